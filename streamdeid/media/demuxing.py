@@ -1,0 +1,58 @@
+"""Open a local video file with FFmpeg, and nothing but that file."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import av
+from av.container import InputContainer
+
+from streamdeid.errors import StreamdeidError
+from streamdeid.media.source import MAX_PIXELS
+
+# Formats that hold their own media. Left out are playlists and scripts, which name other files and hosts, and
+# formats that would draw any text file as a video. The last line is there only to be reported as audio.
+_DEMUXERS = (
+    "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,mxf,dv,dhav,nut,rm,gif,"
+    "h264,hevc,m4v,mpegvideo,mjpeg,ivf,obu,yuv4mpegpipe,"
+    "wav,mp3,flac,aac"
+)
+# PyAV 18 refuses a file whose tags are not UTF-8 unless told otherwise. PyAV 19 accepts it, and has no such option.
+_LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+MJPEG_SUFFIXES = frozenset({".mjpeg", ".mjpg"})
+
+
+def file_url(path: Path) -> str:
+    """Without the prefix, FFmpeg takes what comes before a colon in a name for a protocol."""
+    return f"file:{path.absolute()}"
+
+
+def open_container(path: Path) -> InputContainer:
+    try:
+        return av.open(
+            file_url(path),
+            "r",
+            format="mjpeg" if path.suffix.lower() in MJPEG_SUFFIXES else None,
+            container_options={"format_whitelist": _DEMUXERS, "protocol_whitelist": "file"},
+            # Probing would otherwise decode a frame, and so allocate it, whatever size it claims.
+            options={"max_pixels": str(MAX_PIXELS)},
+            **_LENIENT_TAGS,
+        )
+    except av.FFmpegError as error:
+        raise StreamdeidError(f"{path}: not a video or picture that can be read, or too damaged to open") from error
+
+
+def packets(container: InputContainer) -> Iterator[av.Packet]:
+    """The packets of every stream that is not discarded."""
+    for packet in container.demux():
+        if packet.size:
+            yield packet
+        elif packet.pts is None and packet.dts is None:
+            # PyAV's flush packets follow, and raise IndexError if a stream has appeared since the file was opened.
+            return
+
+
+def fraction(rational: Any) -> Fraction:
+    """PyAV gives a Fraction, None or its own rational type, by version. Unknown becomes zero."""
+    return Fraction(rational.numerator, rational.denominator) if rational else Fraction(0)

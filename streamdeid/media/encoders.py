@@ -1,0 +1,84 @@
+"""Choose a video encoder, its settings and its pixel format."""
+
+import os
+from pathlib import Path
+
+import av
+from av.codec import find_best_pix_fmt_of_list
+from av.codec.codec import UnknownCodecError
+
+from streamdeid.errors import StreamdeidError
+from streamdeid.media.video_frame import Layout, planar_format
+
+DEFAULT_QUALITY = 18
+WORST_QUALITY = 51
+_ENCODER_BY_NAME = {
+    "h264": "libx264",
+    "avc": "libx264",
+    "hevc": "libx265",
+    "h265": "libx265",
+    "vp8": "libvpx",
+    "vp9": "libvpx-vp9",
+    "av1": "libsvtav1",
+    "prores": "prores_ks",
+    "mpeg2": "mpeg2video",
+}
+# Browsers and phones play these only in 4:2:0.
+_DELIVERY_CODECS = ("h264", "hevc", "vp9", "av1", "mpeg2video")
+_NEEDS_WHOLE_CHROMA_SAMPLES = ("h264", "hevc")
+
+# SVT-AV1 prints its settings on stderr, past FFmpeg's log. This is its only switch: 1 leaves the errors.
+os.environ.setdefault("SVT_LOG", "1")
+
+
+def find_encoder(path: Path, name: str) -> av.Codec:
+    """The video encoder for a friendly name or one of FFmpeg's."""
+    try:
+        encoder = av.Codec(_ENCODER_BY_NAME.get(name.lower(), name.lower()), "w")
+        if encoder.type == "video":
+            return encoder
+    except UnknownCodecError:
+        pass
+    raise StreamdeidError(f"{path}: unknown video codec {name!r}; try h264, hevc, vp9, av1 or mjpeg")
+
+
+def encoder_options(encoder: av.Codec, quality: int) -> dict[str, str]:
+    """A fast preset, and `quality` carried from x264's CRF scale to the encoder's own."""
+    out_of_63 = str(min(63, max(1, round(quality * 1.3))))
+    quantiser = str(min(31, max(1, round(2 ** (quality / 6 - 2)))))  # Doubles every 6 steps, as x264's does.
+    match encoder.name:
+        case "libx264" | "libx264rgb":
+            return {"preset": "veryfast", "crf": str(quality)}
+        case "libx265":
+            return {"preset": "veryfast", "crf": str(quality), "x265-params": "log-level=none"}
+        case "libvpx-vp9":
+            return {"deadline": "realtime", "cpu-used": "7", "row-mt": "1", "crf": out_of_63}
+        case "libvpx":
+            # VP8 has no pure quality mode, only quality under a bit rate.
+            return {"deadline": "realtime", "cpu-used": "7", "crf": out_of_63, "qmin": "0", "b": "100M"}
+        case "libsvtav1":
+            return {"preset": "10", "crf": out_of_63}
+        case name if name.endswith("_nvenc"):
+            return {"rc": "vbr", "cq": str(max(1, quality))}
+        case name if name.endswith("_qsv"):
+            return {"global_quality": str(max(1, quality))}
+        case "mjpeg" | "mpeg4" | "mpeg2video" | "wmv2":
+            return {"qmin": quantiser, "qmax": quantiser}
+    return {}
+
+
+def choose_pixel_format(encoder: av.Codec, layout: Layout, size: tuple[int, int], source_codec: str) -> str:
+    """The encoder's pixel format that loses least of the layout, and that players will take."""
+    codec = encoder.canonical_name
+    if codec == "gif":
+        return "pal8"
+    subsampling = layout.subsampling
+    if codec in _DELIVERY_CODECS and codec != source_codec:
+        subsampling = "420"
+    if codec in _NEEDS_WHOLE_CHROMA_SAMPLES and (size[0] % 2 or size[1] % 2):
+        subsampling = "444"
+    wanted = planar_format(subsampling, layout.colour.bits)
+    # The range is set apart from the format, so the full-range twins are not needed.
+    offered = [offer.name for offer in encoder.video_formats or () if not offer.name.startswith("yuvj")]
+    best, _ = find_best_pix_fmt_of_list(offered, wanted)
+    return best.name if best else wanted

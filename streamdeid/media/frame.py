@@ -1,0 +1,88 @@
+"""What the stages see of a picture, and its plainest form: an array."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(eq=False)
+class Frame(ABC):
+    """One picture. All coordinates are in the upright, square-pixel picture that a viewer sees."""
+
+    index: int
+    time_seconds: float  # On the output's timeline, from zero.
+    width: int
+    height: int
+
+    def rgb(self) -> np.ndarray:
+        """The whole picture as it is now, as a new HxWx3 uint8 RGB array."""
+        return self._read(0, 0, self.width, self.height)
+
+    def read(self, left: int, top: int, right: int, bottom: int) -> np.ndarray:
+        """A region inside the frame, as a new hxwx3 uint8 RGB array."""
+        self._check_inside(left, top, right, bottom)
+        if left == right or top == bottom:
+            return np.zeros((bottom - top, right - left, 3), np.uint8)
+        return self._read(left, top, right, bottom)
+
+    def paste(self, left: int, top: int, rgb: np.ndarray, alpha: np.ndarray) -> None:
+        """Blend an hxwx3 uint8 RGB patch into the frame's own samples, by an hxw alpha in 0..1."""
+        if rgb.dtype != np.uint8 or alpha.ndim != 2 or rgb.shape != (*alpha.shape, 3):
+            raise ValueError(f"expected hxwx3 uint8 and hxw, got {rgb.shape} {rgb.dtype} and {alpha.shape}")
+        self._check_inside(left, top, left + rgb.shape[1], top + rgb.shape[0])
+        if not np.isfinite(alpha).all():
+            raise ValueError("alpha is not finite")
+        if alpha.size:
+            self._paste(left, top, rgb, np.clip(alpha, 0, 1, dtype=np.float32))
+
+    def _check_inside(self, left: int, top: int, right: int, bottom: int) -> None:
+        # Slicing would wrap or clip silently, and cover something other than the face.
+        if not (0 <= left <= right <= self.width and 0 <= top <= bottom <= self.height):
+            raise ValueError(f"region {left, top, right, bottom} is not inside the {self.width}x{self.height} frame")
+
+    @abstractmethod
+    def _read(self, left: int, top: int, right: int, bottom: int) -> np.ndarray: ...
+
+    @abstractmethod
+    def _paste(self, left: int, top: int, rgb: np.ndarray, alpha: np.ndarray) -> None: ...
+
+
+def blend_into(samples: np.ndarray, patch: np.ndarray | float, alpha: np.ndarray) -> None:
+    """Blend in place. In this form, alpha 0 and alpha 1 are both exact in float32."""
+    samples[...] = np.rint(samples * (1 - alpha) + patch * alpha)
+
+
+_GREY_WEIGHTS = np.array([[0.299], [0.587], [0.114]], np.float32)
+
+
+class ArrayFrame(Frame):
+    """A frame held as HxWxC uint8 or uint16 samples: grey, grey and opacity, RGB or RGBA."""
+
+    def __init__(self, samples: np.ndarray, index: int = 0, time_seconds: float = 0.0) -> None:
+        super().__init__(index, time_seconds, width=samples.shape[1], height=samples.shape[0])
+        self.samples = samples
+        self._colours = 1 if samples.shape[2] < 3 else 3
+        self._peak = int(np.iinfo(samples.dtype).max)
+
+    def _read(self, left: int, top: int, right: int, bottom: int) -> np.ndarray:
+        colour = self.samples[top:bottom, left:right, : self._colours]
+        if colour.dtype == np.uint16:
+            colour = (colour >> 8).astype(np.uint8)
+        return colour.repeat(3, axis=2) if self._colours == 1 else colour.copy()
+
+    def _paste(self, left: int, top: int, rgb: np.ndarray, alpha: np.ndarray) -> None:
+        region = self.samples[top : top + rgb.shape[0], left : left + rgb.shape[1]]
+        patch = rgb * np.float32(self._peak / 255)
+        if self._colours == 1:
+            patch = patch @ _GREY_WEIGHTS
+        blend_into(region[..., : self._colours], patch, alpha[..., None])
+        # The opacity channel, if there is one, can hold a face's outline or its whole likeness.
+        blend_into(region[..., self._colours :], self._peak, alpha[..., None])
+
+
+def array_frame(rgb: np.ndarray, index: int, time_seconds: float) -> Frame:
+    """Wrap a copy of an HxWx3 uint8 RGB array."""
+    if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or rgb.size == 0:
+        raise ValueError(f"expected an HxWx3 uint8 RGB array, got {rgb.shape} {rgb.dtype}")
+    return ArrayFrame(rgb.copy(), index, time_seconds)

@@ -1,0 +1,95 @@
+"""Choose and open the source or the sink for a file."""
+
+import math
+import stat
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import av
+
+from streamdeid.errors import StreamdeidError
+from streamdeid.media.containers import VIDEO_SUFFIXES
+from streamdeid.media.demuxing import MJPEG_SUFFIXES, open_container
+from streamdeid.media.encoders import DEFAULT_QUALITY, WORST_QUALITY, find_encoder
+from streamdeid.media.picture_sink import PICTURE_SUFFIXES, PictureSink
+from streamdeid.media.picture_source import PictureSource, picture_format
+from streamdeid.media.sink import Sink
+from streamdeid.media.source import Source
+from streamdeid.media.video_sink import VideoSink
+from streamdeid.media.video_source import VideoSource
+from streamdeid.media.writing import staged_file
+
+# FFmpeg opens these as videos, and would give one tile of the picture.
+_TILED_PICTURE_BRANDS = (b"ftypheic", b"ftypheix", b"ftypmif1", b"ftypmsf1", b"ftypavif", b"ftypavis")
+
+
+@contextmanager
+def open_source(path: Path, *, start_seconds: float = 0.0, end_seconds: float | None = None) -> Iterator[Source]:
+    """Open a video or a picture, told apart by content.
+
+    A video gives the frames from `start_seconds` up to, but not at, `end_seconds`, counted from its first frame.
+    A picture ignores both.
+    """
+    end_seconds = math.inf if end_seconds is None else end_seconds
+    if not 0 <= start_seconds < end_seconds:
+        raise StreamdeidError(f"{path}: the start must be zero or more, and before the end")
+    head = _read_head(path)
+    if head[4:12] in _TILED_PICTURE_BRANDS:
+        raise StreamdeidError(f"{path}: HEIC and AVIF pictures are not supported; convert it to JPEG or PNG")
+    # Raw Motion JPEG starts like any JPEG. Only its name tells that more frames follow.
+    if (format_name := picture_format(head)) and path.suffix.lower() not in MJPEG_SUFFIXES:
+        yield PictureSource(path, format_name)
+        return
+    with open_container(path) as container:
+        try:
+            source = VideoSource(path, container, start_seconds, end_seconds)
+        except av.FFmpegError as error:
+            raise StreamdeidError(f"{path}: cannot read: {error.strerror}") from error
+        with closing(source):
+            yield source
+
+
+def _read_head(path: Path) -> bytes:
+    try:
+        # A pipe would block, and cannot be read a second time for its audio.
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise StreamdeidError(f"{path}: is {'a folder' if path.is_dir() else 'not a plain file'}")
+        with path.open("rb") as file:
+            head = file.read(12)
+    except OSError as error:
+        raise StreamdeidError(f"{path}: cannot read: {error.strerror}") from error
+    if not head:
+        raise StreamdeidError(f"{path}: the file is empty")
+    return head
+
+
+@contextmanager
+def open_sink(
+    path: Path, source: Source, *, codec: str | None = None, quality: int | None = None, audio: bool = True
+) -> Iterator[Sink]:
+    """Open the output for a source. It appears at `path` only when the block ends without an exception.
+
+    `quality` is on x264's CRF scale. A picture ignores `codec`, so that one setting serves a mixed folder.
+    """
+    kind, suffixes = ("picture", PICTURE_SUFFIXES) if source.is_picture else ("video", VIDEO_SUFFIXES)
+    if path.suffix.lower() not in suffixes:
+        asked = f"as {path.suffix}" if path.suffix else "without an extension"
+        raise StreamdeidError(f"{path}: cannot write a {kind} {asked}; use one of {' '.join(sorted(suffixes))}")
+    quality = DEFAULT_QUALITY if quality is None else quality
+    if not 0 <= quality <= WORST_QUALITY:
+        raise StreamdeidError(f"{path}: quality must be from 0 (best) to {WORST_QUALITY}, not {quality}")
+    if codec is not None:
+        find_encoder(path, codec)
+
+    with staged_file(path) as partial:
+        sink: PictureSink | VideoSink
+        if isinstance(source, PictureSource):
+            sink = PictureSink(path, partial, source, quality)
+        elif isinstance(source, VideoSource):
+            sink = VideoSink(path, partial, source, codec, quality, audio)
+        else:
+            raise TypeError(f"no sink for a {type(source).__name__}")
+        with closing(sink):
+            yield sink
+            sink.finish()

@@ -1,0 +1,94 @@
+"""Write a still picture, from its samples alone, so that no tag or thumbnail can come along."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from streamdeid.errors import StreamdeidError
+from streamdeid.media.frame import ArrayFrame, Frame, blend_into
+from streamdeid.media.picture_source import PictureSource
+from streamdeid.media.writing import write_errors
+
+_FORMAT_BY_SUFFIX = {
+    ".jpg": "jpeg",
+    ".jpeg": "jpeg",
+    ".jfif": "jpeg",
+    ".png": "png",
+    ".webp": "webp",
+    ".tif": "tiff",
+    ".tiff": "tiff",
+    ".bmp": "bmp",
+}
+PICTURE_SUFFIXES = frozenset(_FORMAT_BY_SUFFIX)
+_LONGEST_SIDE_PX = {"jpeg": 65_500, "webp": 16_383}
+# The channels that OpenCV writes, by the number that a frame has. It has no grey with opacity.
+_OPENCV_CHANNELS = {1: [0], 2: [0, 0, 0, 1], 3: [2, 1, 0], 4: [2, 1, 0, 3]}
+
+
+class PictureSink:
+    audio_tracks = 0
+
+    def __init__(self, path: Path, partial: Path, source: PictureSource, quality: int) -> None:
+        self.codec = _FORMAT_BY_SUFFIX[path.suffix.lower()]
+        self._path = path
+        self._partial = partial
+        self._source = source
+        self._quality = quality
+        self._is_written = False
+        longest_px = _LONGEST_SIDE_PX.get(self.codec)
+        if longest_px and max(source.size) > longest_px:
+            raise StreamdeidError(f"{path}: {self.codec} holds at most {longest_px} pixels a side")
+
+    def write(self, frame: Frame) -> None:
+        if not isinstance(frame, ArrayFrame) or self._is_written:
+            raise ValueError("a picture takes exactly one frame, from its source")
+        with write_errors(self._path):
+            if frame.samples.dtype == np.uint16 and self.codec in ("png", "tiff"):
+                self._write_16_bit(frame.samples)
+            else:
+                self._write_8_bit(frame.samples)
+        self._is_written = True
+
+    def finish(self) -> None:
+        if not self._is_written:
+            raise StreamdeidError(f"{self._path}: no frame was written")
+
+    def close(self) -> None:
+        """Nothing stays open between calls."""
+
+    def _write_16_bit(self, samples: np.ndarray) -> None:
+        if self._source.colour_profile:
+            self._source.note_dropped("colour profile")
+        is_encoded, content = cv2.imencode(f".{self.codec}", samples[..., _OPENCV_CHANNELS[samples.shape[2]]])
+        if not is_encoded:
+            raise StreamdeidError(f"{self._path}: cannot encode a 16-bit {self.codec}")
+        self._partial.write_bytes(content.data)
+
+    def _write_8_bit(self, samples: np.ndarray) -> None:
+        if samples.dtype == np.uint16:
+            self._source.note_dropped("16-bit depth")
+            samples = (samples >> 8).astype(np.uint8)
+        if samples.shape[2] in (2, 4) and self.codec in ("jpeg", "bmp"):
+            self._source.note_dropped("transparency")
+            samples, opacity = samples[..., :-1].copy(), samples[..., -1:]
+            blend_into(samples, 255, 1 - opacity / np.float32(255))
+        if self._source.colour_profile and self.codec == "bmp":
+            self._source.note_dropped("colour profile")
+        picture = Image.fromarray(samples[..., 0] if samples.shape[2] == 1 else samples)
+        # Encoded in memory, so that a full disk is Python's own error whichever library encodes.
+        content = io.BytesIO()
+        picture.save(content, self.codec, icc_profile=self._source.colour_profile, **self._save_options())
+        self._partial.write_bytes(content.getbuffer())
+
+    def _save_options(self) -> dict[str, Any]:
+        percent = round(np.interp(self._quality, [0, 18, 23, 51], [100, 95, 85, 10]))
+        options: dict[str, dict[str, Any]] = {
+            "jpeg": {"quality": percent, "subsampling": "4:4:4" if percent >= 90 else "4:2:0"},
+            "webp": {"quality": percent, "lossless": self._quality == 0},
+            "tiff": {"compression": "tiff_adobe_deflate"},
+        }
+        return options.get(self.codec, {})

@@ -1,0 +1,159 @@
+"""Write a video file."""
+
+import os
+import threading
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from fractions import Fraction
+from pathlib import Path
+from typing import cast
+
+import av
+import numpy as np
+from av.video.reformatter import ColorPrimaries, ColorTrc, VideoReformatter
+from PIL import Image
+
+from streamdeid.errors import StreamdeidError
+from streamdeid.media.audio import Audio
+from streamdeid.media.colour import MATRIX_BT601, MATRIX_RGB
+from streamdeid.media.containers import CONTAINERS
+from streamdeid.media.demuxing import file_url, open_container
+from streamdeid.media.encoders import choose_pixel_format, encoder_options, find_encoder
+from streamdeid.media.frame import Frame
+from streamdeid.media.video_frame import VideoFrame
+from streamdeid.media.video_source import VideoSource
+from streamdeid.media.writing import write_errors
+
+_CODECS_WITH_PIXEL_ASPECT = ("h264", "hevc", "mpeg4", "mjpeg")
+_MOST_THREADS = 8  # Each one holds frames of its own.
+
+
+class VideoSink:
+    def __init__(
+        self, path: Path, partial: Path, source: VideoSource, codec: str | None, quality: int, audio: bool
+    ) -> None:
+        self._path = path
+        self._source = source
+        self._container = container = CONTAINERS[path.suffix.lower()]
+        encoder = find_encoder(path, codec or container.video_codecs[0])
+        self.codec: str = encoder.canonical_name
+        if self.codec not in container.video_codecs:
+            held = ", ".join(container.video_codecs)
+            raise StreamdeidError(f"{path}: {path.suffix} cannot hold {self.codec}; it takes {held}")
+        self._lock = threading.Lock()
+        self._reformatter = VideoReformatter()
+        self._last_tick = -1
+        self._ticks_shown: dict[int, int] = {}  # By timestamp, for the frames inside the encoder.
+
+        with write_errors(path), ExitStack() as files:
+            self._output = files.enter_context(
+                av.open(file_url(partial), "w", container.muxer, container_options=container.options)
+            )
+            self._stream = self._open_video(encoder, quality)
+            self._audio = None
+            if source.has_audio and audio and container.audio_encoder:
+                self._audio = Audio(files.enter_context(open_container(source.path)), source, self._output, container)
+            elif source.has_audio:
+                source.note_dropped("audio")
+            self.audio_tracks = self._audio.track_count if self._audio else 0
+            self._output.start_encoding()
+            self._files = files.pop_all()
+
+    def write(self, frame: Frame) -> None:
+        if not isinstance(frame, VideoFrame) or frame.layout != self._source.layout:
+            raise ValueError("a video takes only the frames of its source")
+        with self._lock, write_errors(self._path):
+            image = self._in_output_format(frame)
+            # Two frames on one tick would make the muxer refuse the second.
+            self._last_tick = max(self._last_tick + 1, round(frame.time_seconds / self._tick_seconds))
+            image.pts, image.time_base = self._last_tick, self._tick_seconds
+            self._ticks_shown[self._last_tick] = max(1, round(frame.duration_seconds / self._tick_seconds))
+            self._encode(image)
+            if self._audio:
+                self._audio.write_until(frame.time_seconds)
+
+    def finish(self) -> None:
+        if self._last_tick < 0:
+            raise StreamdeidError(f"{self._path}: no frame was written")
+        with self._lock, write_errors(self._path):
+            self._encode(None)
+            if self._audio:
+                self._audio.finish()
+            self._files.close()
+
+    def close(self) -> None:
+        """Let go of the files after a failure, without hiding that failure behind another."""
+        # Closing the output under a thread that is still encoding would crash the process.
+        with self._lock, suppress(av.FFmpegError):
+            self._files.close()
+
+    def _open_video(self, encoder: av.Codec, quality: int) -> av.VideoStream:
+        source, container, layout = self._source, self._container, self._source.layout
+        keeps_aspect = container.stores_pixel_aspect or self.codec in _CODECS_WITH_PIXEL_ASPECT
+        width, height = (layout.stored_width, layout.stored_height) if keeps_aspect else layout.shown_size
+        self._tick_seconds = self._choose_tick_seconds()
+        self._colour = layout.colour
+        if self.codec == "mjpeg":  # JPEG has no tags for anything else.
+            self._colour = replace(layout.colour, full_range=True, matrix=MATRIX_BT601)
+        elif self.codec in ("mpeg4", "mpeg2video", "wmv2", "vp8", "prores"):
+            matrix = layout.colour.matrix if self.codec in ("mpeg2video", "prores") else MATRIX_BT601
+            self._colour = replace(layout.colour, full_range=False, matrix=matrix)
+
+        options = encoder_options(encoder, quality) | ({} if container.allows_b_frames else {"bf": "0"})
+        stream = self._output.add_stream(encoder.name, source.frame_rate, options, time_base=self._tick_seconds)
+        context = cast(av.VideoStream, stream).codec_context
+        context.width, context.height = width, height
+        context.pix_fmt = choose_pixel_format(encoder, layout, (width, height), source.codec)
+        if keeps_aspect and layout.pixel_aspect != 1:
+            context.sample_aspect_ratio = layout.pixel_aspect
+        context.color_range = self._colour.range
+        context.colorspace = MATRIX_RGB if av.VideoFormat(context.pix_fmt).is_rgb else self._colour.matrix
+        context.color_primaries = self._colour.primaries or ColorPrimaries.UNSPECIFIED
+        context.color_trc = self._colour.transfer or ColorTrc.UNSPECIFIED
+        context.thread_type, context.thread_count = "AUTO", min(os.cpu_count() or 1, _MOST_THREADS)
+        if self.codec == "hevc" and container.has_edit_lists:
+            context.codec_tag = "hvc1"  # Apple's players refuse the default tag.
+        try:
+            context.open()
+        except av.FFmpegError as error:
+            raise StreamdeidError(
+                f"{self._path}: {encoder.name} cannot encode this {width}x{height} video here: {error.strerror}"
+            ) from error
+        return cast(av.VideoStream, stream)
+
+    def _choose_tick_seconds(self) -> Fraction:
+        if self._container.counts_frames:
+            return 1 / self._source.frame_rate
+        tick_seconds = self._container.tick_seconds or self._source.time_base
+        # MPEG-4 counts a second in 16 bits, and MP4's 32-bit durations overflow on a very fine clock.
+        finest = 65_535 if self.codec == "mpeg4" else 1_000_000
+        return tick_seconds if tick_seconds.denominator <= finest else Fraction(1, 60_000)
+
+    def _in_output_format(self, frame: VideoFrame) -> av.VideoFrame:
+        if self.codec == "gif":
+            return _with_palette(frame.rgb())
+        return self._reformatter.reformat(
+            frame.image,
+            self._stream.width,
+            self._stream.height,
+            self._stream.pix_fmt,
+            dst_colorspace=self._colour.swscale_matrix,
+            dst_color_range=self._colour.range,
+            interpolation="BICUBIC",
+            threads=1,
+        )
+
+    def _encode(self, image: av.VideoFrame | None) -> None:
+        for packet in self._stream.encode(image):
+            # Encoders lose the duration, and without it the last frame is not shown for as long as it was.
+            packet.duration = self._ticks_shown.pop(packet.pts or 0, 0)
+            self._output.mux(packet)
+
+
+def _with_palette(rgb: np.ndarray) -> av.VideoFrame:
+    """A frame with the 256 colours that suit it best. FFmpeg's fixed palette would dither a face into noise."""
+    indexed = Image.fromarray(rgb).quantize(256)
+    colours = np.reshape(indexed.getpalette() or [], (-1, 3))
+    argb = np.full((256, 4), 255, np.uint8)
+    argb[: len(colours), 1:] = colours
+    return av.VideoFrame.from_ndarray((np.asarray(indexed), argb), "pal8")  # type: ignore[arg-type]

@@ -1,0 +1,176 @@
+"""Read a video file."""
+
+import math
+import threading
+from collections.abc import Iterator
+from fractions import Fraction
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+
+from streamdeid.errors import StreamdeidError
+from streamdeid.media.conform import Orientation, conform, layout_of
+from streamdeid.media.damage import is_cut_off
+from streamdeid.media.deinterlace import deinterlaced
+from streamdeid.media.demuxing import fraction, packets
+from streamdeid.media.dropped import dropped_from_container, dropped_from_frame, is_cover_art
+from streamdeid.media.frame import Frame
+from streamdeid.media.source import MAX_PIXELS, Source, check_size
+from streamdeid.media.timeline import LONGEST_STREAM_GAP_SECONDS, Timed, Timeline
+from streamdeid.media.video_frame import VideoFrame
+
+# A seek can land on a key frame that is shown after the time asked for.
+_SEEK_MARGIN_SECONDS = 2.0
+_ROUNDING_SECONDS = 1e-6
+
+
+class VideoSource(Source):
+    """Decodes the first wanted frame at once: only that tells the true layout, and that there is anything to do."""
+
+    is_picture = False
+
+    def __init__(self, path: Path, container: InputContainer, start_seconds: float, end_seconds: float) -> None:
+        super().__init__()
+        self.path = path
+        self._container = container
+        self._demuxer = container.format.name.split(",")[0]
+        self._stream = stream = _main_video(path, container)
+        self._lock = threading.Lock()
+        self._start_seconds = start_seconds
+        self.length_limit_seconds = end_seconds - start_seconds
+        self.codec: str = stream.codec_context.codec.canonical_name
+        self.has_audio = bool(container.streams.audio)
+        self.time_base = fraction(stream.time_base)
+        self.frame_rate = fraction(stream.guessed_rate or stream.average_rate) or Fraction(25)
+        is_broadcast = self._demuxer in ("mpegts", "mpeg")
+        self.timeline = Timeline(start_seconds, LONGEST_STREAM_GAP_SECONDS if is_broadcast else math.inf)
+
+        self._wanted = deinterlaced(self._in_range())
+        first = next(self._wanted, None)
+        if first is None:
+            raise StreamdeidError(f"{path}: {self._why_no_frames()}")
+        self._first: Timed | None = first
+        self.layout = layout_of(first.image, self._orientation, fraction(stream.sample_aspect_ratio) or Fraction(1))
+        check_size(path, *self.layout.shown_size)
+        self.note_dropped(*dropped_from_container(container, stream))
+        self.expected_frames = self._estimate_frames(end_seconds)
+
+    def frames(self) -> Iterator[Frame]:
+        timed, self._first = self._first, None
+        index = 0
+        while timed is not None:
+            try:
+                image = conform(timed.image, self._orientation, self.layout)
+                yield VideoFrame(image, self.layout, index, timed.time_seconds, timed.duration_seconds)
+                with self._lock:
+                    timed = next(self._wanted, None)
+            except av.FFmpegError as error:
+                raise StreamdeidError(f"{self.path}: cannot read near frame {index}: {error.strerror}") from error
+            index += 1
+        if self.damaged and index:
+            self.warn(f"the recording is damaged or cut off: {index} frame{'s' * (index > 1)} could be decoded")
+
+    def close(self) -> None:
+        """Wait for the decode thread to leave FFmpeg. Closing the file under it would crash the process."""
+        with self._lock:
+            self._wanted = iter(())
+
+    def _in_range(self) -> Iterator[Timed]:
+        """The decoded frames between the start and the end, with their times in the output."""
+        size = None
+        for image in self._decoded():
+            is_files_first = not self.timeline.shifts_seconds
+            duration_seconds = float(image.duration * self.time_base if image.duration > 0 else 1 / self.frame_rate)
+            seconds = self.timeline.place(self._stamp_seconds(image), duration_seconds)
+            if is_files_first:
+                # A rotation given inside the stream can be on this frame alone.
+                self._orientation = Orientation.of(image)
+            if seconds < -_ROUNDING_SECONDS:
+                continue
+            if size is None:
+                self.timeline.restart_at_last_frame()
+                self.length_limit_seconds -= seconds
+                seconds, size = 0.0, (image.width, image.height)
+                self.note_dropped(*dropped_from_frame(image))
+            if seconds >= self.length_limit_seconds - _ROUNDING_SECONDS:
+                return
+            self.damaged |= image.is_corrupt
+            if image.interlaced_frame:
+                self.warn("the video is interlaced: it comes out progressive")
+            if (image.width, image.height) != size:
+                self.warn("the picture size changes: all frames are fitted into the first size")
+            yield Timed(image, seconds, duration_seconds)
+
+    def _stamp_seconds(self, image: av.VideoFrame) -> float | None:
+        # AVI stores no presentation times, and those that FFmpeg makes up are out of order with B-frames.
+        stamp = image.dts if self._demuxer == "avi" else image.best_effort_timestamp
+        return None if stamp is None else float(stamp * self.time_base)
+
+    def _decoded(self) -> Iterator[av.VideoFrame]:
+        """Every frame that decodes, less those that an index lets us skip on the way to the start."""
+        images = self._decode_to_end()
+        if self._start_seconds > _SEEK_MARGIN_SECONDS and self._demuxer in ("mov", "matroska"):
+            first = next(images, None)
+            if first is None:
+                return
+            yield first  # The start is counted from this frame.
+            target_seconds = (self._stamp_seconds(first) or 0.0) + self._start_seconds - _SEEK_MARGIN_SECONDS
+            self._container.seek(int(min(target_seconds / self.time_base, 2**62)), stream=self._stream)
+            images = self._decode_to_end()
+        yield from images
+
+    def _decode_to_end(self) -> Iterator[av.VideoFrame]:
+        read_until_seconds = 0.0
+        try:
+            for packet in packets(self._container):
+                end = (packet.pts or packet.dts or 0) + (packet.duration or 0)
+                read_until_seconds = max(read_until_seconds, end * float(packet.time_base))
+                if packet.stream_index == self._stream.index:
+                    yield from self._decode(packet)
+        except av.FFmpegError:
+            self.damaged = True
+        yield from self._decode(None)
+        self.damaged |= is_cut_off(self.path, self._container, self._stream, read_until_seconds)
+
+    def _decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
+        # The decoder keeps PyAV's slice threads. With frame threads, an error also loses the frames in flight.
+        try:
+            return self._stream.decode(packet)
+        except av.FFmpegError:
+            self.damaged = True
+            return []
+
+    def _why_no_frames(self) -> str:
+        if not self.timeline.shifts_seconds:
+            return (
+                f"no frame can be decoded: it is not a video, is damaged, or is over {MAX_PIXELS // 10**6} megapixels"
+            )
+        if self.length_limit_seconds <= _ROUNDING_SECONDS:
+            return "no frame lies between the start and the end"
+        return f"the start, {self._start_seconds:g} s, is past the end of the video"
+
+    def _estimate_frames(self, end_seconds: float) -> int | None:
+        stream = self._stream
+        if stream.frames and not self._start_seconds and end_seconds == math.inf:
+            return stream.frames
+        stated_seconds = (
+            float((stream.duration or 0) * self.time_base) or (self._container.duration or 0) / av.time_base
+        )
+        wanted_seconds = min(stated_seconds, end_seconds) - self._start_seconds
+        rate = fraction(stream.average_rate) or self.frame_rate
+        return max(1, round(wanted_seconds * rate)) if wanted_seconds > 0 else None
+
+
+def _main_video(path: Path, container: InputContainer) -> av.VideoStream:
+    """The largest video stream, ready to decode: a camera's other streams are its previews."""
+    videos = [stream for stream in container.streams.video if not is_cover_art(stream)]
+    if not videos:
+        raise StreamdeidError(f"{path}: has {'audio but ' if container.streams.audio else ''}no video")
+    decodable = [stream for stream in videos if stream.codec_context is not None]
+    if not decodable:
+        raise StreamdeidError(f"{path}: its video codec cannot be decoded")
+    stream = max(decodable, key=lambda stream: stream.width * stream.height)
+    check_size(path, stream.width, stream.height)
+    stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+    return stream

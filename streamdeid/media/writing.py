@@ -1,0 +1,51 @@
+"""Files that appear whole or not at all."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import av
+
+from streamdeid.errors import StreamdeidError
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[Path]:
+    """Give a temporary path to write, and move it to `path` if the block succeeds.
+
+    An OSError in the block is taken as a failure to write.
+    """
+    with staged_file(path) as partial, write_errors(path):
+        yield partial
+
+
+@contextmanager
+def staged_file(path: Path) -> Iterator[Path]:
+    """As `whole_file`, for a block that does other work too: its exceptions pass unchanged."""
+    # Hidden and with no media extension, so that what a killed process leaves is never taken for a result.
+    partial = path.parent / f".streamdeid-{secrets.token_hex(6)}.partial"
+    with write_errors(path):
+        # The move would replace a device such as /dev/null, and fail on a folder only after all the work.
+        if path.exists() and not path.is_file():
+            raise StreamdeidError(f"{path}: cannot write: it is {'a folder' if path.is_dir() else 'not a plain file'}")
+        partial.touch(exist_ok=False)
+    try:
+        yield partial
+        with write_errors(path):
+            # Without this, a power cut can leave the final name on a file whose data never reached the disk.
+            with partial.open("rb+") as written:
+                os.fsync(written.fileno())
+            partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def write_errors(path: Path) -> Iterator[None]:
+    """Turn a failure to write into one line that names the final file, not the temporary one."""
+    try:
+        yield
+    except (OSError, av.FFmpegError) as error:
+        raise StreamdeidError(f"{path}: cannot write: {error.strerror or error}") from error
