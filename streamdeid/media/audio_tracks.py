@@ -124,8 +124,8 @@ class _EncodedTrack(Track):
         for sound in decoded:
             assert isinstance(sound, av.AudioFrame)
             # The decoder moves the time on where it skips an encoder's priming samples.
-            skipped_seconds = 0 if None in (sound.pts, packet.pts) else (sound.pts - packet.pts) * packet.time_base
-            self._append(self._resample(sound), seconds + float(skipped_seconds))
+            skipped_ticks = 0 if sound.pts is None or packet.pts is None else sound.pts - packet.pts
+            self._append(self._resample(sound), seconds + skipped_ticks * float(packet.time_base))
 
     def finish(self) -> None:
         self._output.mux(self.output_stream.encode(None))

@@ -33,13 +33,13 @@ def _iso(muxer: str, video_codecs: tuple[str, ...], audio_codecs: tuple[str, ...
 
 
 _MILLISECOND = Fraction(1, 1000)
-_MPEG_TICK = Fraction(1, 90_000)
 _PCM = ("pcm_s16le", "pcm_s24le", "pcm_alaw", "pcm_mulaw")
 _MP4 = _iso(
     "mp4", ("h264", "hevc", "vp9", "av1", "mpeg4", "mjpeg"), ("aac", "mp3", "ac3", "eac3", "opus", "flac", "alac")
 )
-_TS = Container("mpegts", ("h264", "hevc", "mpeg2video"), ("aac", "ac3", "eac3", "mp2", "mp3"), "aac", _MPEG_TICK)
-_MPEG = Container("vob", ("h264", "mpeg2video"), ("mp2", "mp3", "ac3"), "ac3", _MPEG_TICK)
+_TS = Container("mpegts", ("h264", "hevc"), ("aac", "ac3", "eac3", "mp2", "mp3"), "aac", Fraction(1, 90_000))
+# A program stream stamps only some frames, and players count the rest at the frame rate.
+_MPEG = Container("vob", ("h264",), ("mp2", "mp3", "ac3"), "ac3", counts_frames=True)
 _H264 = Container("h264", ("h264",), counts_frames=True)
 _HEVC = Container("hevc", ("hevc",), counts_frames=True)
 _MJPEG = Container("mjpeg", ("mjpeg",), counts_frames=True)
@@ -51,8 +51,8 @@ CONTAINERS = {
     ".3gp": _iso("3gp", ("h264", "mpeg4"), ("aac",)),
     ".mkv": Container(
         "matroska",
-        ("h264", "hevc", "vp9", "vp8", "av1", "mpeg4", "mpeg2video", "mjpeg", "prores", "ffv1"),
-        ("aac", "mp2", "mp3", "ac3", "eac3", "dts", "opus", "vorbis", "flac", "alac", *_PCM),
+        ("h264", "hevc", "vp9", "vp8", "av1", "mpeg4", "mjpeg", "prores", "ffv1"),
+        ("aac", "mp2", "mp3", "ac3", "eac3", "dts", "opus", "vorbis", "flac", "alac", "pcm_s16le", "pcm_s24le"),
         "aac",
         _MILLISECOND,
         allows_b_frames=True,

@@ -13,7 +13,10 @@ from streamdeid.media.timeline import Timed
 def deinterlaced(frames: Iterable[Timed]) -> Iterator[Timed]:
     """One progressive frame for each frame, at the same time. Progressive frames pass untouched."""
     for (interlaced, *_), run in groupby(frames, key=_filter_setup):
-        yield from _filter_run(run) if interlaced else run
+        if interlaced:
+            yield from _filter_run(run)
+        else:
+            yield from run
 
 
 def _filter_setup(frame: Timed) -> tuple[bool, int, int, str]:

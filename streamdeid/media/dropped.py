@@ -8,18 +8,16 @@ from av.stream import Disposition
 from PIL import ExifTags, Image
 
 # Written by every muxer, and about the file's structure rather than its subject.
-_STRUCTURAL_TAGS = frozenset(
-    {
-        "major_brand",
-        "minor_version",
-        "compatible_brands",
-        "encoder",
-        "handler_name",
-        "vendor_id",
-        "duration",
-        "language",
-    }
-)
+_STRUCTURAL_TAGS = {
+    "major_brand",
+    "minor_version",
+    "compatible_brands",
+    "encoder",
+    "handler_name",
+    "vendor_id",
+    "duration",
+    "language",
+}
 _TAG_KINDS = {
     "GPS location": ("location", "gps", "xyz"),
     "recording date": ("creation", "date", "timecode"),

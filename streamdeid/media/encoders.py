@@ -21,10 +21,9 @@ _ENCODER_BY_NAME = {
     "vp9": "libvpx-vp9",
     "av1": "libsvtav1",
     "prores": "prores_ks",
-    "mpeg2": "mpeg2video",
 }
 # Browsers and phones play these only in 4:2:0.
-_DELIVERY_CODECS = ("h264", "hevc", "vp9", "av1", "mpeg2video")
+_DELIVERY_CODECS = ("h264", "hevc", "vp9", "av1")
 _NEEDS_WHOLE_CHROMA_SAMPLES = ("h264", "hevc")
 
 # SVT-AV1 prints its settings on stderr, past FFmpeg's log. This is its only switch: 1 leaves the errors.
@@ -62,7 +61,7 @@ def encoder_options(encoder: av.Codec, quality: int) -> dict[str, str]:
             return {"rc": "vbr", "cq": str(max(1, quality))}
         case name if name.endswith("_qsv"):
             return {"global_quality": str(max(1, quality))}
-        case "mjpeg" | "mpeg4" | "mpeg2video" | "wmv2":
+        case "mjpeg" | "mpeg4" | "wmv2":
             return {"qmin": quantiser, "qmax": quantiser}
     return {}
 

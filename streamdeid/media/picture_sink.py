@@ -42,12 +42,20 @@ class PictureSink:
         longest_px = _LONGEST_SIDE_PX.get(self.codec)
         if longest_px and max(source.size) > longest_px:
             raise StreamdeidError(f"{path}: {self.codec} holds at most {longest_px} pixels a side")
+        self._keeps_16_bit = source.is_16_bit and self.codec in ("png", "tiff")
+        self._flattens = source.has_opacity and self.codec in ("jpeg", "bmp")
+        if source.is_16_bit and not self._keeps_16_bit:
+            source.note_dropped("16-bit depth")
+        if self._flattens:
+            source.note_dropped("transparency")
+        if source.colour_profile and (self._keeps_16_bit or self.codec == "bmp"):
+            source.note_dropped("colour profile")
 
     def write(self, frame: Frame) -> None:
         if not isinstance(frame, ArrayFrame) or self._is_written:
             raise ValueError("a picture takes exactly one frame, from its source")
         with write_errors(self._path):
-            if frame.samples.dtype == np.uint16 and self.codec in ("png", "tiff"):
+            if self._keeps_16_bit:
                 self._write_16_bit(frame.samples)
             else:
                 self._write_8_bit(frame.samples)
@@ -61,8 +69,6 @@ class PictureSink:
         """Nothing stays open between calls."""
 
     def _write_16_bit(self, samples: np.ndarray) -> None:
-        if self._source.colour_profile:
-            self._source.note_dropped("colour profile")
         is_encoded, content = cv2.imencode(f".{self.codec}", samples[..., _OPENCV_CHANNELS[samples.shape[2]]])
         if not is_encoded:
             raise StreamdeidError(f"{self._path}: cannot encode a 16-bit {self.codec}")
@@ -70,14 +76,10 @@ class PictureSink:
 
     def _write_8_bit(self, samples: np.ndarray) -> None:
         if samples.dtype == np.uint16:
-            self._source.note_dropped("16-bit depth")
             samples = (samples >> 8).astype(np.uint8)
-        if samples.shape[2] in (2, 4) and self.codec in ("jpeg", "bmp"):
-            self._source.note_dropped("transparency")
+        if self._flattens:
             samples, opacity = samples[..., :-1].copy(), samples[..., -1:]
             blend_into(samples, 255, 1 - opacity / np.float32(255))
-        if self._source.colour_profile and self.codec == "bmp":
-            self._source.note_dropped("colour profile")
         picture = Image.fromarray(samples[..., 0] if samples.shape[2] == 1 else samples)
         # Encoded in memory, so that a full disk is Python's own error whichever library encodes.
         content = io.BytesIO()

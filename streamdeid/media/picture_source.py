@@ -58,6 +58,8 @@ class PictureSource(Source):
         except (OSError, SyntaxError, ValueError, TypeError, EOFError, cv2.error) as error:
             raise StreamdeidError(f"{path}: not a {format_name} picture that can be read, or damaged") from error
         self.size = self._frame.width, self._frame.height
+        self.is_16_bit = self._frame.samples.dtype == np.uint16
+        self.has_opacity = self._frame.samples.shape[2] in (2, 4)
 
     def frames(self) -> Iterator[Frame]:
         yield self._frame

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Any
 
 import av
 import numpy as np
@@ -18,7 +19,8 @@ def planar_format(subsampling: str, bits: int) -> str:
 def plane_arrays(image: av.VideoFrame) -> list[np.ndarray]:
     """Views of a planar image's samples, without the rows' padding."""
     dtype = np.uint8 if image.format.components[0].bits == 8 else np.dtype("<u2")
-    return [np.frombuffer(plane, dtype).reshape(plane.height, -1)[:, : plane.width] for plane in image.planes]
+    planes: tuple[Any, ...] = image.planes  # They are buffers, though their stubs do not say so.
+    return [np.frombuffer(plane, dtype).reshape(plane.height, -1)[:, : plane.width] for plane in planes]
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Layout:
     def shown_size(self) -> tuple[int, int]:
         """Width and height in square pixels. Only ever stretched, so that each sample has a pixel of its own."""
         return (
-            round(self.stored_width * max(self.pixel_aspect, 1)),
+            round(self.stored_width * max(self.pixel_aspect, Fraction(1))),
             round(self.stored_height / min(self.pixel_aspect, Fraction(1))),
         )
 

@@ -95,9 +95,10 @@ class VideoSink:
         self._colour = layout.colour
         if self.codec == "mjpeg":  # JPEG has no tags for anything else.
             self._colour = replace(layout.colour, full_range=True, matrix=MATRIX_BT601)
-        elif self.codec in ("mpeg4", "mpeg2video", "wmv2", "vp8", "prores"):
-            matrix = layout.colour.matrix if self.codec in ("mpeg2video", "prores") else MATRIX_BT601
-            self._colour = replace(layout.colour, full_range=False, matrix=matrix)
+        elif self.codec in ("mpeg4", "wmv2", "vp8"):  # Nor have these.
+            self._colour = replace(layout.colour, full_range=False, matrix=MATRIX_BT601)
+        elif self.codec == "prores":
+            self._colour = replace(layout.colour, full_range=False)
 
         options = encoder_options(encoder, quality) | ({} if container.allows_b_frames else {"bf": "0"})
         stream = self._output.add_stream(encoder.name, source.frame_rate, options, time_base=self._tick_seconds)

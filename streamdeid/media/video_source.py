@@ -23,6 +23,7 @@ from streamdeid.media.video_frame import VideoFrame
 # A seek can land on a key frame that is shown after the time asked for.
 _SEEK_MARGIN_SECONDS = 2.0
 _ROUNDING_SECONDS = 1e-6
+_FASTEST_FRAME_RATE = 1000  # From here on, a stated rate is that of the file's clock and not of its frames.
 
 
 class VideoSource(Source):
@@ -42,7 +43,8 @@ class VideoSource(Source):
         self.codec: str = stream.codec_context.codec.canonical_name
         self.has_audio = bool(container.streams.audio)
         self.time_base = fraction(stream.time_base)
-        self.frame_rate = fraction(stream.guessed_rate or stream.average_rate) or Fraction(25)
+        rates = (fraction(stream.guessed_rate), fraction(stream.average_rate))
+        self.frame_rate = next((rate for rate in rates if 0 < rate < _FASTEST_FRAME_RATE), Fraction(25))
         is_broadcast = self._demuxer in ("mpegts", "mpeg")
         self.timeline = Timeline(start_seconds, LONGEST_STREAM_GAP_SECONDS if is_broadcast else math.inf)
 
@@ -81,7 +83,8 @@ class VideoSource(Source):
         size = None
         for image in self._decoded():
             is_files_first = not self.timeline.shifts_seconds
-            duration_seconds = float(image.duration * self.time_base if image.duration > 0 else 1 / self.frame_rate)
+            stated = image.duration * self.time_base
+            duration_seconds = float(stated if stated * _FASTEST_FRAME_RATE > 1 else 1 / self.frame_rate)
             seconds = self.timeline.place(self._stamp_seconds(image), duration_seconds)
             if is_files_first:
                 # A rotation given inside the stream can be on this frame alone.
@@ -143,9 +146,7 @@ class VideoSource(Source):
 
     def _why_no_frames(self) -> str:
         if not self.timeline.shifts_seconds:
-            return (
-                f"no frame can be decoded: it is not a video, is damaged, or is over {MAX_PIXELS // 10**6} megapixels"
-            )
+            return f"no frame can be decoded: not a video, damaged, or over {MAX_PIXELS // 10**6} megapixels"
         if self.length_limit_seconds <= _ROUNDING_SECONDS:
             return "no frame lies between the start and the end"
         return f"the start, {self._start_seconds:g} s, is past the end of the video"
@@ -154,9 +155,8 @@ class VideoSource(Source):
         stream = self._stream
         if stream.frames and not self._start_seconds and end_seconds == math.inf:
             return stream.frames
-        stated_seconds = (
-            float((stream.duration or 0) * self.time_base) or (self._container.duration or 0) / av.time_base
-        )
+        file_seconds = (self._container.duration or 0) / av.time_base
+        stated_seconds = float((stream.duration or 0) * self.time_base) or file_seconds
         wanted_seconds = min(stated_seconds, end_seconds) - self._start_seconds
         rate = fraction(stream.average_rate) or self.frame_rate
         return max(1, round(wanted_seconds * rate)) if wanted_seconds > 0 else None
