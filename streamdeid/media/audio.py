@@ -28,7 +28,7 @@ class Audio:
         self._source = source
         self._tracks: dict[int, Track] = {}
         for stream in demuxer.streams:
-            if isinstance(stream, av.AudioStream) and stream.codec_context and stream.rate and stream.channels:
+            if isinstance(stream, av.AudioStream) and _is_readable(stream):
                 self._tracks[stream.index] = open_track(stream, source, output, container)
                 continue
             stream.discard = Discard.all
@@ -63,3 +63,9 @@ class Audio:
                 yield from (packet for packet in packets(demuxer) if packet.stream_index in self._tracks)
         except av.FFmpegError:
             self._source.damaged = True
+
+
+def _is_readable(stream: av.AudioStream) -> bool:
+    """A broadcast can list a track and never send it, and phones add tracks in codecs of their own."""
+    decoder = stream.codec_context
+    return decoder is not None and decoder.sample_rate > 0 and decoder.channels > 0

@@ -100,16 +100,19 @@ class _EncodedTrack(Track):
 
     def __init__(self, stream: av.AudioStream, source: VideoSource, output: OutputContainer, encoder: str) -> None:
         super().__init__(source, output)
+        rate, channels = stream.codec_context.sample_rate, stream.codec_context.channels
         rates = av.Codec(encoder, "w").audio_rates or range(1, 48_001 if encoder == "wmav2" else 10**6)
-        self._rate = stream.rate if stream.rate in rates else 48_000
-        is_kept = stream.channels in _LAYOUTS and stream.channels <= _MOST_CHANNELS.get(encoder, 8)
-        self._channels = stream.channels if is_kept else 2
+        self._rate = rate if rate in rates else 48_000
+        is_kept = channels in _LAYOUTS and channels <= _MOST_CHANNELS.get(encoder, 8)
+        self._channels = channels if is_kept else 2
         if not is_kept:
-            source.warn(f"audio with {stream.channels} channels is mixed down to stereo")
+            source.warn(f"audio with {channels} channels is mixed down to stereo")
         self._layout = _LAYOUTS[self._channels]
-        self.output_stream = cast(av.AudioStream, output.add_stream(encoder, self._rate, layout=self._layout))
+        self.output_stream = cast(av.AudioStream, output.add_stream(encoder, self._rate))
         self.output_stream.time_base = Fraction(1, self._rate)
-        self.output_stream.bit_rate = self._channels * min(_BITS_PER_SECOND_PER_CHANNEL, 4 * self._rate)
+        context = self.output_stream.codec_context
+        context.layout = self._layout
+        context.bit_rate = self._channels * min(_BITS_PER_SECOND_PER_CHANNEL, 4 * self._rate)
         self._resampler = av.AudioResampler()
         self._resampler_input: tuple[str, str, int] | None = None
         self._written_samples = 0

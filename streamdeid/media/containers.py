@@ -12,8 +12,6 @@ class Container:
     audio_encoder: str | None = None  # For all other audio. None where the container has no audio.
     tick_seconds: Fraction | None = None  # Where the container fixes its timestamps' unit.
     counts_frames: bool = False  # It has a frame rate in place of timestamps.
-    # B-frames start at a negative decoding time. Other containers would start late to make room for that.
-    allows_b_frames: bool = False
     has_edit_lists: bool = False  # It can hide what lies before time zero.
     stores_pixel_aspect: bool = False
     options: dict[str, str] = field(default_factory=dict)
@@ -25,7 +23,6 @@ def _iso(muxer: str, video_codecs: tuple[str, ...], audio_codecs: tuple[str, ...
         video_codecs,
         audio_codecs,
         "aac",
-        allows_b_frames=True,
         has_edit_lists=True,
         stores_pixel_aspect=True,
         options={"movflags": "+faststart"},
@@ -39,7 +36,7 @@ _MP4 = _iso(
 )
 _TS = Container("mpegts", ("h264", "hevc"), ("aac", "ac3", "eac3", "mp2", "mp3"), "aac", Fraction(1, 90_000))
 # A program stream stamps only some frames, and players count the rest at the frame rate.
-_MPEG = Container("vob", ("h264",), ("mp2", "mp3", "ac3"), "ac3", counts_frames=True)
+_MPEG = Container("vob", ("h264",), ("mp2", "mp3", "ac3"), "ac3", counts_frames=True, options={"preload": "0"})
 _H264 = Container("h264", ("h264",), counts_frames=True)
 _HEVC = Container("hevc", ("hevc",), counts_frames=True)
 _MJPEG = Container("mjpeg", ("mjpeg",), counts_frames=True)
@@ -55,7 +52,6 @@ CONTAINERS = {
         ("aac", "mp2", "mp3", "ac3", "eac3", "dts", "opus", "vorbis", "flac", "alac", "pcm_s16le", "pcm_s24le"),
         "aac",
         _MILLISECOND,
-        allows_b_frames=True,
     ),
     ".webm": Container("webm", ("vp9", "vp8", "av1"), ("opus", "vorbis"), "libopus", _MILLISECOND),
     # AVI's audio has no timestamps. Only PCM can be padded and cut to the sample, to stay in sync.

@@ -13,6 +13,7 @@ _STRUCTURAL_TAGS = {
     "minor_version",
     "compatible_brands",
     "encoder",
+    "software",
     "handler_name",
     "vendor_id",
     "duration",

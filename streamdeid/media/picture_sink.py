@@ -84,7 +84,7 @@ class PictureSink:
         # Encoded in memory, so that a full disk is Python's own error whichever library encodes.
         content = io.BytesIO()
         picture.save(content, self.codec, icc_profile=self._source.colour_profile, **self._save_options())
-        self._partial.write_bytes(content.getbuffer())
+        self._partial.write_bytes(content.getvalue())
 
     def _save_options(self) -> dict[str, Any]:
         percent = round(np.interp(self._quality, [0, 18, 23, 51], [100, 95, 85, 10]))

@@ -4,6 +4,7 @@ import io
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -32,6 +33,7 @@ _EXIF_ORIENTATIONS = {
     7: Orientation(transpose=True, mirror=True, flip=True),
     8: Orientation(transpose=True, flip=True),
 }
+_OPENCV_LOG: Any = getattr(cv2.utils, "logging", cv2)  # OpenCV 4.11 has its functions at the top level.
 _PNG_BIT_DEPTH_OFFSET, _PNG_COLOUR_TYPE_OFFSET, _PNG_GREY_WITH_OPACITY = 24, 25, 4
 
 
@@ -100,7 +102,12 @@ def _is_16_bit(picture: Image.Image, content: bytes) -> bool:
 
 def _deep_samples(picture: Image.Image, content: bytes) -> np.ndarray:
     """Through OpenCV, since Pillow keeps only the high byte of 16-bit colour."""
-    samples = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
+    # OpenCV would print a paragraph for each TIFF tag that it does not know, and for damage.
+    log_level = _OPENCV_LOG.setLogLevel(0)
+    try:
+        samples = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
+    finally:
+        _OPENCV_LOG.setLogLevel(log_level)
     if samples is None:
         raise ValueError("OpenCV cannot decode it")
     if picture.format == "PNG":  # OpenCV turns a TIFF upright itself.

@@ -100,7 +100,8 @@ class VideoSink:
         elif self.codec == "prores":
             self._colour = replace(layout.colour, full_range=False)
 
-        options = encoder_options(encoder, quality) | ({} if container.allows_b_frames else {"bf": "0"})
+        # With B-frames, most containers start late, and an MP4 of variable frame rate states the wrong duration.
+        options = encoder_options(encoder, quality) | {"bf": "0"}
         stream = self._output.add_stream(encoder.name, source.frame_rate, options, time_base=self._tick_seconds)
         context = cast(av.VideoStream, stream).codec_context
         context.width, context.height = width, height
@@ -133,11 +134,12 @@ class VideoSink:
     def _in_output_format(self, frame: VideoFrame) -> av.VideoFrame:
         if self.codec == "gif":
             return _with_palette(frame.rgb())
+        context = self._stream.codec_context
         return self._reformatter.reformat(
             frame.image,
-            self._stream.width,
-            self._stream.height,
-            self._stream.pix_fmt,
+            context.width,
+            context.height,
+            context.pix_fmt,
             dst_colorspace=self._colour.swscale_matrix,
             dst_color_range=self._colour.range,
             interpolation="BICUBIC",

@@ -170,7 +170,7 @@ def _main_video(path: Path, container: InputContainer) -> av.VideoStream:
     decodable = [stream for stream in videos if stream.codec_context is not None]
     if not decodable:
         raise StreamdeidError(f"{path}: its video codec cannot be decoded")
-    stream = max(decodable, key=lambda stream: stream.width * stream.height)
-    check_size(path, stream.width, stream.height)
+    stream = max(decodable, key=lambda stream: stream.codec_context.width * stream.codec_context.height)
+    check_size(path, stream.codec_context.width, stream.codec_context.height)
     stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
     return stream

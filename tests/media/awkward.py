@@ -59,10 +59,11 @@ def write_video(
         options = _FAST_AND_GOOD.get(codec, {}) | (options or {})
         stream = container.add_stream(codec, rate, options, time_base=tick)
         tracks += [_add_audio(container, name, audio_layout) for name in audio if not audio_first]
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt, stream.thread_count = pix_fmt, 1
-        stream.color_range, stream.colorspace, stream.color_trc = 1 + full_range, matrix, transfer
-        stream.color_primaries = matrix
+        context = stream.codec_context
+        context.height, context.width = frames[0].shape[:2]
+        context.pix_fmt, context.thread_count = pix_fmt, 1
+        context.color_range, context.colorspace, context.color_trc = 1 + full_range, matrix, transfer
+        context.color_primaries = matrix
         packets = list((prepare and prepare(container, stream)) or [])
         container.start_encoding()
         for rgb, seconds in zip(frames, times, strict=True):
@@ -83,19 +84,22 @@ def write_video(
 
 def _add_audio(container, encoder, layout):
     rate = 8000 if encoder in ("pcm_mulaw", "pcm_alaw") else 48_000
-    return container.add_stream(encoder, rate, layout=layout, bit_rate=64_000)
+    track = container.add_stream(encoder, rate, bit_rate=64_000)
+    track.codec_context.layout = layout
+    return track
 
 
 def _beep(track, start_seconds, beep_seconds, end_seconds):
     """Packets of silence, with 50 ms of tone."""
-    first = round(start_seconds * track.rate)
-    seconds = np.arange(first, round(end_seconds * track.rate)) / track.rate - beep_seconds
+    rate, layout = track.codec_context.sample_rate, track.codec_context.layout
+    first = round(start_seconds * rate)
+    seconds = np.arange(first, round(end_seconds * rate)) / rate - beep_seconds
     wave = (20_000 * np.sin(2 * np.pi * 1000 * seconds) * ((seconds >= 0) & (seconds < 0.05))).astype(np.int16)
     packets = []
-    for offset in range(0, len(wave), track.rate // 4):
-        samples = wave[offset : offset + track.rate // 4].repeat(track.channels)
-        sound = av.AudioFrame.from_ndarray(samples[None], "s16", track.layout.name)
-        sound.sample_rate, sound.time_base, sound.pts = track.rate, Fraction(1, track.rate), first + offset
+    for offset in range(0, len(wave), rate // 4):
+        samples = wave[offset : offset + rate // 4].repeat(layout.nb_channels)
+        sound = av.AudioFrame.from_ndarray(samples[None], "s16", layout.name)
+        sound.sample_rate, sound.time_base, sound.pts = rate, Fraction(1, rate), first + offset
         packets += track.encode(sound)
     return packets + track.encode(None)
 
@@ -109,7 +113,8 @@ def variable_times(count):
 
 
 def _variable_frame_rate(folder, frames):
-    return write_video(folder / "variable.mp4", frames, times=variable_times(len(frames)), audio=["aac"])
+    times = variable_times(len(frames))
+    return write_video(folder / "variable.mp4", frames, times=times, options={"bf": "0"}, audio=["aac"])
 
 
 def _late_start(folder, frames, name):

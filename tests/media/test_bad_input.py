@@ -26,7 +26,7 @@ def assert_refused(path, cause, **settings):
 
 def cut(path, fraction):
     content = path.read_bytes()
-    path.write_bytes(content[: int(len(content) * fraction)])
+    path.write_bytes(content[: int(len(content) * fraction) | 1])  # Odd, and so inside a transport packet.
     return path
 
 
@@ -64,7 +64,7 @@ def test_a_playlist_does_not_lead_to_another_file(name, text, tmp_path):
 @pytest.mark.parametrize(("name", "codec"), [("talk.wav", "pcm_s16le"), ("talk.mp4", "aac")])
 def test_audio_only(name, codec, tmp_path):
     with av.open(tmp_path / name, "w") as container:
-        stream = container.add_stream(codec, 8000, layout="mono")
+        stream = container.add_stream(codec, 8000)
         sound = av.AudioFrame.from_ndarray(np.zeros((1, 4000), np.int16), "s16", "mono")
         sound.sample_rate = 8000
         container.mux(stream.encode(sound) + stream.encode(None))

@@ -65,9 +65,7 @@ def test_an_awkward_video_comes_out_as_it_went_in_but_for_the_patch(case, tmp_pa
     assert difference(*([inside_patch(rgb) for rgb in video] for video in (output.pictures, patched))) < 3
     if case != "raw_h264":  # It has a frame rate in place of timestamps.
         assert output.times == pytest.approx(times, abs=1e-3)
-    if case not in ("raw_h264", "variable_frame_rate"):
-        assert output.duration_seconds == pytest.approx(len(FRAMES) / RATE, abs=0.04)
-    if case != "raw_h264":
+        assert output.duration_seconds == pytest.approx(times[-1] + 1 / RATE, abs=0.04)
         beeps = [track.beeps[0] for track in listen(path)]
         assert [track.beeps[0] for track in listen(result.output)] == pytest.approx(beeps, abs=0.003)
         assert result.sink.audio_tracks == len(beeps)
@@ -181,6 +179,11 @@ def test_a_repeated_timestamp_loses_no_frame_and_shifts_no_later_one(tmp_path):
             repeated.mux(packet)
     times = watch(convert(tmp_path / "repeated.mkv", tmp_path / "out.mp4").output).times
     assert times == pytest.approx([0, 0.1, 0.112, 0.3, 0.4, 0.5], abs=0.002)
+
+
+def test_a_long_pause_near_the_end_counts_in_the_duration(tmp_path):
+    path = write_video(tmp_path / "screen.mkv", FRAMES, times=[0, 0.1, 0.2, 0.3, 0.4, 5])
+    assert watch(convert(path, tmp_path / "out.mp4").output).duration_seconds == pytest.approx(5.1)
 
 
 def test_a_fractional_frame_rate_is_kept_exactly(tmp_path):

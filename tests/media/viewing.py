@@ -73,7 +73,7 @@ def watch(path: Path):
         stream = container.streams.video[0]
         images = list(container.decode(stream))
         aspect = float(stream.sample_aspect_ratio or 1)
-        width, height = round(stream.width * max(1, aspect)), round(stream.height / min(1, aspect))
+        width, height = round(images[0].width * max(1, aspect)), round(images[0].height / min(1, aspect))
         exact = av.video.reformatter.Interpolation
         flags = exact.BILINEAR | exact.ACCURATE_RND | exact.FULL_CHR_H_INT
         pictures = [
@@ -89,7 +89,7 @@ def watch(path: Path):
             first=images[0],
             images=images,
             codec=stream.codec_context.codec.canonical_name,
-            stored_size=(stream.width, stream.height),
+            stored_size=(images[0].width, images[0].height),
             duration_seconds=(container.duration or 0) / av.time_base,
             stream_kinds=[stream.type for stream in container.streams],
         )
@@ -121,7 +121,7 @@ def _listen_to_track(path, number, zero_seconds):
             loud_seconds += list(start_seconds + np.flatnonzero(np.abs(wave) > 0.2) / sound.sample_rate)
         return SimpleNamespace(
             codec=stream.codec_context.codec.canonical_name,
-            channels=stream.channels,
+            channels=stream.codec_context.channels,
             language=stream.language,
             beeps=list(np.array(loud_seconds)[np.diff(loud_seconds, prepend=-1) > 0.04]),
             end_seconds=start_seconds + sound.samples / sound.sample_rate,
