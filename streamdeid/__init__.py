@@ -1,0 +1,23 @@
+"""Replace every face in a video with a stranger's, keeping pose and expression."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from streamdeid.errors import StreamdeidError
+
+if TYPE_CHECKING:
+    from streamdeid.job.anonymiser import Anonymiser
+    from streamdeid.job.run import anonymise
+    from streamdeid.settings import Settings
+
+__version__ = "0.1.0"
+__all__ = ["Anonymiser", "Settings", "StreamdeidError", "anonymise"]
+
+_HOMES = {"Anonymiser": "job.anonymiser", "Settings": "settings", "anonymise": "job.run"}
+
+
+def __getattr__(name: str) -> Any:
+    """Imports wait until first use, so that `--help` does not load torch."""
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

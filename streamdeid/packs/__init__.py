@@ -1,0 +1,1 @@
+"""Packs: a generator, and the criteria that steer it."""

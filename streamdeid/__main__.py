@@ -1,0 +1,3 @@
+from streamdeid.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Put replacements and masks into a frame."""

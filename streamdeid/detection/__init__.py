@@ -1,0 +1,1 @@
+"""Find faces in one picture."""

@@ -1,0 +1,1 @@
+"""Whole jobs: the stages in order, over files or a caller's frames."""

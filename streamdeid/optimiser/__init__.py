@@ -1,0 +1,1 @@
+"""The CPP-DeID optimiser and its warm start."""

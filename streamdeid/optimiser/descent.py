@@ -1,0 +1,55 @@
+"""CPP-DeID's latent optimisation (Meden 2024), for any pack and a batch of faces."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch.nn import functional
+
+from streamdeid.packs.criteria import Attempt, View
+from streamdeid.packs.pack import AnyPack, Observation
+
+
+@dataclass(frozen=True)
+class Subjects:
+    """The real faces of one batch."""
+
+    observations: Sequence[Observation]
+    real: View
+    identities: torch.Tensor  # N unit vectors, from which the renders must differ
+    anchors: torch.Tensor
+
+
+class Optimiser:
+    def __init__(self, pack: AnyPack, weights: Mapping[str, float]) -> None:
+        """`weights` replace the pack's own, by criterion name."""
+        self._pack = pack
+        terms = [(weights.get(criterion.name, criterion.weight), criterion) for criterion in pack.criteria]
+        self._terms = [(weight, criterion) for weight, criterion in terms if weight]
+
+    def attempt(self, subjects: Subjects, latents: torch.Tensor) -> Attempt:
+        rendered = self._pack.view(subjects.observations, latents)
+        similarity = functional.cosine_similarity(self._pack.identities(rendered), subjects.identities)
+        return Attempt(subjects.real, rendered, latents, subjects.anchors, similarity)
+
+    def descend(self, subjects: Subjects, latents: torch.Tensor, steps: int, rate_share: float = 1.0) -> torch.Tensor:
+        """Adam, with a short warm-up and a cosine tail. No face's result depends on the others in its batch.
+
+        The update is written out because torch.optim imports the compiler, which doubles the start-up time.
+        """
+        mean, variance = torch.zeros_like(latents), torch.zeros_like(latents)
+        for step in range(1, steps + 1 if self._terms else 0):
+            with torch.enable_grad():
+                attempt = self.attempt(subjects, latents.detach().requires_grad_())
+                loss = torch.stack([weight * term.loss(attempt).sum() for weight, term in self._terms]).sum()
+                (gradient,) = torch.autograd.grad(loss, attempt.latents)
+            mean, variance = mean.lerp(gradient, 0.3), variance.lerp(gradient.square(), 0.01)
+            direction = mean / (1 - 0.7**step) / ((variance / (1 - 0.99**step)).sqrt() + 1e-8)
+            latents = latents - self._pack.learning_rate * rate_share * _schedule((step - 0.5) / steps) * direction
+        return latents
+
+
+def _schedule(progress: float) -> float:
+    tail = min(1.0, (1 - progress) / 0.4)
+    return min(1.0, progress / 0.05) * (1 - math.cos(math.pi * tail)) / 2

@@ -1,0 +1,109 @@
+"""One latent per track: fully optimised once, then carried, checked now and then, and nudged when it has drifted."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from streamdeid.optimiser.descent import Optimiser, Subjects
+from streamdeid.packs.pack import AnyPack, Observation
+from streamdeid.settings import Settings
+
+BATCH_FACES = 16
+DRIFT = 0.12  # how far the similarity may stray before the latent is nudged
+TURN_DEGREES = 12
+NUDGE_STEPS, NUDGE_RATE_SHARE = 2, 0.3
+
+
+@dataclass
+class _Track:
+    anchor: torch.Tensor
+    latent: torch.Tensor
+    observation: Observation
+    checked_facing: np.ndarray
+    identity: torch.Tensor | None = None  # a running mean of the real face's, which is steadier than one frame's
+    settled_miss: float = 0.0  # how near its target the last optimisation left the similarity
+    safe: bool = False
+    unchecked_frames: int = 0
+
+
+class WarmStarter:
+    def __init__(self, pack: AnyPack, settings: Settings, random: np.random.Generator) -> None:
+        self._pack, self._settings, self._random = pack, settings, random
+        self._optimiser = Optimiser(pack, settings.weights.model_dump(exclude_none=True))
+        self._tracks: dict[int, _Track] = {}
+        self.steps_taken = 0
+
+    def forget_all_but(self, live: Collection[int]) -> None:
+        self._tracks = {number: track for number, track in self._tracks.items() if number in live}
+
+    @torch.no_grad()
+    def advance(self, faces: Mapping[int, Sequence[Observation]]) -> dict[int, torch.Tensor]:
+        """`faces` holds, by track, this frame's observation and then any later ones.
+
+        A face that could not be made unlike enough has no latent in the result.
+        """
+        due = [track for number, seen in faces.items() if self._is_due(track := self._carry(number, seen))]
+        for first in range(0, len(due), BATCH_FACES):
+            self._check(due[first : first + BATCH_FACES])
+        return {number: self._tracks[number].latent for number in faces if self._tracks[number].safe}
+
+    def _carry(self, number: int, observations: Sequence[Observation]) -> _Track:
+        current = observations[0]
+        if (track := self._tracks.get(number)) is None:
+            anchor = self._pack.start(observations, self._random)
+            track = self._tracks[number] = _Track(anchor, anchor, current, current.facing)
+        else:
+            track.anchor = self._pack.carry(track.anchor, track.observation, current)
+            track.latent = self._pack.carry(track.latent, track.observation, current)
+            track.observation = current
+            track.unchecked_frames += 1
+        if not self._settings.warm_start or not track.latent.isfinite().all():
+            track.latent, track.identity, track.safe = track.anchor, None, False
+        return track
+
+    def _is_due(self, track: _Track) -> bool:
+        turned = track.checked_facing @ track.observation.facing < math.cos(math.radians(TURN_DEGREES))
+        return not track.safe or turned or track.unchecked_frames >= self._settings.check_every_frames
+
+    def _check(self, tracks: list[_Track]) -> None:
+        new, carried = ([t for t in tracks if (t.identity is None) == wanted] for wanted in (True, False))
+        for track in tracks:
+            track.safe = False  # until shown otherwise, even if this check raises
+        if new:
+            self._optimise(new, self._settings.steps, 1.0)
+        if carried:
+            misses = self._judge(carried, self._subjects(carried))
+            pairs = zip(carried, misses, strict=True)
+            if drifted := [track for track, miss in pairs if not track.safe or miss > track.settled_miss + DRIFT]:
+                self._optimise(drifted, NUDGE_STEPS, NUDGE_RATE_SHARE)
+
+    def _optimise(self, tracks: list[_Track], steps: int, rate_share: float) -> None:
+        subjects = self._subjects(tracks)
+        latents = self._optimiser.descend(subjects, torch.stack([t.latent for t in tracks]), steps, rate_share)
+        self.steps_taken += steps * len(tracks)
+        for track, latent in zip(tracks, latents, strict=True):
+            track.latent, track.safe = latent, False
+        for track, miss in zip(tracks, self._judge(tracks, subjects), strict=True):
+            track.settled_miss = min(miss, DRIFT)
+
+    def _subjects(self, tracks: list[_Track]) -> Subjects:
+        observations = [track.observation for track in tracks]
+        real = self._pack.view(observations)
+        pairs = zip(tracks, self._pack.identities(real), strict=True)
+        identities = torch.stack([now if t.identity is None else t.identity.lerp(now, 0.4) for t, now in pairs])
+        return Subjects(observations, real, identities, torch.stack([track.anchor for track in tracks]))
+
+    def _judge(self, tracks: list[_Track], subjects: Subjects) -> list[float]:
+        """Mark which latents are safe to show, and give each one's distance from the target."""
+        attempt = self._optimiser.attempt(subjects, torch.stack([track.latent for track in tracks]))
+        to_frame = functional.cosine_similarity(*(self._pack.identities(v) for v in (attempt.rendered, attempt.real)))
+        worst = torch.maximum(attempt.similarity, to_frame).tolist()
+        for track, identity, similarity in zip(tracks, subjects.identities, worst, strict=True):
+            track.safe = similarity <= self._pack.identity_limit  # false for NaN
+            track.identity = identity if math.isfinite(similarity) else None
+            track.checked_facing, track.unchecked_frames = track.observation.facing, 0
+        return (attempt.similarity - self._pack.identity_target).abs().tolist()

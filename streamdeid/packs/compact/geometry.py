@@ -1,0 +1,76 @@
+"""Where a face is and how it is turned, from its mesh. Pixel (0, 0) has its centre at (0.5, 0.5)."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from streamdeid.packs.compact.topology import CHIN, FOREHEAD, MOUTH_CORNERS, NOSE_TIP, PARTS
+
+ARCFACE_POINTS = np.array([[38.29, 51.70], [73.53, 51.50], [56.03, 71.74], [41.55, 92.37], [70.73, 92.20]]) / 112
+SIDE_PER_RADIUS = 3.7
+
+
+@dataclass(frozen=True)
+class Window:
+    """A turned square of a picture. Its own coordinates run from 0 to 1."""
+
+    centre_px: np.ndarray
+    side_px: float
+    roll: float  # radians, clockwise on screen
+
+    @classmethod
+    def around(cls, points: np.ndarray) -> "Window":
+        """The window in which the mesh network expects to see this mesh (N x 3)."""
+        centre = points.mean(axis=0)
+        radius = np.sqrt(np.square(points - centre).sum(axis=1).mean())
+        across = points[PARTS["right_eye"]].mean(axis=0) - points[PARTS["left_eye"]].mean(axis=0)
+        down = points[CHIN] - points[FOREHEAD]
+        roll = np.arctan2(across[1] - down[0], across[0] + down[1])
+        return cls(centre[:2], float(radius * SIDE_PER_RADIUS), float(roll))
+
+    @property
+    def to_picture(self) -> np.ndarray:
+        """2 x 3, from window coordinates to pixels."""
+        cos, sin = self.side_px * np.cos(self.roll), self.side_px * np.sin(self.roll)
+        linear = np.array([[cos, -sin], [sin, cos]])
+        return np.c_[linear, self.centre_px - linear @ (0.5, 0.5)]
+
+
+def transform(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """Apply a 2 x 3 similarity to N x 3 points; depth is scaled with them."""
+    scale = np.sqrt(abs(np.linalg.det(matrix[:, :2])))
+    return np.c_[points[:, :2] @ matrix[:, :2].T + matrix[:, 2], points[:, 2] * scale]
+
+
+def cut(picture: np.ndarray, to_picture: np.ndarray, side_px: int) -> np.ndarray:
+    """The unit square that `to_picture` places in the picture, as `side_px` pixels, without aliasing."""
+    step = np.sqrt(abs(np.linalg.det(to_picture[:, :2]))) / side_px
+    oversample = int(np.clip(np.ceil(step / 1.4), 1, 6))
+    side = side_px * oversample
+    linear = to_picture[:, :2] / side
+    matrix = np.c_[linear, to_picture[:, 2] + linear @ (0.5, 0.5) - 0.5]
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    large = cv2.warpAffine(picture, matrix, (side, side), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    return large if oversample == 1 else cv2.resize(large, (side_px, side_px), interpolation=cv2.INTER_AREA)
+
+
+def five_points(points: np.ndarray) -> np.ndarray:
+    eyes = [points[PARTS[eye], :2].mean(axis=0) for eye in ("left_eye", "right_eye")]
+    return np.array([*eyes, *points[[NOSE_TIP, *MOUTH_CORNERS], :2]])
+
+
+def recognition_window(five: np.ndarray) -> np.ndarray:
+    """2 x 3, from the unit square of the ArcFace template to the picture in which `five` were found."""
+    source, target = five @ (1, 1j), ARCFACE_POINTS @ (1, 1j)
+    centred = source - source.mean()
+    turn = np.vdot(centred, centred) / np.vdot(centred, target - target.mean())
+    shift = source.mean() - turn * target.mean()
+    return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
+
+
+def head_pose(points: np.ndarray, frontal: np.ndarray) -> tuple[np.ndarray, float]:
+    """The rotation and scale for which `scale * frontal @ rotation.T` best fits the centred points."""
+    u, spread, vt = np.linalg.svd((points - points.mean(axis=0)).T @ frontal)
+    u[:, 2] *= np.sign(np.linalg.det(u @ vt))
+    return u @ vt, float(spread.sum() / np.square(frontal).sum())

@@ -1,0 +1,77 @@
+"""What the stages and the optimiser need from a pack."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+import torch
+
+from streamdeid.detection.detector import Detection
+from streamdeid.media import Frame
+from streamdeid.packs.criteria import Criterion, View
+
+
+class MaskReason(StrEnum):
+    """Why a face was masked and not replaced. The values appear in reports."""
+
+    REQUESTED = "requested"
+    TOO_SMALL = "too_small"
+    TOO_TURNED = "too_turned"
+    HIDDEN = "hidden"
+    TOO_SIMILAR = "too_similar"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Patch:
+    """A replacement, on the frame's own pixels."""
+
+    left: int
+    top: int
+    rgb: np.ndarray  # H x W x 3, uint8
+    alpha: np.ndarray  # H x W, float32: what to paste, moved real pixels round the face included
+    face: np.ndarray  # H x W, float32: the part of it that is the new face
+
+    @property
+    def box_px(self) -> np.ndarray:
+        return np.array([self.left, self.top, self.left + self.rgb.shape[1], self.top + self.rgb.shape[0]])
+
+
+class Observation(Protocol):
+    """One face in one frame, aligned and inverted."""
+
+    @property
+    def facing(self) -> np.ndarray:
+        """The unit vector along which the head points."""
+
+
+Seen = TypeVar("Seen", bound=Observation)
+
+
+class Pack(Protocol[Seen]):
+    name: str
+    terms: str
+    criteria: list[Criterion]
+    learning_rate: float
+    identity_target: float  # the cosine, by `identities`, that stands for the similarity the user asked for
+    identity_limit: float  # above this cosine a replacement is not safe to show
+
+    def observe(self, frame: Frame, face: Detection, previous: Seen | None) -> Seen | MaskReason: ...
+
+    def start(self, observations: Sequence[Seen], random: np.random.Generator) -> torch.Tensor:
+        """A new track's latent, which is also its anchor, from the track's first observations."""
+
+    def carry(self, latent: torch.Tensor, previous: Seen, current: Seen) -> torch.Tensor: ...
+
+    def view(self, observations: Sequence[Seen], latents: torch.Tensor | None = None) -> View:
+        """Aligned for the criteria: the real faces or, differentiably, the latents' renders."""
+
+    def identities(self, view: View) -> torch.Tensor:
+        """N unit vectors."""
+
+    def render(self, observation: Seen, latent: torch.Tensor) -> Patch: ...
+
+
+AnyPack = Pack[Any]

@@ -1,0 +1,109 @@
+"""Join stages with named, bounded, measured queues, one thread each."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from streamdeid.errors import StreamdeidError
+from streamdeid.runtime.stage import Stage
+
+QUEUE_RECORDS = 3
+
+
+@dataclass
+class StageTimes:
+    seconds: float = 0.0  # working, as opposed to waiting
+    starved_seconds: float = 0.0  # waiting for the stage before
+    blocked_seconds: float = 0.0  # waiting for room in the queue after
+
+
+class _Stopped(BaseException):
+    """Unwinds a stage's thread, past any handler for ordinary errors."""
+
+
+class _Queue:
+    def __init__(self, writer: StageTimes, reader: StageTimes) -> None:
+        self._records: deque[Any] = deque()
+        self._changed = threading.Condition()
+        self._writer, self._reader = writer, reader
+        self._ended = self._stopped = False
+
+    def put(self, record: Any) -> None:
+        with self._changed:
+            began = time.perf_counter()
+            self._changed.wait_for(lambda: self._stopped or len(self._records) < QUEUE_RECORDS)
+            self._writer.blocked_seconds += time.perf_counter() - began
+            if self._stopped:
+                raise _Stopped
+            self._records.append(record)
+            self._changed.notify_all()
+
+    def __iter__(self) -> Iterator[Any]:
+        while True:
+            with self._changed:
+                began = time.perf_counter()
+                self._changed.wait_for(lambda: self._stopped or self._ended or self._records)
+                self._reader.starved_seconds += time.perf_counter() - began
+                if self._stopped:  # never a clean end, or the next stage would flush what it holds
+                    raise _Stopped
+                if not self._records:
+                    return
+                record = self._records.popleft()
+                self._changed.notify_all()
+            yield record
+
+    def close(self, *, stop: bool) -> None:
+        with self._changed:
+            self._ended, self._stopped = True, self._stopped or stop
+            self._changed.notify_all()
+
+
+def run_in_threads(stages: Sequence[Stage[Any, Any]]) -> dict[str, StageTimes]:
+    """The first stage is given no records, and the last one's results are dropped.
+
+    The first error, or Ctrl-C, stops every stage, and is raised once they have all ended.
+    """
+    times = [StageTimes() for _ in stages]
+    queues = [_Queue(*pair) for pair in zip(times, times[1:], strict=False)]
+    failures: list[tuple[str, BaseException]] = []
+
+    def stop() -> None:
+        for queue in queues:
+            queue.close(stop=True)
+
+    def work(stage: Stage[Any, Any], spent: StageTimes, inlet: Iterable[Any], outlet: _Queue | None) -> None:
+        began = time.perf_counter()
+        try:
+            for record in stage(inlet):
+                if outlet:
+                    outlet.put(record)
+            if outlet:
+                outlet.close(stop=False)
+        except _Stopped:
+            pass
+        except BaseException as error:
+            failures.append((stage.name, error))
+            stop()
+        spent.seconds = time.perf_counter() - began - spent.starved_seconds - spent.blocked_seconds
+
+    wiring = zip(stages, times, [(), *queues], [*queues, None], strict=True)
+    threads = [threading.Thread(target=work, args=arguments, name=arguments[0].name) for arguments in wiring]
+    try:
+        for thread in threads:
+            thread.start()
+        # Sleep, since a Ctrl-C inside join() marks a running thread as ended on Python 3.11.
+        while any(thread.is_alive() for thread in threads):
+            time.sleep(0.005)
+    finally:
+        stop()
+        for thread in threads:
+            if thread.is_alive():
+                thread.join()
+    for name, error in failures[:1]:
+        if isinstance(error, StreamdeidError) or not isinstance(error, Exception):
+            raise error
+        raise StreamdeidError(f"the {name} stage failed: {type(error).__name__}: {error}") from error
+    return {stage.name: spent for stage, spent in zip(stages, times, strict=True)}

@@ -1,0 +1,1 @@
+"""Join detections into tracks that cover a face in every frame."""
