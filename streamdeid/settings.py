@@ -34,13 +34,21 @@ def _length(value: Any) -> str:
     return text
 
 
+def _not_a_switch(value: Any) -> Any:
+    if isinstance(value, bool):  # true would be taken for 1, which as a similarity hides nobody
+        raise ValueError("should be a number")
+    return value
+
+
 def _keyword(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-Seconds = Annotated[float, BeforeValidator(_seconds), Field(ge=0)]
+Seconds = Annotated[float, BeforeValidator(_seconds), BeforeValidator(_not_a_switch), Field(ge=0)]
 Length = Annotated[str, BeforeValidator(_length)]
-Weight = Annotated[float, Field(ge=0)]
+Number = Annotated[float, BeforeValidator(_not_a_switch), Field(ge=0)]
+Count = Annotated[int, BeforeValidator(_not_a_switch), Field(ge=0)]
+PositiveCount = Annotated[int, BeforeValidator(_not_a_switch), Field(ge=1)]
 Keyword = BeforeValidator(_keyword)
 
 
@@ -60,38 +68,38 @@ class Zone(_Table):
 class Weights(_Table):
     """Weights of the loss terms. One that is not given keeps the pack's own."""
 
-    pixel: Weight | None = None
-    latent: Weight | None = None
-    identity: Weight | None = None
-    gender: Weight | None = None
-    expression: Weight | None = None
+    pixel: Number | None = None
+    latent: Number | None = None
+    identity: Number | None = None
+    gender: Number | None = None
+    expression: Number | None = None
 
 
 class Settings(_Table):
     """docs/settings.md explains each one. A wrong name or value raises StreamdeidError."""
 
-    similarity: float = Field(0.0, ge=0, le=1)
+    similarity: Number = Field(0.0, le=1)
     pack: Annotated[Literal["compact"], Keyword] = "compact"
     mode: Annotated[Literal["synthesise", "blur", "mosaic", "solid"], Keyword] = "synthesise"
     region: Annotated[Literal["face"], Keyword] = "face"
     zones: tuple[Zone, ...] = ()
 
     detector: str = "auto"
-    sensitivity: float = Field(0.5, ge=0, le=1)
-    look_ahead_frames: int = Field(12, ge=0, le=60)
-    extend_frames: int = Field(6, ge=0, le=60)
+    sensitivity: Number = Field(0.5, le=1)
+    look_ahead_frames: Count = Field(12, le=60)
+    extend_frames: Count = Field(6, le=60)
     smallest_face_px: int = Field(32, ge=16)
 
     warm_start: bool = True
-    steps: int = Field(15, ge=1, le=1000)
-    check_every_frames: int = Field(4, ge=1)
+    steps: PositiveCount = Field(15, le=1000)
+    check_every_frames: PositiveCount = 4
     weights: Weights = Weights()
-    seed: int | None = Field(None, ge=0)
+    seed: Count | None = None
 
     start: Seconds = 0.0
     end: Seconds | None = None
     codec: str | None = None
-    quality: int | None = Field(None, ge=0)
+    quality: Count | None = None
     audio: bool = True
     overwrite: bool = False
 

@@ -28,7 +28,7 @@ def talking_head(count=24):
 
 def backdrop(width=192, height=144):
     ramp = np.linspace(0, 1, width)[:, None] * (50, 30, -40) + np.linspace(0, 1, height)[:, None, None] * (-20, 30, 20)
-    return (ramp + (80, 100, 130)).astype(np.uint8)
+    return np.add(ramp, (80, 100, 130)).astype(np.uint8)
 
 
 def add_face(picture, centre, height_px, degrees=0):

@@ -89,7 +89,7 @@ class Sampler:
             for left, right in ((0, split_x), (split_x, SIDE_PX)):
                 tile = self._tile((int(bottom - top), int(right - left)), random)
                 picture[top:bottom, left:right] = tile.picture
-                faces.append(tile.faces + (left, top, 0, 0, 0, 0))
+                faces.append(tile.faces + np.array([left, top, 0, 0, 0, 0]))
         return Scene(picture, np.concatenate(faces))
 
     def _tile(self, shape: tuple[int, int], random: np.random.Generator) -> Scene:

@@ -37,7 +37,7 @@ class DetectorNetwork(nn.Module):
 
 def cell_targets(faces: np.ndarray, stride: int) -> np.ndarray:
     """Cells x 7: offset (2), size in cells (2), roll, weight as a positive, weight in the score's loss."""
-    cells = np.stack(np.mgrid[: SIDE_PX // stride, : SIDE_PX // stride][::-1], -1).reshape(-1, 2) + 0.5
+    cells = np.mgrid[: SIDE_PX // stride, : SIDE_PX // stride][::-1].reshape(2, -1).T + 0.5
     targets = np.tile(np.array([0, 0, 1, 1, np.nan, 0, 1], np.float32), (len(cells), 1))
     if not len(faces):
         return targets
@@ -82,7 +82,7 @@ def losses(outputs: torch.Tensor, targets: torch.Tensor) -> dict[str, torch.Tens
 
 
 def main() -> None:
-    job = loop.job_from_command_line("detector", minutes=100)
+    job = loop.job_from_command_line("detector", minutes=90)
     sampler = Sampler()
 
     def loss(network: nn.Module, random: np.random.Generator, device: torch.device) -> dict[str, torch.Tensor]:
@@ -92,7 +92,7 @@ def main() -> None:
         outputs = torch.cat([level.permute(0, 2, 3, 1).reshape(-1, 7) for level in maps])
         return losses(outputs, torch.from_numpy(targets).to(device))
 
-    loop.train(job, DetectorNetwork(), loss)
+    loop.train(job, DetectorNetwork(), loss, rate=0.006)
 
 
 if __name__ == "__main__":

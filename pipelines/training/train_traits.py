@@ -38,7 +38,7 @@ class Sampler:
             to_picture, expression = to_picture @ MIRROR, expression[MIRRORED_EXPRESSIONS]
         picture = cut(self.crops[row], to_picture, TraitNetwork.side_px)
         if random.random() < 0.3:  # hide a side or the hair, so that a face is not remembered by its backdrop
-            left, top = random.choice([-14, 50]), random.integers(-10, 40)
+            left, top = int(random.choice([-14, 50])), int(random.integers(-10, 40))
             cv2.rectangle(picture, (left, top, 22, 36), random.uniform(0, 255, 3).tolist(), cv2.FILLED)
         return (degrade(picture, random, softest=1.7) if random.random() < 0.7 else picture), expression
 

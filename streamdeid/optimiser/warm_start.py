@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch.nn import functional
 
 from streamdeid.optimiser.descent import Optimiser, Subjects
 from streamdeid.packs.pack import AnyPack, Observation
@@ -100,7 +99,7 @@ class WarmStarter:
     def _judge(self, tracks: list[_Track], subjects: Subjects) -> list[float]:
         """Mark which latents are safe to show, and give each one's distance from the target."""
         attempt = self._optimiser.attempt(subjects, torch.stack([track.latent for track in tracks]))
-        to_frame = functional.cosine_similarity(*(self._pack.identities(v) for v in (attempt.rendered, attempt.real)))
+        to_frame = (self._pack.identities(attempt.rendered) * self._pack.identities(attempt.real)).sum(dim=1)
         worst = torch.maximum(attempt.similarity, to_frame).tolist()
         for track, identity, similarity in zip(tracks, subjects.identities, worst, strict=True):
             track.safe = similarity <= self._pack.identity_limit  # false for NaN

@@ -1,5 +1,6 @@
 """Join stages with named, bounded, measured queues, one thread each."""
 
+import itertools
 import threading
 import time
 from collections import deque
@@ -67,7 +68,7 @@ def run_in_threads(stages: Sequence[Stage[Any, Any]]) -> dict[str, StageTimes]:
     The first error, or Ctrl-C, stops every stage, and is raised once they have all ended.
     """
     times = [StageTimes() for _ in stages]
-    queues = [_Queue(*pair) for pair in zip(times, times[1:], strict=False)]
+    queues = [_Queue(*pair) for pair in itertools.pairwise(times)]
     failures: list[tuple[str, BaseException]] = []
 
     def stop() -> None:

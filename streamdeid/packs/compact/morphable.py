@@ -49,7 +49,7 @@ class MorphableModel:
 
     def stranger(self, male: bool, random: np.random.Generator) -> np.ndarray:
         """A draw from the fitted people of one gender, kept off the distribution's ugly tails."""
-        draw = random.standard_normal(self._spreads.shape[2]).clip(-2, 2)
+        draw = np.clip(random.standard_normal(self._spreads.shape[2]), -2, 2)
         return self._means[int(male)] + 0.85 * self._spreads[int(male)] @ draw
 
     def proportions(self, points: np.ndarray, motion: np.ndarray) -> np.ndarray:

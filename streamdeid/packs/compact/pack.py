@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TypeVar
 
@@ -56,6 +56,7 @@ class Steering:
     """What the pack must aim for so that a real recogniser measures the similarity that was asked for."""
 
     identity_target: float
+    identity_limit: float
     real_share: float
 
 
@@ -76,8 +77,7 @@ class CompactPack:
             raise StreamdeidError(f"pack version {manifest['version']} is unknown; this release reads {PACK_VERSION}")
         steering = similarity if isinstance(similarity, Steering) else _calibrated(manifest["calibration"], similarity)
         self.terms: str = manifest["terms"]
-        self.identity_target = steering.identity_target
-        self.identity_limit = steering.identity_target + manifest["identity_margin"]
+        self.identity_target, self.identity_limit = steering.identity_target, steering.identity_limit
         with np.load(WEIGHTS / "generator.npz") as arrays:
             self._model = MorphableModel(arrays, device)
         self._generator = Generator(self._model, steering.real_share)
@@ -126,6 +126,6 @@ class CompactPack:
         return self._generator.patch(observation, latent)
 
 
-def _calibrated(table: dict[str, list[float]], similarity: float) -> Steering:
-    columns = table["identity_target"], table["real_share"]
-    return Steering(*(float(np.interp(similarity, table["similarity"], column)) for column in columns))
+def _calibrated(rows: list[dict[str, float]], similarity: float) -> Steering:
+    measured = [row["similarity"] for row in rows]
+    return Steering(*(float(np.interp(similarity, measured, [row[f.name] for row in rows])) for f in fields(Steering)))

@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# Builds the compact pack from nothing. Run it again after a stop: labelling and training go on where they were.
+set -euo pipefail
+checkout="$(cd "$(dirname "$0")/../.." && pwd)"
+cd "$checkout"
+source bin/environment.sh
+ensure_environment test
+export OMP_NUM_THREADS=1
+work="${STREAMDEID_WORK:-$checkout/work}"
+job() { "$venv/bin/python" -m "pipelines.training.$1" "${@:2}"; }
+
+job label_boxes
+job train_detector &
+detector=$!
+
+python3 -m venv "$work/mediapipe"
+"$work/mediapipe/bin/pip" install --quiet mediapipe
+"$work/mediapipe/bin/python" -m pipelines.training.label_meshes
+job label_identities
+job train_mesh
+job fit_generator
+job label_renders
+job train_traits
+
+wait "$detector"
+job export detector mesh traits
+job calibrate
+job measure_networks
+job measure_detector

@@ -1,0 +1,67 @@
+"""Make `--similarity` mean the identity teacher's cosine, and write the pack's manifest.
+
+The pack's own identity network overrates its success, so each way of steering it is measured with the teacher.
+"""
+
+import json
+
+import cv2
+import numpy as np
+import torch
+
+from pipelines.training import data, label_boxes, label_identities
+from streamdeid.detection.embedded import EmbeddedDetector
+from streamdeid.media import array_frame
+from streamdeid.optimiser.warm_start import WarmStarter
+from streamdeid.packs.compact.pack import PACK_VERSION, CompactPack, Steering
+from streamdeid.packs.pack import MaskReason
+from streamdeid.settings import Settings
+
+FACES = 48
+TERMS = "non-commercial research use only (CC BY-NC-SA 4.0), as it was trained on research data."
+# From most private to unchanged. A target below the first gives ugly faces, which also give the person away.
+PATH = [
+    Steering(identity_target=-0.25, identity_limit=0.4, real_share=0.0),
+    Steering(identity_target=0.1, identity_limit=0.55, real_share=0.0),
+    Steering(identity_target=0.4, identity_limit=0.75, real_share=0.1),
+    Steering(identity_target=0.65, identity_limit=0.95, real_share=0.3),
+    Steering(identity_target=0.85, identity_limit=1.1, real_share=0.55),
+    Steering(identity_target=0.95, identity_limit=1.1, real_share=0.8),
+    Steering(identity_target=1.0, identity_limit=1.1, real_share=1.0),
+]
+
+
+def teacher_identity(picture: np.ndarray, aligner: cv2.FaceDetectorYN) -> np.ndarray:
+    """Aligned on the picture's own landmarks, as anyone who tries to recognise it would."""
+    return label_identities.embed(picture, label_boxes.find(aligner, picture)[0, 4:14].reshape(5, 2))
+
+
+def teacher_cosines(pack: CompactPack, pictures: list[np.ndarray]) -> list[float]:
+    detector, aligner, cosines = EmbeddedDetector(), label_boxes.teacher(), []
+    starter = WarmStarter(pack, Settings(), np.random.default_rng(0))
+    for track, picture in enumerate(pictures):
+        frame = array_frame(picture, 0, 0.0)
+        seen = pack.observe(frame, detector.detect(picture, 0.02)[0], None)
+        if not isinstance(seen, MaskReason) and (latents := starter.advance({track: [seen]})):
+            patch = pack.render(seen, latents[track])
+            frame.paste(patch.left, patch.top, patch.rgb, patch.alpha)
+            cosines.append(float(teacher_identity(picture, aligner) @ teacher_identity(frame.rgb(), aligner)))
+    return cosines
+
+
+def main() -> None:
+    torch.set_num_threads(1)
+    pictures = list(np.array(data.faces()[:FACES]))
+    measured = [np.mean(teacher_cosines(CompactPack(torch.device("cpu"), steering), pictures)) for steering in PATH]
+    print("teacher's cosine:", np.round(measured, 3))
+    # A request for 0 always gets the most private steering, whatever that measures.
+    similarities = [0.0, *np.maximum.accumulate(np.clip(measured[1:-1], 0.01, 0.99)).round(3), 1.0]
+    rows = [
+        {"similarity": similarity, **vars(steering)} for similarity, steering in zip(similarities, PATH, strict=True)
+    ]
+    manifest = {"version": PACK_VERSION, "terms": TERMS, "calibration": rows}
+    (data.WEIGHTS / "pack.json").write_text(json.dumps(manifest, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    main()

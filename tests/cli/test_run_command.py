@@ -1,0 +1,140 @@
+import json
+import resource
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import torch
+
+from streamdeid.cli.main import main
+from tests import faces
+from tests.media.awkward import write_video
+from tests.media.viewing import watch
+
+COMMAND = [sys.executable, "-m", "streamdeid"]
+
+
+@pytest.fixture
+def run(clip, monkeypatch, capfd):
+    monkeypatch.chdir(clip.parent)
+
+    def call(line):
+        try:
+            status = main(["run", *line.split()])
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capfd.readouterr()
+
+    return call
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_the_summary_names_output_faces_voices_and_terms(run):
+    status, out, err = run("clip.mp4")
+    assert status == 0
+    for expected in ("clip_anonymised.mp4", "10 frames", "10 replaced", "voices", "non-commercial"):
+        assert expected in out
+    assert err.count("Detector: embedded") == 1
+    assert "0/10" in err
+
+
+def test_flags_win_over_a_preset(run):
+    flags = "--config paper --mode mosaic --pp 0.1 --start 0.2 --end 0:00.7 --codec vp9 --quality 30 --no-audio"
+    assert run(f"clip.mp4 -o new/out.mkv {flags} --report r.json --offline --quiet") == (0, "", "")
+    settings, video = json.loads(Path("r.json").read_text())["settings"], watch(Path("new/out.mkv"))
+    assert (settings["warm_start"], settings["mode"], settings["similarity"]) == (False, "mosaic", 0.1)
+    assert (video.codec, video.stream_kinds, video.times) == ("vp9", ["video"], pytest.approx([0, 0.1, 0.2, 0.3, 0.4]))
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("missing.mp4", "missing.mp4: no such file"),
+        ("empty.mp4", "empty"),
+        ("text.mp4", "text.mp4: not a video"),
+        ("nothing", "no videos or pictures"),
+        ("rtsp://admin:secret@127.0.0.1/stream", "error: 127.0.0.1/stream: "),
+        ("clip.mp4 -o text.mp4/out.mp4", "text.mp4"),
+        ("clip.mp4 -o out.doc", ".doc"),
+        ("clip.mp4 -o text.mp4", "already exists; use --overwrite"),
+        ("clip.mp4 -o clip.mp4 --overwrite", "never overwritten"),
+        ("clip.mp4 -o link.mp4 --overwrite", "never overwritten"),
+        ("clip.mp4 -o . --overwrite", "never overwritten"),
+        ("clip.mp4 --report clip.mp4 --overwrite", "never overwritten"),
+        ("clip.mp4 --report text.mp4/r.json", "text.mp4"),
+        ("clip.mp4 text.mp4 -o out.mp4", "must be a folder"),
+        ("clip.mp4 --similarty 0.2", "did you mean --similarity"),
+        ("clip.mp4 --similarity 2", "similarity should be less than or equal to 1"),
+        ("clip.mp4 --mode smudge", "mode should be"),
+        ("clip.mp4 --codec h265x", "h265x"),
+        ("clip.mp4 --start 99", "99"),
+        ("clip.mp4 --config typo.toml", "typo.toml: unknown setting 'moed'"),
+        ("clip.mp4 --detector best", "detector should be"),
+        ("clip.mp4 --device gpu", "device should be"),
+        (f"clip.mp4 --device cuda:{torch.cuda.device_count()}", "CUDA device"),
+        ("", "INPUT"),
+    ],
+)
+def test_bad_input_is_one_line_and_changes_nothing(run, tmp_path, line, cause):
+    Path("empty.mp4").touch()
+    Path("text.mp4").write_text("not a video\n" * 20)
+    Path("typo.toml").write_text('moed = "blur"')
+    Path("link.mp4").symlink_to("clip.mp4")
+    Path("nothing").mkdir()
+    before = contents(tmp_path)
+    status, out, err = run(f"{line} --quiet")
+    assert status != 0
+    assert (out, err.count("\n")) == ("", 1)
+    assert cause in err
+    assert contents(tmp_path) == before
+
+
+def test_overwrite_replaces_an_output(run):
+    Path("out.mp4").write_text("old")
+    assert run("clip.mp4 -o out.mp4 --overwrite --mode solid")[0] == 0
+    assert len(watch(Path("out.mp4")).pictures) == 10
+
+
+def test_a_folder_with_a_bad_file_exits_non_zero(run):
+    Path("bad\n\x1b[2J.mp4").touch()
+    status, _, err = run(". -o out --mode solid --quiet")
+    assert (status, [path.name for path in Path("out").iterdir()]) == (1, ["clip.mp4"])
+    assert r"bad\n\x1b[2J.mp4" in err
+
+
+def test_help_imports_nothing_heavy():
+    result = subprocess.run([sys.executable, "-X", "importtime", *COMMAND[1:], "run", "--help"], capture_output=True)
+    assert b"--similarity" in result.stdout
+    assert [name for name in (b"torch", b"numpy", b"cv2", b"pydantic") if name in result.stderr] == []
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_leaves_nothing(tmp_path, stop):
+    source = write_video(tmp_path / "long.mp4", faces.talking_head(10) * 30)
+    command = [*COMMAND, "run", source, "--no-warm-start", "--report", tmp_path / "r.json"]
+
+    def allow_ctrl_c():  # a shell's background jobs inherit it switched off
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    with subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=allow_ctrl_c) as process:
+        process.stderr.readline()
+        time.sleep(1)
+        process.send_signal(stop)
+        assert b"interrupted" in process.communicate(timeout=60)[1]
+    assert (process.returncode, list(tmp_path.iterdir())) == (130, [source])
+
+
+def test_a_full_disk_leaves_nothing(clip):
+    def allow_small_files_only():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))
+
+    command = [sys.executable, "-B", *COMMAND[1:], "run", clip, "--quiet", "--report", clip.with_name("r.json")]
+    result = subprocess.run(command, capture_output=True, text=True, preexec_fn=allow_small_files_only)
+    assert (result.returncode, list(clip.parent.iterdir())) == (1, [clip])
+    assert "clip_anonymised.mp4: cannot write" in result.stderr

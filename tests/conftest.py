@@ -1,0 +1,39 @@
+import os
+
+import pytest
+import torch
+
+from tests import faces
+from tests.media.awkward import write_video
+
+# No test may reach the real hub, or be changed by what the user has downloaded from it.
+os.environ["HF_HUB_OFFLINE"] = "1"
+os.environ["HF_HUB_CACHE"] = os.path.join(os.devnull, "hub")  # noqa: PTH118
+torch.set_num_threads(1)
+
+
+@pytest.fixture(scope="session")
+def pack():
+    from streamdeid.packs.compact.pack import CompactPack
+
+    return CompactPack(torch.device("cpu"))
+
+
+@pytest.fixture(scope="session")
+def detector():
+    from streamdeid.detection.embedded import EmbeddedDetector
+
+    return EmbeddedDetector()
+
+
+@pytest.fixture(scope="session")
+def observe(pack, detector):
+    from streamdeid.media import array_frame
+
+    return lambda rgb: pack.observe(array_frame(rgb, 0, 0.0), detector.detect(rgb, detector.sure_score)[0], None)
+
+
+@pytest.fixture
+def clip(tmp_path):
+    """A second of a real man talking, with sound."""
+    return write_video(tmp_path / "clip.mp4", faces.talking_head(10), audio=["aac"])

@@ -1,0 +1,17 @@
+import pytest
+
+from streamdeid import Settings, anonymise
+from tests.media.awkward import write_video
+from tests.media.viewing import watch
+
+
+@pytest.fixture
+def run_frames(tmp_path):
+    """The whole job on these frames, through real files: the frames that come out, and the report."""
+
+    def run(frames, **settings):
+        source = write_video(tmp_path / "in.mp4", frames)
+        report = anonymise(source, tmp_path / "out.mp4", Settings(detector="embedded", seed=0, **settings))
+        return watch(tmp_path / "out.mp4").pictures, report
+
+    return run

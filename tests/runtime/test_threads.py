@@ -1,0 +1,62 @@
+import itertools
+import threading
+
+import pytest
+
+from streamdeid import StreamdeidError
+from streamdeid.runtime.stage import Stage, with_look_ahead
+from streamdeid.runtime.threads import QUEUE_RECORDS, run_in_threads
+
+
+class Step(Stage):
+    def __init__(self, name, work):
+        self.name, self.work = name, work
+
+    def __call__(self, records):
+        return self.work(records)
+
+
+def test_order_is_kept_and_every_stage_is_timed():
+    seen = []
+    times = run_in_threads(
+        [
+            Step("count", lambda _: range(200)),
+            Step("double", lambda records: (2 * record for record, _ in with_look_ahead(records, 5))),
+            Step("keep", lambda records: map(seen.append, records)),
+        ]
+    )
+    assert seen == list(range(0, 400, 2))
+    assert list(times) == ["count", "double", "keep"]
+
+
+def test_a_fast_stage_cannot_run_far_ahead():
+    made, leads = [], []
+    source = Step("make", lambda _: (made.append(i) or i for i in range(500)))
+    run_in_threads([source, Step("take", lambda records: (leads.append(len(made) - i) for i in records))])
+    assert max(leads) <= QUEUE_RECORDS + 2
+
+
+@pytest.mark.parametrize("failing", range(3))
+def test_the_first_error_stops_an_endless_job_and_names_its_stage(failing):
+    def stage(number):
+        def work(records):
+            return (1 / (number != failing or i < 20) and i for i in (records if number else itertools.count()))
+
+        return Step(f"number {number}", work)
+
+    before = threading.active_count()
+    with pytest.raises(StreamdeidError, match=f"the number {failing} stage failed: ZeroDivisionError"):
+        run_in_threads([stage(number) for number in range(3)])
+    assert threading.active_count() == before
+
+
+def test_records_held_back_are_not_flushed_after_an_error():
+    seen = []
+    stages = [
+        Step("fail", lambda _: (1 / i for i in (2, 1, 0))),
+        Step("hold", lambda records: (record for record, _ in with_look_ahead(records, 5))),
+        Step("keep", lambda records: map(seen.append, records)),
+    ]
+    with pytest.raises(StreamdeidError):
+        run_in_threads(stages)
+    assert seen == []
