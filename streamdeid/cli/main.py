@@ -1,17 +1,22 @@
 """The `streamdeid` command."""
 
-import argparse
 import logging
 import signal
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
-import streamdeid
 from streamdeid.cli.arguments import parse
-from streamdeid.cli.summary import summary
+from streamdeid.cli.terminal import printable
 from streamdeid.errors import StreamdeidError
 
-FAILED_EXIT, INTERRUPTED_EXIT = 1, 130
+INTERRUPTED_EXIT = 130
+_FAILED_EXITS = {"run": 1, "audit": 2, "evaluate": 1}  # audit's 1 means that something is exposed
+_AFTER_INTERRUPTION = {
+    "run": "the unfinished output was removed",
+    "audit": "there is no verdict",
+    "evaluate": "the same command resumes",
+}
 log = logging.getLogger("streamdeid")
 
 
@@ -20,27 +25,7 @@ class _OneLine(logging.Handler):
         from tqdm import tqdm  # it writes round a progress bar
 
         prefix = f"streamdeid: {record.levelname.lower()}: " if record.levelno > logging.INFO else ""
-        tqdm.write(prefix + _printable(record.getMessage()), file=sys.stderr)
-
-
-def _printable(text: str) -> str:
-    """A file's name may hold line breaks, or codes that a terminal would obey."""
-    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
-
-
-def _run(options: argparse.Namespace) -> int:
-    given = vars(options)
-    flags = {name: value for name, value in given.items() if name in streamdeid.Settings.model_fields}
-    settings = streamdeid.Settings.load(given["config"], **flags) if "config" in given else streamdeid.Settings(**flags)
-    quiet = "quiet" in given
-    report = streamdeid.anonymise(
-        options.inputs, given.get("output"), settings, report=given.get("report"), progress=not quiet
-    )
-    for line in () if quiet else summary(report):
-        print(_printable(line))
-    if failed := sum(bool(file["error"]) for file in report["files"]):
-        raise StreamdeidError(f"{failed} of {len(report['files'])} files could not be anonymised, and have no output")
-    return 0
+        tqdm.write(prefix + printable(record.getMessage()), file=sys.stderr)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -49,13 +34,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
     log.setLevel(logging.WARNING if "quiet" in options else logging.INFO)
     on_terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up, as after Ctrl-C
     try:
-        return _run(options)
+        return import_module(f"streamdeid.cli.{options.command}").command(options)
     except StreamdeidError as error:
         log.error("%s", error)
-        return FAILED_EXIT
+    except OSError as error:
+        log.error("%s", f"{error.filename}: {error.strerror}" if error.filename else error)
     except KeyboardInterrupt:
-        log.error("interrupted; the unfinished output was removed")
+        log.error("interrupted; %s", _AFTER_INTERRUPTION[options.command])
         return INTERRUPTED_EXIT
+    except Exception as error:
+        sys.excepthook(type(error), error, error.__traceback__)  # a bug; left to Python, it would exit with 1
     finally:
         signal.signal(signal.SIGTERM, on_terminate)
         log.removeHandler(handler)
+    return _FAILED_EXITS[options.command]

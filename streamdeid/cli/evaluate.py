@@ -1,0 +1,42 @@
+"""`streamdeid evaluate`."""
+
+import argparse
+from collections.abc import Iterator
+from dataclasses import fields
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from streamdeid.cli.terminal import printable, settings_from
+from streamdeid.errors import StreamdeidError
+
+_COLUMNS = {
+    "naive AUC": "naive_auc",
+    "parrot AUC": "parrot_auc",
+    "reversal AUC": "reversal_auc",
+    "naive rank-1": "naive_rank1",
+    "parrot rank-1": "parrot_rank1",
+    "radar area": "radar_area",
+}
+
+
+def command(options: argparse.Namespace) -> int:
+    if not (find_spec("matplotlib") and find_spec("sklearn")):
+        raise StreamdeidError("evaluate needs matplotlib and scikit-learn: pip install 'streamdeid[evaluate]'")
+    from streamdeid.evaluation.experiments.run import EvaluateOptions, evaluate
+
+    given = {field.name: getattr(options, field.name) for field in fields(EvaluateOptions) if field.name in options}
+    output = given.setdefault("output", Path(f"{options.folder.resolve().name}_evaluation"))
+    quiet = "quiet" in options
+    content = evaluate(options.folder, EvaluateOptions(**given), settings_from(options), progress=not quiet)
+    for line in () if quiet else (*_table(content["results"]), *content["notes"], f"Wrote {output}."):
+        print(printable(line))
+    return 0
+
+
+def _table(rows: list[dict[str, Any]]) -> Iterator[str]:
+    names = [row["method"] if row["similarity"] is None else f"similarity {row['similarity']:g}" for row in rows]
+    width = max(map(len, names))
+    yield "  ".join([" " * width, *_COLUMNS])
+    for name, row in zip(names, rows, strict=True):
+        yield "  ".join([name.ljust(width), *(f"{row[key]:{len(title)}.2f}" for title, key in _COLUMNS.items())])

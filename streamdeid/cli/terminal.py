@@ -1,0 +1,16 @@
+"""What the commands share: settings from flags, and text that is safe to print."""
+
+import argparse
+
+import streamdeid
+
+
+def settings_from(options: argparse.Namespace) -> "streamdeid.Settings":
+    given = vars(options)
+    flags = {name: value for name, value in given.items() if name in streamdeid.Settings.model_fields}
+    return streamdeid.Settings.load(given["config"], **flags) if "config" in given else streamdeid.Settings(**flags)
+
+
+def printable(text: str) -> str:
+    """A file's name may hold line breaks, or codes that a terminal would obey."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)

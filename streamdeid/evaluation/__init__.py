@@ -1,0 +1,1 @@
+"""Proof: audit any tool's output, and repeat the paper's experiments."""

@@ -1,0 +1,1 @@
+"""Look for what is still exposed in an anonymised file or folder."""

@@ -1,0 +1,102 @@
+"""Go through one pair of files and measure every face. Nothing is judged here."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from streamdeid.errors import StreamdeidError
+from streamdeid.evaluation.audit.detail import UNTOUCHED_DETAIL, detail_kept
+from streamdeid.evaluation.audit.frames import FramePair, frame_pairs, shows_another_scene
+from streamdeid.evaluation.audit.metadata import surviving_metadata
+from streamdeid.evaluation.audit.snapshots import Snapshot
+from streamdeid.evaluation.audit.track import Track
+from streamdeid.evaluation.recogniser import Recogniser
+from streamdeid.evaluation.sightings import FaceFinder, Sighting
+from streamdeid.media import open_source
+from streamdeid.media.video_source import VideoSource
+from streamdeid.settings import Settings
+from streamdeid.tracking.cuts import CutFinder
+from streamdeid.tracking.tracker import Tracker
+
+RECOGNISABLE_PX = 40  # smaller faces give embeddings that are mostly blur, and alike for that reason
+SNAPSHOTS = 12
+
+
+@dataclass
+class Scan:
+    original: Path | None
+    anonymised: Path | None
+    error: str | None = None  # why the pair could not be checked, or not all of it
+    frames: int = 0
+    seconds: float = 0.0
+    tracks: list[Track] = field(default_factory=list)
+    metadata: list[str] = field(default_factory=list)
+    has_audio: bool = False
+
+
+class Scanner:
+    def __init__(self, finder: FaceFinder, recogniser: Recogniser | None, match_cosine: float, snapshots: bool) -> None:
+        self._finder, self._recogniser, self._match_cosine = finder, recogniser, match_cosine
+        self._takes_snapshots = snapshots
+        self._pictured: list[Track] = []  # over all files
+
+    def scan(self, original: Path, anonymised: Path, settings: Settings, progress: bool) -> Scan:
+        scan, name = Scan(original, anonymised), str(anonymised)
+        # Every detection gets a track at once and nothing is inferred: Track.is_face decides afterwards.
+        tracker, cuts = Tracker(sure_score=1e-6, extend_frames=0), CutFinder()
+        live: dict[int, Track] = {}
+        sightings: list[Sighting] = []
+        unrelated_frames = 0
+        with (
+            open_source(original, start_seconds=settings.start, end_seconds=settings.end) as before,
+            open_source(anonymised) as after,
+        ):
+            pairs, hidden = frame_pairs(before, after, name), not progress or after.is_picture
+            for pair in tqdm(pairs, total=after.expected_frames, unit="frame", leave=False, disable=hidden):
+                sightings = self._finder.find(pair.original, sightings)
+                unrelated_frames += shows_another_scene(pair, sightings)
+                tracker.update(pair.index, [seen.detection for seen in sightings], cut=cuts.is_cut(pair.original))
+                by_detection = {id(seen.detection): seen for seen in sightings}
+                for number, detection in tracker.faces_at(pair.index).items():
+                    self._measure(live.setdefault(number, Track()), pair, by_detection[id(detection)], sightings)
+                self._end(scan, [live.pop(number) for number in live.keys() - tracker.live_tracks])
+                scan.frames, scan.seconds = pair.index + 1, pair.time_seconds
+        self._end(scan, live.values())
+        scan.tracks.sort(key=lambda track: (track.rows["frame"][0], track.rows["box_px"][0, 0]))
+        scan.metadata = surviving_metadata(before.dropped, after.dropped)
+        scan.has_audio = isinstance(after, VideoSource) and after.has_audio
+        if unrelated_frames > scan.frames / 2:
+            raise StreamdeidError(f"{name}: does not show the same scene as {original}")
+        if after.damaged:
+            scan.error = f"{name}: damaged or cut off, so another player may show what was not checked"
+        return scan
+
+    def _measure(self, track: Track, pair: FramePair, sighting: Sighting, everyone: list[Sighting]) -> None:
+        detail = detail_kept(pair.original, pair.anonymised, sighting.to_picture)
+        cosine = track.add(pair, sighting, detail, self._embeddings(pair, sighting))
+        severity = float(np.fmax(detail / UNTOUCHED_DETAIL, cosine / self._match_cosine))
+        if self._takes_snapshots and severity > track.severity:
+            track.severity = severity
+            track.snapshot = Snapshot.take(pair, sighting.detection, everyone, detail, cosine)
+
+    def _embeddings(self, pair: FramePair, sighting: Sighting) -> np.ndarray | None:
+        if not self._recogniser or not sighting.mesh or sighting.detection.size_px < RECOGNISABLE_PX:
+            return None
+        new = self._finder.find_again(pair.anonymised, sighting)
+        windows = (pair.original, sighting.to_picture), (pair.anonymised, (new if new.mesh else sighting).to_picture)
+        return np.array([self._recogniser.embed(*window) for window in windows])
+
+    def _end(self, scan: Scan, tracks: Collection[Track]) -> None:
+        for track in tracks:
+            track.end()
+            if track.is_face or track.is_doubtful:
+                scan.tracks.append(track)
+                self._keep_worst_snapshots(track)
+
+    def _keep_worst_snapshots(self, newest: Track) -> None:
+        self._pictured = sorted([*self._pictured, newest], key=lambda t: (t.is_face, t.severity), reverse=True)
+        if len(self._pictured) > SNAPSHOTS:
+            self._pictured.pop().snapshot = None

@@ -1,0 +1,1 @@
+"""Measure privacy and utility on a folder of portraits, beside baselines."""

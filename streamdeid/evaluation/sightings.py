@@ -1,0 +1,87 @@
+"""Find faces eagerly, and let a second network say which of the detections are faces."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+
+import numpy as np
+import torch
+
+from streamdeid.detection.detector import Detection, Detector, overlaps
+from streamdeid.packs.compact.geometry import Window, cut, five_points, recognition_window
+from streamdeid.packs.compact.mesh import LARGEST_ERROR, SIDE_PER_BOX, Mesh, MeshFitter, Surroundings
+from streamdeid.packs.compact.networks import MeshNetwork
+from streamdeid.packs.compact.pack import load_network
+
+SMALLEST_FACE_PX = 16
+# Over the detector's sure score. `run` needs 1 for a face in one frame, and over 0.75 for one that lasts.
+_EAGER_SHARE, _CLEAR_SHARE, _BEYOND_DOUBT_SHARE = 0.4, 0.6, 1.8
+_FACE_LOGIT = 4.0
+_GOOD_FIT_ERROR = 0.7 * LARGEST_ERROR
+
+
+class Grade(IntEnum):
+    DOUBTFUL = 0  # the detector is sure and the mesh network is not: a profile, a covered face, a print on a shirt
+    LIKELY = 1
+    CLEAR = 2
+
+
+@dataclass(frozen=True)
+class Sighting:
+    detection: Detection
+    grade: Grade
+    mesh: Mesh | None
+
+    @property
+    def to_picture(self) -> np.ndarray:
+        """The recognition window. Without a mesh, the box gives a rough one."""
+        if self.mesh is None:
+            return Window(self.detection.centre_px, self.detection.size_px, self.detection.roll).to_picture
+        return recognition_window(five_points(self.mesh.points_px))
+
+
+class FaceFinder:
+    def __init__(self, detector: Detector) -> None:
+        self.detector = detector
+        self._network = load_network(MeshNetwork(), "mesh", torch.device("cpu"))
+        self._fitter = MeshFitter(self._network, torch.device("cpu"))
+
+    def find(self, rgb: np.ndarray, previous: Sequence[Sighting] = ()) -> list[Sighting]:
+        """Also looks where the previous frame had a face, since detectors drop frames."""
+        found = self.detector.detect(rgb, self.detector.sure_score * _EAGER_SHARE)
+        candidates = [face for face in found if face.size_px >= SMALLEST_FACE_PX]
+        boxes = np.reshape([face.box_px for face in candidates], (-1, 4))
+        for seen in previous:
+            if seen.mesh and not (overlaps(seen.detection.box_px, boxes) > 0.2).any():
+                shift = seen.mesh.window.centre_px - seen.detection.centre_px
+                candidates.append(replace(seen.detection, box_px=seen.detection.box_px + np.tile(shift, 2), score=0.0))
+        pairs = zip(candidates, self._face_logits(rgb, candidates), strict=True)
+        return [sighting for face, logit in pairs if (sighting := self._grade(rgb, face, logit))]
+
+    def find_again(self, anonymised: np.ndarray, original: Sighting) -> Sighting:
+        """The replacement on its own landmarks, as an attacker would align it. `mesh` is None if it is no face."""
+        return replace(original, mesh=self._fit(anonymised, original.detection))
+
+    def _fit(self, rgb: np.ndarray, face: Detection) -> Mesh | None:
+        return self._fitter.fit(Surroundings(rgb, np.zeros(2)), face, None)
+
+    @torch.inference_mode()
+    def _face_logits(self, rgb: np.ndarray, faces: list[Detection]) -> list[float]:
+        windows = [Window(face.centre_px, face.size_px * SIDE_PER_BOX, face.roll) for face in faces]
+        crops = [cut(rgb, window.to_picture, self._network.side_px) for window in windows]
+        if not crops:
+            return []
+        return self._network(torch.as_tensor(np.stack(crops)).permute(0, 3, 1, 2) / 255).face_logit.tolist()
+
+    def _grade(self, rgb: np.ndarray, face: Detection, logit: float) -> Sighting | None:
+        share, looks_like_a_face = face.score / self.detector.sure_score, logit >= _FACE_LOGIT
+        if share < 1 and not looks_like_a_face:
+            return None
+        mesh = self._fit(rgb, face)
+        # A skull on a shirt gets a mesh now and then, but only just.
+        fits_well = mesh is not None and (looks_like_a_face or mesh.error < _GOOD_FIT_ERROR)
+        if share >= (_CLEAR_SHARE if fits_well else 1 if looks_like_a_face else _BEYOND_DOUBT_SHARE):
+            return Sighting(face, Grade.CLEAR, mesh)
+        if mesh or (looks_like_a_face and share >= _CLEAR_SHARE):
+            return Sighting(face, Grade.LIKELY, mesh)
+        return Sighting(face, Grade.DOUBTFUL, None) if share >= 1 else None
