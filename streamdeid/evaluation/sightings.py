@@ -15,7 +15,7 @@ from streamdeid.packs.compact.pack import load_network
 
 SMALLEST_FACE_PX = 16
 # Over the detector's sure score. `run` needs 1 for a face in one frame, and over 0.75 for one that lasts.
-_EAGER_SHARE, _CLEAR_SHARE, _BEYOND_DOUBT_SHARE = 0.4, 0.6, 1.8
+_EAGER_SHARE, _CLEAR_SHARE, _STRONG_SHARE, _BEYOND_DOUBT_SHARE = 0.4, 0.6, 1.4, 1.8
 _FACE_LOGIT = 4.0
 _GOOD_FIT_ERROR = 0.7 * LARGEST_ERROR
 
@@ -78,9 +78,9 @@ class FaceFinder:
         if share < 1 and not looks_like_a_face:
             return None
         mesh = self._fit(rgb, face)
-        # A skull on a shirt gets a mesh now and then, but only just.
+        # Now and then a skull on a shirt just gets a mesh, and a fist looks like a face but gets none.
         fits_well = mesh is not None and (looks_like_a_face or mesh.error < _GOOD_FIT_ERROR)
-        if share >= (_CLEAR_SHARE if fits_well else 1 if looks_like_a_face else _BEYOND_DOUBT_SHARE):
+        if share >= (_CLEAR_SHARE if fits_well else _STRONG_SHARE if looks_like_a_face else _BEYOND_DOUBT_SHARE):
             return Sighting(face, Grade.CLEAR, mesh)
         if mesh or (looks_like_a_face and share >= _CLEAR_SHARE):
             return Sighting(face, Grade.LIKELY, mesh)

@@ -92,9 +92,8 @@ class Scanner:
     def _end(self, scan: Scan, tracks: Collection[Track]) -> None:
         for track in tracks:
             track.end()
-            if track.is_face or track.is_doubtful:
-                scan.tracks.append(track)
-                self._keep_worst_snapshots(track)
+            scan.tracks.append(track)
+            self._keep_worst_snapshots(track)
 
     def _keep_worst_snapshots(self, newest: Track) -> None:
         self._pictured = sorted([*self._pictured, newest], key=lambda t: (t.is_face, t.severity), reverse=True)

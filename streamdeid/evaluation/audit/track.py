@@ -49,8 +49,3 @@ class Track:
         frames, clear = self._grades.total(), self._grades[Grade.CLEAR]
         likely = clear + self._grades[Grade.LIKELY]
         return clear >= _CLEAR_SHARE * frames or likely >= max(_LIKELY_FRAMES, _LIKELY_SHARE * frames)
-
-    @property
-    def is_doubtful(self) -> bool:
-        """Not shown to be a face, though the detector was sure of it."""
-        return not self.is_face and self._grades[Grade.DOUBTFUL] > 0
