@@ -127,6 +127,8 @@ class Settings(_Table):
         path = _PRESET_FOLDER / f"{name}.toml" if name in PRESETS else Path(config)
         try:
             values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+            if not values:  # a failed save would otherwise drop every zone without a word
+                raise StreamdeidError("the file has no settings")
             if (version := values.pop("version", CONFIG_VERSION)) not in (CONFIG_VERSION, str(CONFIG_VERSION)):
                 raise StreamdeidError(f"config version {version!r} is unknown; this release reads {CONFIG_VERSION}")
             cls(**values)  # alone first, so that an error names the file only when the file is at fault

@@ -86,6 +86,7 @@ def test_a_config_as_people_save_it_means_the_same(saved, tmp_path):
         ('mode = "pixelate"', "'blur', 'mosaic' or 'solid'"),
         ('start = "1,5"', "start should be seconds"),
         ("start = 5\nend = 2", "must come after"),
+        ("", "no settings"),
         ("version = 2", "version 2 is unknown"),
         ("[zones]\nx = 1", r"\[\[zones\]\]"),
         ("[[zones]]\nx = 0.5\ny = 0\nwidth = 1\nheight = 1", "zones.1.x should be whole pixels"),

@@ -41,7 +41,7 @@ def teacher_cosines(pack: CompactPack, pictures: list[np.ndarray]) -> list[float
     starter = WarmStarter(pack, Settings(), np.random.default_rng(0))
     for track, picture in enumerate(pictures):
         frame = array_frame(picture, 0, 0.0)
-        seen = pack.observe(frame, detector.detect(picture, 0.02)[0], None)
+        seen = pack.observe(frame, detector.detect(picture, 0.1)[0], None)
         if not isinstance(seen, MaskReason) and (latents := starter.advance({track: [seen]})):
             patch = pack.render(seen, latents[track])
             frame.paste(patch.left, patch.top, patch.rgb, patch.alpha)

@@ -1,5 +1,6 @@
 """Training pictures for the detector: mosaics of turned, scaled and degraded pieces of scenes."""
 
+import itertools
 import json
 from dataclasses import dataclass
 
@@ -46,7 +47,7 @@ def load_scenes() -> list[Scene]:
 
 
 def _random_roll(random: np.random.Generator) -> float:
-    spread = random.choice([8, 35, 90], p=[0.68, 0.24, 0.08])
+    spread = random.choice([8, 35, 90], p=[0.66, 0.22, 0.12])
     return float(np.radians(random.normal(0, spread)))
 
 
@@ -77,6 +78,7 @@ class Sampler:
         self.scenes = load_scenes()
         weights = np.array([np.sqrt(1.5 + np.sum(s.faces[:, HEIGHT] > 12)) for s in self.scenes])
         self.cumulative = np.cumsum(weights / weights.sum())
+        self.close_ups = list(itertools.islice(data.synthetic_portraits(), 1000, 1700))
         self.portraits = data.faces()
         self.portrait_boxes = np.load(data.WORK / "boxes-faces.npy")
         usable = np.flatnonzero(np.isfinite(self.portrait_boxes[:, 0]))
@@ -93,12 +95,14 @@ class Sampler:
         return Scene(picture, np.concatenate(faces))
 
     def _tile(self, shape: tuple[int, int], random: np.random.Generator) -> Scene:
+        if random.random() < 0.05:
+            return self._piece_of_a_close_up(shape, random)
         scene = self.scenes[int(np.searchsorted(self.cumulative[:-1], random.random()))]
         extent = np.array(shape[::-1])
         clear = scene.faces[scene.faces[:, HEIGHT] >= 9]
         if len(clear) and random.random() < 0.8:
             face = clear[random.integers(len(clear))]
-            size_px = random.uniform(260, 420) if random.random() < 0.03 else _random_size_px(random)
+            size_px = random.uniform(190, 420) if random.random() < 0.03 else _random_size_px(random)
             centre, scale = face[:2], min(size_px / face[HEIGHT], 1.7 if face[HEIGHT] < 60 else 4.0)
         else:
             centre, scale = random.uniform(0.2, 0.8, 2) * scene.picture.shape[1::-1], random.uniform(0.45, 1.6)
@@ -115,11 +119,18 @@ class Sampler:
         overhang = np.maximum(-faces[:, :2], faces[:, :2] - extent).max(axis=1)
         faces[(sizes < 9) | (sizes > LARGEST_PX * 1.2) | (overhang > 0), DOUBTFUL] = 1
         # A piece of a huge face is background, or it would be reported beside the whole.
-        faces = faces[(overhang < sizes * 0.3) & (sizes < 250)]
+        faces = faces[(overhang < sizes * 0.3) & (sizes < LARGEST_PX * 1.45)]
         for face in faces[faces[:, HEIGHT] > 24]:
             if random.random() < 0.12:
                 occlude(tile.picture, face[:2], face[HEIGHT], random)
         return Scene(degrade(tile.picture, random), faces)
+
+    def _piece_of_a_close_up(self, shape: tuple[int, int], random: np.random.Generator) -> Scene:
+        picture = self.close_ups[random.integers(len(self.close_ups))]
+        centre, scale = random.uniform(0.25, 0.8, 2) * len(picture), random.uniform(330, 700) / len(picture)
+        matrix = similarity_matrix(centre, _random_roll(random), scale, np.array(shape[::-1]) / 2, flip=False)
+        tile = _view(Scene(picture, np.zeros((0, 6))), matrix, shape)
+        return Scene(degrade(tile.picture, random), tile.faces)
 
     def _paste_portrait(self, tile: Scene, random: np.random.Generator) -> None:
         index = random.choice(self.usable_portraits)

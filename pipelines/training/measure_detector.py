@@ -12,6 +12,7 @@ from streamdeid.detection.choose import open_detector
 from streamdeid.detection.detector import Detection, Detector, overlaps
 
 HEIGHTS_PX = (32, 16)
+LEAST_SCORE = 0.1
 
 
 def outcomes(found: list[Detection], faces: list[dict], least_px: int) -> tuple[list[tuple[float, bool]], int]:
@@ -32,7 +33,7 @@ def outcomes(found: list[Detection], faces: list[dict], least_px: int) -> tuple[
 
 
 def scene_figures(detector: Detector) -> dict[str, dict[str, float]]:
-    scenes = [(detector.detect(picture, 0.02), faces) for picture, faces in data.scenes("test")]
+    scenes = [(detector.detect(picture, LEAST_SCORE), faces) for picture, faces in data.scenes("test")]
     figures = {}
     for least_px in HEIGHTS_PX:
         per_scene = [outcomes(found, faces, least_px) for found, faces in scenes]

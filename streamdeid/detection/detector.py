@@ -1,6 +1,8 @@
 """What every detector shares: the record it gives, and the search over face sizes."""
 
+import itertools
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import cv2
@@ -64,24 +66,23 @@ class Detector(ABC):
         rows = np.concatenate(levels).astype(float)
         if not np.isfinite(rows).all():
             raise StreamdeidError(f"the {self.name} detector gave values that are not numbers")
-        return _merge(rows[areas(rows[:, :4]) > 0])
+        faces = list(itertools.islice(_merged(rows[areas(rows[:, :4]) > 0]), MAX_FACES + 1))
+        if len(faces) > MAX_FACES and faces[-1].score >= self.sure_score * 0.75:
+            raise StreamdeidError(f"a frame has more than {MAX_FACES} faces, which is the limit")
+        return faces
 
 
-def _merge(rows: np.ndarray) -> list[Detection]:
+def _merged(rows: np.ndarray) -> Iterator[Detection]:
     """Each face's candidates vote on its box, which is steadier than keeping only the best."""
     rows = rows[np.argsort(-rows[:, 5])]
-    faces: list[Detection] = []
     while len(rows):
-        if len(faces) == MAX_FACES:
-            raise StreamdeidError(f"a frame has more than {MAX_FACES} faces, which is the limit")
         box, boxes = rows[0, :4], rows[:, :4]
         overlap = overlaps(box, boxes)
         voters = rows[overlap > 0.55]
         votes = voters[:, 5] ** 2
         roll = np.angle(votes @ np.exp(1j * voters[:, 4]))
-        faces.append(Detection(votes @ voters[:, :4] / votes.sum(), float(roll), float(rows[0, 5])))
+        yield Detection(votes @ voters[:, :4] / votes.sum(), float(roll), float(rows[0, 5]))
         # An eye or a mouth can pass for a small face. Whatever lies that far inside is covered with the whole.
         off_centre = ((boxes[:, :2] + boxes[:, 2:]) - (box[:2] + box[2:])) / (box[2:] - box[:2])
         is_piece = (shared_areas(box, boxes) > 0.8 * areas(boxes)) & (np.linalg.norm(off_centre, axis=1) < 0.75)
         rows = rows[(overlap <= 0.35) & ~is_piece]
-    return faces

@@ -32,6 +32,7 @@ from streamdeid.packs.pack import MaskReason, Patch
 WEIGHTS = Path(__file__).parents[2] / "weights"
 PACK_VERSION = 1
 MOST_TURNED_DEGREES = 62
+DRAWS = 6  # starting from the best of a few strangers leaves less for the optimiser to distort
 Network = TypeVar("Network", bound=nn.Module)
 
 
@@ -104,12 +105,14 @@ class CompactPack:
 
     @torch.no_grad()
     def start(self, observations: Sequence[CompactObservation], random: np.random.Generator) -> torch.Tensor:
-        male = self.view(observations).through(self._traits).male_logit.mean() > 0
-        latent = self._model.stranger(bool(male), random)
+        real = self.view(observations).through(self._traits)
+        latents = np.array([self._model.stranger(bool(real.male_logit.mean() > 0), random) for _ in range(DRAWS)])
         # The mesh has the real proportions, so the latent holds the way from them to the stranger's.
         own = [self._model.proportions(seen.mesh.points_px, seen.motion) for seen in observations]
-        latent[self._model.texture_size :] -= np.mean(own, axis=0).clip(-2.5, 2.5)
-        return torch.tensor(latent, dtype=torch.float32, device=self._model.device)
+        latents[:, self._model.texture_size :] -= np.mean(own, axis=0).clip(-2.5, 2.5)
+        drawn = real.identity.new_tensor(latents)
+        similarities = self.identities(self.view([observations[0]] * DRAWS, drawn)) @ real.identity.mean(dim=0)
+        return drawn[(similarities - self.identity_target).abs().argmin()]
 
     def carry(self, latent: torch.Tensor, previous: CompactObservation, current: CompactObservation) -> torch.Tensor:
         """Unchanged: all motion is in the observation."""
