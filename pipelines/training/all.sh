@@ -23,7 +23,9 @@ job label_renders
 job train_traits
 
 wait "$detector"
-job export detector mesh traits
+job export detector
+job train_verifier
+job export verifier mesh traits
 job calibrate
 job measure_networks
 job measure_detector

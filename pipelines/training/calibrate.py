@@ -17,12 +17,13 @@ from streamdeid.packs.compact.pack import PACK_VERSION, CompactPack, Steering
 from streamdeid.packs.pack import MaskReason
 from streamdeid.settings import Settings
 
-FACES = 48
+FACES = 40
+MIDDLE_PX = (64, 70)
 TERMS = "non-commercial research use only (CC BY-NC-SA 4.0), as it was trained on research data."
 # From most private to unchanged. A target below the first gives ugly faces, which also give the person away.
 PATH = [
-    Steering(identity_target=-0.25, identity_limit=0.4, real_share=0.0),
-    Steering(identity_target=0.1, identity_limit=0.55, real_share=0.0),
+    Steering(identity_target=-0.55, identity_limit=0.3, real_share=0.0),
+    Steering(identity_target=0.0, identity_limit=0.5, real_share=0.0),
     Steering(identity_target=0.4, identity_limit=0.75, real_share=0.1),
     Steering(identity_target=0.65, identity_limit=0.95, real_share=0.3),
     Steering(identity_target=0.85, identity_limit=1.1, real_share=0.55),
@@ -33,7 +34,8 @@ PATH = [
 
 def teacher_identity(picture: np.ndarray, aligner: cv2.FaceDetectorYN) -> np.ndarray:
     """Aligned on the picture's own landmarks, as anyone who tries to recognise it would."""
-    return label_identities.embed(picture, label_boxes.find(aligner, picture)[0, 4:14].reshape(5, 2))
+    row = label_boxes.central(label_boxes.find(aligner, picture), MIDDLE_PX)
+    return label_identities.embed(picture, row[4:14].reshape(5, 2))
 
 
 def teacher_cosines(pack: CompactPack, pictures: list[np.ndarray]) -> list[float]:
@@ -41,7 +43,8 @@ def teacher_cosines(pack: CompactPack, pictures: list[np.ndarray]) -> list[float
     starter = WarmStarter(pack, Settings(), np.random.default_rng(0))
     for track, picture in enumerate(pictures):
         frame = array_frame(picture, 0, 0.0)
-        seen = pack.observe(frame, detector.detect(picture, 0.1)[0], None)
+        face = min(detector.detect(picture, 0.3), key=lambda face: np.linalg.norm(face.centre_px - MIDDLE_PX))
+        seen = pack.observe(frame, face, None)
         if not isinstance(seen, MaskReason) and (latents := starter.advance({track: [seen]})):
             patch = pack.render(seen, latents[track])
             frame.paste(patch.left, patch.top, patch.rgb, patch.alpha)

@@ -46,7 +46,7 @@ def load_scenes() -> list[Scene]:
     return scenes
 
 
-def _random_roll(random: np.random.Generator) -> float:
+def random_roll(random: np.random.Generator) -> float:
     spread = random.choice([8, 35, 90], p=[0.66, 0.22, 0.12])
     return float(np.radians(random.normal(0, spread)))
 
@@ -110,7 +110,7 @@ class Sampler:
         before = np.where((flip, False), whole - centre, centre) * scale
         # Slide the scene to fill the tile, since empty border teaches nothing.
         target = np.minimum(np.maximum(random.uniform(0.05, 0.95, 2) * extent, extent - whole * scale + before), before)
-        matrix = similarity_matrix(centre, _random_roll(random), scale, target, flip=flip)
+        matrix = similarity_matrix(centre, random_roll(random), scale, target, flip=flip)
         tile = _view(scene, matrix, shape)
         if random.random() < (0.6 if len(clear) == 0 else 0.2):
             self._paste_portrait(tile, random)
@@ -128,7 +128,7 @@ class Sampler:
     def _piece_of_a_close_up(self, shape: tuple[int, int], random: np.random.Generator) -> Scene:
         picture = self.close_ups[random.integers(len(self.close_ups))]
         centre, scale = random.uniform(0.25, 0.8, 2) * len(picture), random.uniform(330, 700) / len(picture)
-        matrix = similarity_matrix(centre, _random_roll(random), scale, np.array(shape[::-1]) / 2, flip=False)
+        matrix = similarity_matrix(centre, random_roll(random), scale, np.array(shape[::-1]) / 2, flip=False)
         tile = _view(Scene(picture, np.zeros((0, 6))), matrix, shape)
         return Scene(degrade(tile.picture, random), tile.faces)
 
@@ -142,7 +142,7 @@ class Sampler:
         if (np.linalg.norm(tile.faces[:, :2] - target, axis=1) < reach).any():
             return
         scale = size_px / face[0, HEIGHT]
-        matrix = similarity_matrix(face[0, :2], _random_roll(random), scale, target, flip=random.random() < 0.5)
+        matrix = similarity_matrix(face[0, :2], random_roll(random), scale, target, flip=random.random() < 0.5)
         pasted = _view(Scene(self.portraits[index], face), matrix, shape)
         alpha = cv2.warpAffine(_PORTRAIT_ALPHA, matrix, shape[::-1])
         tile.picture = cv2.blendLinear(pasted.picture, tile.picture, alpha, 1 - alpha)

@@ -1,7 +1,8 @@
-"""Write trained networks into the package: `python -m pipelines.training.export detector mesh traits`."""
+"""Write trained networks into the package: `python -m pipelines.training.export detector verifier mesh traits`."""
 
 import argparse
 import warnings
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -9,7 +10,8 @@ from torch import nn
 
 from pipelines.training import data, loop
 from pipelines.training.train_detector import DetectorNetwork
-from streamdeid.detection.embedded import EMBEDDED_FILE, OUTPUT_STRIDES
+from pipelines.training.train_verifier import VerifierNetwork
+from streamdeid.detection.embedded import EMBEDDED_FILE, OUTPUT_STRIDES, VERIFIER_FILE, VERIFIER_PX
 from streamdeid.packs.compact.layers import freeze
 from streamdeid.packs.compact.networks import MeshNetwork, TraitNetwork
 
@@ -28,22 +30,37 @@ class ShippedDetector(nn.Module):
         return [torch.cat([level[:, :1].sigmoid(), level[:, 1:]], dim=1) for level in levels]
 
 
-def export_detector() -> None:
-    loop.restore("detector", network := DetectorNetwork())
-    freeze(network)
-    axes = {name: {2: f"{name}_rows", 3: f"{name}_columns"} for name in OUTPUT_STRIDES}
+class ShippedVerifier(nn.Module):
+    """Takes N x side x side x 3 bytes, and gives the chance that each is a face."""
+
+    def __init__(self, network: VerifierNetwork) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, rgb: torch.Tensor) -> torch.Tensor:
+        return self.network(rgb.permute(0, 3, 1, 2).float() / 255).sigmoid()
+
+
+def write_onnx(model: nn.Module, side_px: int, path: Path, axes: dict[str, dict[int, str]]) -> None:
+    """`axes` names the input, then the outputs."""
+    freeze(model)
+    example, names = torch.zeros(1, side_px, side_px, 3, dtype=torch.uint8), list(axes)
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         # The newer exporter writes the paths of the source files into the model.
         torch.onnx.export(
-            ShippedDetector(network).eval(),
-            (torch.zeros(1, 64, 64, 3, dtype=torch.uint8),),
-            EMBEDDED_FILE,
-            input_names=["rgb"],
-            output_names=list(OUTPUT_STRIDES),
-            dynamic_axes={"rgb": {1: "height", 2: "width"}, **axes},
-            opset_version=17,
-            dynamo=False,
+            model, (example,), path, input_names=names[:1], output_names=names[1:], dynamic_axes=axes, dynamo=False, opset_version=17
         )
+
+
+def export_detector() -> None:
+    loop.restore("detector", network := DetectorNetwork())
+    axes = {name: {2: f"{name}_rows", 3: f"{name}_columns"} for name in OUTPUT_STRIDES}
+    write_onnx(ShippedDetector(network), 64, EMBEDDED_FILE, {"rgb": {1: "height", 2: "width"}, **axes})
+
+
+def export_verifier() -> None:
+    loop.restore("verifier", network := VerifierNetwork())
+    write_onnx(ShippedVerifier(network), VERIFIER_PX, VERIFIER_FILE, {"rgb": {0: "faces"}, "chance": {0: "faces"}})
 
 
 def export_torch(name: str) -> None:
@@ -53,7 +70,8 @@ def export_torch(name: str) -> None:
 
 
 if __name__ == "__main__":
+    onnx_exports = {"detector": export_detector, "verifier": export_verifier}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("networks", nargs="+", choices=["detector", *TORCH_NETWORKS])
+    parser.add_argument("networks", nargs="+", choices=[*onnx_exports, *TORCH_NETWORKS])
     for name in parser.parse_args().networks:
-        export_detector() if name == "detector" else export_torch(name)
+        onnx_exports[name]() if name in onnx_exports else export_torch(name)

@@ -8,7 +8,8 @@ import numpy as np
 import onnxruntime
 
 from pipelines.training import data, label_boxes
-from streamdeid.packs.compact.geometry import cut, recognition_window
+from streamdeid.crops import cut
+from streamdeid.packs.compact.geometry import recognition_window
 
 STORED_PX = 80
 MARGIN = 0.06  # kept round the template, so that training can shift and turn it

@@ -7,7 +7,8 @@ import torch
 
 from pipelines.training import data, gender, label_identities, loop
 from pipelines.training.train_mesh import teacher_meshes
-from streamdeid.packs.compact.geometry import Window, cut, recognition_window, transform
+from streamdeid.crops import cut
+from streamdeid.packs.compact.geometry import Window, recognition_window, transform
 from streamdeid.packs.compact.networks import MeshNetwork, TraitNetwork
 from streamdeid.packs.compact.pack import load_network
 

@@ -82,7 +82,7 @@ def losses(outputs: torch.Tensor, targets: torch.Tensor) -> dict[str, torch.Tens
 
 
 def main() -> None:
-    job = loop.job_from_command_line("detector", minutes=90)
+    job = loop.job_from_command_line("detector", minutes=80)
     sampler = Sampler()
 
     def loss(network: nn.Module, random: np.random.Generator, device: torch.device) -> dict[str, torch.Tensor]:

@@ -10,7 +10,8 @@ from torch.nn import functional
 
 from pipelines.training import data, loop
 from pipelines.training.degrade import degrade, occlude
-from streamdeid.packs.compact.geometry import Window, cut, transform
+from streamdeid.crops import cut
+from streamdeid.packs.compact.geometry import Window, transform
 from streamdeid.packs.compact.networks import MeshNetwork
 from streamdeid.packs.compact.topology import EXPRESSION_COUNT, PARTS, POINT_COUNT, TEACHER_POINTS
 

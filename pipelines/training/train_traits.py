@@ -9,7 +9,8 @@ from torch.nn import functional
 from pipelines.training import data, gender, label_identities, loop
 from pipelines.training.degrade import degrade
 from pipelines.training.train_mesh import MIRROR, MIRRORED_EXPRESSIONS, teacher_meshes
-from streamdeid.packs.compact.geometry import Window, cut
+from streamdeid.crops import cut
+from streamdeid.packs.compact.geometry import Window
 from streamdeid.packs.compact.networks import TraitNetwork
 from streamdeid.packs.compact.topology import EXPRESSION_COUNT
 

@@ -22,7 +22,7 @@ _COLUMNS = {
 
 def command(options: argparse.Namespace) -> int:
     if not (find_spec("matplotlib") and find_spec("sklearn")):
-        raise StreamdeidError("evaluate needs matplotlib and scikit-learn: pip install 'streamdeid[evaluate]'")
+        raise StreamdeidError("evaluate needs matplotlib and scikit-learn: pip install the 'evaluate' extra")
     from streamdeid.evaluation.experiments.run import EvaluateOptions, evaluate
 
     given = {field.name: getattr(options, field.name) for field in fields(EvaluateOptions) if field.name in options}

@@ -66,13 +66,13 @@ class Detector(ABC):
         rows = np.concatenate(levels).astype(float)
         if not np.isfinite(rows).all():
             raise StreamdeidError(f"the {self.name} detector gave values that are not numbers")
-        faces = list(itertools.islice(_merged(rows[areas(rows[:, :4]) > 0]), MAX_FACES + 1))
+        faces = list(itertools.islice(_merged(rows[areas(rows[:, :4]) > 0], self.sure_score), MAX_FACES + 1))
         if len(faces) > MAX_FACES and faces[-1].score >= self.sure_score * 0.75:
             raise StreamdeidError(f"a frame has more than {MAX_FACES} faces, which is the limit")
         return faces
 
 
-def _merged(rows: np.ndarray) -> Iterator[Detection]:
+def _merged(rows: np.ndarray, sure_score: float) -> Iterator[Detection]:
     """Each face's candidates vote on its box, which is steadier than keeping only the best."""
     rows = rows[np.argsort(-rows[:, 5])]
     while len(rows):
@@ -85,4 +85,6 @@ def _merged(rows: np.ndarray) -> Iterator[Detection]:
         # An eye or a mouth can pass for a small face. Whatever lies that far inside is covered with the whole.
         off_centre = ((boxes[:, :2] + boxes[:, 2:]) - (box[:2] + box[2:])) / (box[2:] - box[:2])
         is_piece = (shared_areas(box, boxes) > 0.8 * areas(boxes)) & (np.linalg.norm(off_centre, axis=1) < 0.75)
-        rows = rows[(overlap <= 0.35) & ~is_piece]
+        is_piece |= overlap > 0.35
+        # A doubtful box may never be covered, so it must not swallow its neighbours.
+        rows = rows[(overlap <= 0.5) & ~(is_piece & (rows[0, 5] >= 1.3 * sure_score))]

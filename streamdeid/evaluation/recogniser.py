@@ -8,7 +8,7 @@ import onnxruntime
 
 from streamdeid.errors import StreamdeidError
 from streamdeid.hub import HubFile
-from streamdeid.packs.compact.geometry import cut
+from streamdeid.crops import cut
 
 SIDE_PX = 112
 MATCH_COSINE = 0.363  # the threshold that OpenCV publishes for SFace

@@ -8,7 +8,8 @@ import numpy as np
 import torch
 
 from streamdeid.detection.detector import Detection, Detector, overlaps
-from streamdeid.packs.compact.geometry import Window, cut, five_points, recognition_window
+from streamdeid.crops import cut
+from streamdeid.packs.compact.geometry import Window, five_points, recognition_window
 from streamdeid.packs.compact.mesh import LARGEST_ERROR, SIDE_PER_BOX, Mesh, MeshFitter, Surroundings
 from streamdeid.packs.compact.networks import MeshNetwork
 from streamdeid.packs.compact.pack import load_network

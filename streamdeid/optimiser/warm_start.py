@@ -12,7 +12,7 @@ from streamdeid.packs.pack import AnyPack, Observation
 from streamdeid.settings import Settings
 
 BATCH_FACES = 16
-DRIFT = 0.12  # how far the similarity may stray before the latent is nudged
+DRIFT = 0.1  # how far the similarity may stray before the latent is nudged
 TURN_DEGREES = 12
 NUDGE_STEPS, NUDGE_RATE_SHARE = 2, 0.3
 
@@ -24,7 +24,7 @@ class _Track:
     observation: Observation
     checked_facing: np.ndarray
     identity: torch.Tensor | None = None  # a running mean of the real face's, which is steadier than one frame's
-    settled_miss: float = 0.0  # how near its target the last optimisation left the similarity
+    settled_miss: float = 0.0  # how near its target the full optimisation left the similarity
     safe: bool = False
     unchecked_frames: int = 0
 
@@ -73,21 +73,21 @@ class WarmStarter:
         for track in tracks:
             track.safe = False  # until shown otherwise, even if this check raises
         if new:
-            self._optimise(new, self._settings.steps, 1.0)
+            for track, miss in zip(new, self._optimise(new, self._settings.steps, 1.0), strict=True):
+                track.settled_miss = miss
         if carried:
             misses = self._judge(carried, self._subjects(carried))
             pairs = zip(carried, misses, strict=True)
             if drifted := [track for track, miss in pairs if not track.safe or miss > track.settled_miss + DRIFT]:
                 self._optimise(drifted, NUDGE_STEPS, NUDGE_RATE_SHARE)
 
-    def _optimise(self, tracks: list[_Track], steps: int, rate_share: float) -> None:
+    def _optimise(self, tracks: list[_Track], steps: int, rate_share: float) -> list[float]:
         subjects = self._subjects(tracks)
         latents = self._optimiser.descend(subjects, torch.stack([t.latent for t in tracks]), steps, rate_share)
         self.steps_taken += steps * len(tracks)
         for track, latent in zip(tracks, latents, strict=True):
             track.latent, track.safe = latent, False
-        for track, miss in zip(tracks, self._judge(tracks, subjects), strict=True):
-            track.settled_miss = min(miss, DRIFT)
+        return self._judge(tracks, subjects)
 
     def _subjects(self, tracks: list[_Track]) -> Subjects:
         observations = [track.observation for track in tracks]

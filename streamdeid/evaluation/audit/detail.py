@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from streamdeid.packs.compact.geometry import cut
+from streamdeid.crops import cut
 
 UNTOUCHED_DETAIL = 0.8
 _SIDE_PX = 64

@@ -11,7 +11,8 @@ from streamdeid.detection.detector import Detection
 from streamdeid.evaluation.audit.frames import FramePair
 from streamdeid.evaluation.sightings import Sighting
 from streamdeid.media import array_frame
-from streamdeid.packs.compact.geometry import Window, cut
+from streamdeid.crops import cut
+from streamdeid.packs.compact.geometry import Window
 
 _FACE_PX, _PLACE_PX = 144, 256
 _PLACE_CELLS = 32  # along the frame, so that a face that was never detected cannot be made out either

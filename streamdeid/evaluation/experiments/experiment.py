@@ -14,7 +14,8 @@ from streamdeid.evaluation.experiments.measure import Measurements, Measurer
 from streamdeid.evaluation.experiments.methods import K_SAME, UNPROTECTED, Method, as_run_would, write_picture
 from streamdeid.evaluation.experiments.photos import Photo, comparable, read_rgb, subject
 from streamdeid.evaluation.experiments.store import Store
-from streamdeid.packs.compact.geometry import Window, cut
+from streamdeid.crops import cut
+from streamdeid.packs.compact.geometry import Window
 from streamdeid.settings import Settings
 
 Item = TypeVar("Item")

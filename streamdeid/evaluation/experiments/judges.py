@@ -7,7 +7,8 @@ import numpy as np
 import torch
 
 from streamdeid.evaluation.sightings import Sighting
-from streamdeid.packs.compact.geometry import Window, cut
+from streamdeid.crops import cut
+from streamdeid.packs.compact.geometry import Window
 from streamdeid.packs.compact.networks import TraitNetwork
 from streamdeid.packs.compact.pack import load_network
 

@@ -10,7 +10,7 @@ from streamdeid.evaluation.experiments.methods import Change
 from streamdeid.evaluation.experiments.photos import Photo, read_rgb
 from streamdeid.evaluation.sightings import Sighting
 from streamdeid.media import Frame
-from streamdeid.packs.compact.geometry import cut
+from streamdeid.crops import cut
 
 K = 5
 _SIDE_PX, _FEATURE_PX = 128, 16

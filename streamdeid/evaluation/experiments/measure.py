@@ -12,7 +12,7 @@ from streamdeid.evaluation.experiments.photos import read_rgb
 from streamdeid.evaluation.recogniser import SIDE_PX, Recogniser
 from streamdeid.evaluation.sightings import FaceFinder, Sighting
 from streamdeid.media import whole_file
-from streamdeid.packs.compact.geometry import cut
+from streamdeid.crops import cut
 
 
 @dataclass(frozen=True)

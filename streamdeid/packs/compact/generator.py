@@ -15,7 +15,8 @@ from streamdeid.packs.pack import Patch
 
 LARGEST_PATCH_PX = 512  # larger faces are drawn at this size and enlarged; the texture holds no more
 _WARP_SIGMA = 0.04
-_OUTLINE_FREEDOM = 0.6  # the outline drags hair and background with it, so it moves less
+_FREEDOM = 1.25  # meshes lean towards the mean face, and so understate how people differ
+_OUTLINE_FREEDOM = 0.7  # the outline drags hair and background with it, so it moves less
 
 
 class Generator:
@@ -23,7 +24,7 @@ class Generator:
 
     def __init__(self, model: MorphableModel, real_share: float) -> None:
         self._model, self._new_share = model, 1 - real_share
-        freedom = torch.ones(POINT_COUNT, 1, device=model.device)
+        freedom = torch.full((POINT_COUNT, 1), _FREEDOM, device=model.device)
         freedom[PARTS["outline"]] = _OUTLINE_FREEDOM
         self._shape_basis = model.shape_basis * freedom * self._new_share
         self._to_five = torch.zeros(5, POINT_COUNT, device=model.device)

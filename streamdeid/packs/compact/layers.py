@@ -25,6 +25,12 @@ def stage(inputs: int, outputs: int, depth: int) -> nn.Sequential:
     return nn.Sequential(Conv(inputs, outputs, stride=2), *(Conv(outputs, outputs) for _ in range(depth)))
 
 
+def standardise(pictures: torch.Tensor) -> torch.Tensor:
+    """Dim and hazy footage then looks like any other."""
+    centred = pictures - pictures.mean(dim=(1, 2, 3), keepdim=True)
+    return centred / (centred.square().mean(dim=(1, 2, 3), keepdim=True) + 4e-4).sqrt()
+
+
 def freeze(network: nn.Module) -> None:
     """Fold each batch norm into its convolution, for inference."""
     network.eval()

@@ -7,7 +7,8 @@ import torch
 
 from streamdeid.detection.detector import Detection
 from streamdeid.media import Frame
-from streamdeid.packs.compact.geometry import Window, cut, transform
+from streamdeid.crops import cut
+from streamdeid.packs.compact.geometry import Window, transform
 from streamdeid.packs.compact.networks import MeshNetwork
 
 SIDE_PER_BOX = 1.17

@@ -12,6 +12,7 @@ LOG_OFFSET = 0.06  # textures are log(value + offset), in which light is a sum; 
 LIGHT_SIGMA = 0.065  # of the window's side: anything wider is light, anything finer is the face
 LUMA = (0.299, 0.587, 0.114)
 TEXTURE_LEVELS_PX = (48, 64, 96, 192)
+_LUMA_LIMITS, _CHROMA_LIMITS = (3.0, 1.5), (1.2, 1.2)  # below and above the mean, in standard deviations
 
 
 def motion_features(expression: np.ndarray, rotation: np.ndarray) -> np.ndarray:
@@ -24,6 +25,24 @@ def frontalise(points: np.ndarray, frontal: np.ndarray) -> tuple[np.ndarray, np.
     """The mesh turned and scaled onto the mean one, and the rotation that was undone."""
     rotation, scale = head_pose(points, frontal)
     return (points - points.mean(axis=0)) @ rotation / scale, rotation
+
+
+class _Channels:
+    """A linear picture whose personal part levels off, pixel by pixel, at what people really show.
+
+    Without that, optimising away from dark brows goes on into glowing ones.
+    """
+
+    def __init__(self, basis: torch.Tensor, motions: int, darkest: float, lightest: float) -> None:
+        self._shape = basis.shape[1:]
+        self._by_motion, self._by_person = basis.flatten(1).tensor_split([motions])
+        spread = self._by_person.norm(dim=0) + 1e-6
+        self._darkest, self._lightest = darkest * spread, lightest * spread
+
+    def __call__(self, motion: torch.Tensor, person: torch.Tensor) -> torch.Tensor:
+        personal = person @ self._by_person
+        limit = torch.where(personal > 0, self._lightest, self._darkest)
+        return (motion @ self._by_motion + limit * (personal / limit).tanh()).view(self._shape)
 
 
 class MorphableModel:
@@ -41,11 +60,14 @@ class MorphableModel:
         self._shape_motion, self._shape_encoder = arrays["shape_motion"], arrays["shape_encoder"]
         self._means, self._spreads = arrays["stranger_means"], arrays["stranger_spreads"]
         self.usual_contrast = float(arrays["usual_contrast"])
-        # Rows: the motion features, then the texture coefficients.
-        luma = tensor("luma") * tensor("luma_scale")[:, None, None, None]
-        self._luma = {side: functional.adaptive_avg_pool2d(luma, side).flatten(1) for side in TEXTURE_LEVELS_PX}
-        self._chroma = tensor("chroma") * tensor("chroma_scale")[:, None, None, None]
-        self.texture_size = len(luma) - len(self._shape_motion)
+        motions = len(self._shape_motion)
+        luma, chroma = (tensor(name) * tensor(f"{name}_scale")[:, None, None, None] for name in ("luma", "chroma"))
+        self._luma = {
+            side: _Channels(functional.adaptive_avg_pool2d(luma, side), motions, *_LUMA_LIMITS)
+            for side in TEXTURE_LEVELS_PX
+        }
+        self._chroma = _Channels(chroma, motions, *_CHROMA_LIMITS)
+        self.texture_size = len(luma) - motions
 
     def stranger(self, male: bool, random: np.random.Generator) -> np.ndarray:
         """A draw from the fitted people of one gender, kept off the distribution's ugly tails."""
@@ -58,8 +80,7 @@ class MorphableModel:
 
     def texture(self, latent: torch.Tensor, motion: torch.Tensor, side_px: int, colourfulness: float) -> torch.Tensor:
         """3 x side x side: log RGB detail, without light."""
-        coefficients = torch.cat([motion, latent[: self.texture_size]])
-        luma = (coefficients @ self._luma[side_px]).view(1, side_px, side_px)
-        chroma = (coefficients @ self._chroma.flatten(1)).view(1, *self._chroma.shape[1:]) * colourfulness
+        luma = self._luma[side_px](motion, latent[: self.texture_size])
+        chroma = self._chroma(motion, latent[: self.texture_size])[None] * colourfulness
         red, blue = functional.interpolate(chroma, size=side_px, mode="bilinear")[0]
         return luma + torch.stack([red, -(LUMA[0] * red + LUMA[2] * blue) / LUMA[1], blue])

@@ -6,14 +6,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from streamdeid.packs.compact.layers import Conv, stage
+from streamdeid.packs.compact.layers import Conv, stage, standardise
 from streamdeid.packs.compact.topology import EXPRESSION_COUNT, POINT_COUNT
-
-
-def _standardise(pictures: torch.Tensor) -> torch.Tensor:
-    """Dim and hazy footage then looks like any other."""
-    centred = pictures - pictures.mean(dim=(1, 2, 3), keepdim=True)
-    return centred / (centred.square().mean(dim=(1, 2, 3), keepdim=True) + 4e-4).sqrt()
 
 
 class MeshOutput(NamedTuple):
@@ -43,7 +37,7 @@ class MeshNetwork(nn.Module):
         self.cells = nn.Buffer((cells + 0.5) / 10, persistent=False)
 
     def forward(self, pictures: torch.Tensor) -> MeshOutput:
-        at_10 = self.to_10(_standardise(pictures))
+        at_10 = self.to_10(standardise(pictures))
         at_5 = self.to_5(at_10)
         summary = self.summary(at_5)
         context = functional.interpolate(self.from_5(at_5), scale_factor=2.0)
@@ -77,7 +71,7 @@ class TraitNetwork(nn.Module):
         self.expression = nn.Linear(160 * 16, EXPRESSION_COUNT)
 
     def forward(self, pictures: torch.Tensor) -> Traits:
-        features = self.trunk(_standardise(pictures)) * 0.25
+        features = self.trunk(standardise(pictures)) * 0.25
         gender = self.gender(features).tanh()
         identity = functional.normalize(self.identity(features))
         return Traits(identity, gender, self.male(gender)[:, 0], (self.expression(features) - 2).sigmoid())

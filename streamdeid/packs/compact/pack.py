@@ -70,7 +70,7 @@ def load_network(network: Network, name: str, device: torch.device) -> Network:
 
 class CompactPack:
     name = "compact"
-    learning_rate = 0.3
+    learning_rate = 0.33
 
     def __init__(self, device: torch.device, similarity: float | Steering = 0.0) -> None:
         manifest = json.loads((WEIGHTS / "pack.json").read_text(encoding="utf-8"))
@@ -85,10 +85,10 @@ class CompactPack:
         self._fitter = MeshFitter(load_network(MeshNetwork(), "mesh", device), device)
         self._traits = load_network(TraitNetwork(), "traits", device)
         self.criteria: list[Criterion] = [
-            PixelCriterion("pixel", 10.0, cells=8),
+            PixelCriterion("pixel", 5.0, cells=8),
             LatentCriterion("latent", 0.25),
             IdentityCriterion("identity", 2.5, self.identity_target),
-            GenderCriterion("gender", 0.3, self._traits),
+            GenderCriterion("gender", 0.25, self._traits),
             ExpressionCriterion("expression", 5.0, self._traits),
         ]
 

@@ -75,4 +75,7 @@ def weighted_blur(maps: torch.Tensor, weights: torch.Tensor, sigma: float) -> to
 
 def sample(maps: torch.Tensor, at: torch.Tensor) -> torch.Tensor:
     """C x h x w maps at H x W x 2 places in their unit square: C x H x W."""
-    return torch.nn.functional.grid_sample(maps[None], at[None] * 2 - 1, padding_mode="border", align_corners=False)[0]
+    # grid_sample's gradient crashes the process at a place that is NaN, so the NaN is passed on beside it.
+    grid = (at[None] * 2 - 1).nan_to_num(0.0, 0.0, 0.0)
+    values = torch.nn.functional.grid_sample(maps[None], grid, padding_mode="border", align_corners=False)[0]
+    return values + at.detach().sum() * 0
