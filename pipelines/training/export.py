@@ -48,7 +48,14 @@ def write_onnx(model: nn.Module, side_px: int, path: Path, axes: dict[str, dict[
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         # The newer exporter writes the paths of the source files into the model.
         torch.onnx.export(
-            model, (example,), path, input_names=names[:1], output_names=names[1:], dynamic_axes=axes, dynamo=False, opset_version=17
+            model,
+            (example,),
+            path,
+            input_names=names[:1],
+            output_names=names[1:],
+            dynamic_axes=axes,
+            dynamo=False,
+            opset_version=17,
         )
 
 

@@ -26,7 +26,7 @@ def renders(model: MorphableModel, first: int) -> Iterator[tuple[np.ndarray, np.
         mesh = Mesh(points[row].astype(float) * pictures.shape[1], expressions[row], 0.0, np.zeros(2))
         seen = observe(model, Surroundings(np.array(pictures[row]), np.zeros(2, int)), mesh)
         for _ in range(PER_FACE):
-            drawn = model.stranger(random.random() < 0.5, random)
+            drawn = model.stranger(float(random.integers(2)), random)
             drawn[model.texture_size :] -= model.proportions(mesh.points_px, seen.motion)
             # The optimiser takes latents further out than a draw does.
             latent = torch.tensor(drawn + random.normal(0, random.uniform(0, 0.8), len(drawn)), dtype=torch.float32)

@@ -10,6 +10,7 @@ import numpy as np
 from pipelines.training import data
 from streamdeid.detection.choose import open_detector
 from streamdeid.detection.detector import Detection, Detector, overlaps
+from streamdeid.tracking.tracker import LIKELY_SHARE
 
 HEIGHTS_PX = (32, 16)
 LEAST_SCORE = 0.1
@@ -38,7 +39,7 @@ def scene_figures(detector: Detector) -> dict[str, dict[str, float]]:
     for least_px in HEIGHTS_PX:
         per_scene = [outcomes(found, faces, least_px) for found, faces in scenes]
         scores, right = np.array(sorted((row for rows, _ in per_scene for row in rows), reverse=True)).T
-        total, sure = sum(count for _, count in per_scene), scores >= detector.sure_score
+        total, sure = sum(count for _, count in per_scene), scores >= LIKELY_SHARE * detector.sure_score
         precision = np.cumsum(right) / np.arange(1, len(right) + 1)
         figures[f"{least_px} px and up"] = {
             "average_precision": round((np.maximum.accumulate(precision[::-1])[::-1] * right).sum() / total, 3),
@@ -66,7 +67,7 @@ def group_recall(detector: Detector) -> dict[str, dict[str, float]]:
 
 def _finds_middle(detector: Detector, picture: np.ndarray) -> bool:
     padded = cv2.copyMakeBorder(np.asarray(picture), 32, 32, 32, 32, cv2.BORDER_REPLICATE)
-    faces = detector.detect(padded, detector.sure_score)
+    faces = detector.detect(padded, LIKELY_SHARE * detector.sure_score)
     return any(np.abs(face.centre_px - len(padded) / 2).max() < len(picture) / 4 for face in faces)
 
 

@@ -23,7 +23,9 @@ STORED_SIDE_PER_BOX = VERIFIER_SIDE_PER_BOX * STORED_PX / VERIFIER_PX
 class VerifierNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.trunk = nn.Sequential(Conv(3, 16, stride=2, kernel=4), stage(16, 32, 1), stage(32, 64, 1), stage(64, 96, 1))
+        self.trunk = nn.Sequential(
+            Conv(3, 16, stride=2, kernel=4), stage(16, 32, 1), stage(32, 64, 1), stage(64, 96, 1)
+        )
         self.head = nn.Linear(96, 1)
 
     def forward(self, pictures: torch.Tensor) -> torch.Tensor:
@@ -50,7 +52,9 @@ def _proposals(proposer: Proposer, scene: Scene) -> list[tuple[np.ndarray, float
 def proposals() -> dict[str, np.ndarray]:
     if not (path := data.WORK / "proposals.npz").exists():
         proposer = Proposer()
-        crops, scores, is_face = zip(*(row for scene in load_scenes() for row in _proposals(proposer, scene)), strict=True)
+        crops, scores, is_face = zip(
+            *(row for scene in load_scenes() for row in _proposals(proposer, scene)), strict=True
+        )
         data.save(path, {"crops": np.array(crops), "scores": np.array(scores), "is_face": np.array(is_face)})
     return dict(np.load(path))
 

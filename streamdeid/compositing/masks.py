@@ -3,15 +3,25 @@
 import cv2
 import numpy as np
 
+from streamdeid.detection.detector import Detection
 from streamdeid.errors import StreamdeidError
 from streamdeid.media import Frame
 from streamdeid.settings import Zone
 
 SOLID_RGB = (24, 24, 24)
 CELLS = 4  # across the face: too few to hold eyes, nose and mouth apart
-_COVER = 1.3  # the opaque part's radius, over the box's half side
-_FEATHER = 1.25  # the faint edge's radius, over the opaque part's
+_COVER = 1.25  # the opaque part's radius, over the box's half side
+_FEATHER = 1.2  # the faint edge's radius, over the opaque part's
 _ROUNDNESS = 2.6  # between an ellipse (2) and a rectangle, to take in the jaw of a turned head
+
+
+def box_to_mask(face: Detection) -> np.ndarray:
+    """A doubtful box round a profile often sits on the ear, so it is widened to reach the eyes and the nose.
+
+    A small face's mask reaches that far anyway.
+    """
+    doubt = np.interp(face.score, (0.55, 0.75), (1, 0)) * np.interp(face.size_px, (24, 34), (0, 1))
+    return face.box_px + np.array([-1, -1, 1, 1]) * 0.2 * doubt * face.size_px
 
 
 def mask_face(frame: Frame, box_px: np.ndarray, style: str) -> None:

@@ -45,7 +45,7 @@ def overlaps(box: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 class Detector(ABC):
     name: str
-    sure_score: float  # starts a track; half of it continues one
+    sure_score: float  # starts a track; a weaker one continues it
     smallest_when_shrunk_px: int  # a smaller face is left to the level below, which sees it better
 
     @abstractmethod
@@ -87,4 +87,4 @@ def _merged(rows: np.ndarray, sure_score: float) -> Iterator[Detection]:
         is_piece = (shared_areas(box, boxes) > 0.8 * areas(boxes)) & (np.linalg.norm(off_centre, axis=1) < 0.75)
         is_piece |= overlap > 0.35
         # A doubtful box may never be covered, so it must not swallow its neighbours.
-        rows = rows[(overlap <= 0.5) & ~(is_piece & (rows[0, 5] >= 1.3 * sure_score))]
+        rows = rows[(overlap <= 0.5) & ~(is_piece & (rows[0, 5] >= sure_score))]

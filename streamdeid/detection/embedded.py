@@ -37,7 +37,7 @@ def square_round(centre_px: np.ndarray, side_px: float) -> np.ndarray:
 
 class Proposer(Detector):
     name = "embedded"
-    sure_score = 0.5
+    sure_score = 0.6
     smallest_when_shrunk_px = 26
 
     def __init__(self, path: Path = EMBEDDED_FILE, cuda_index: int | None = None) -> None:
@@ -63,12 +63,20 @@ class EmbeddedDetector(Proposer):
         self._verifier = _session(VERIFIER_FILE, cuda_index, threads=1)
 
     def detect(self, rgb: np.ndarray, least_score: float) -> list[Detection]:
-        """A face's score is a geometric mean of the two networks', in which the first counts double."""
         if not (proposals := super().detect(rgb, LEAST_PROPOSAL)):
             return []
         windows = (square_round(face.centre_px, face.size_px * VERIFIER_SIDE_PER_BOX) for face in proposals)
         (chances,) = self._verifier.run(None, {"rgb": np.stack([cut(rgb, window, VERIFIER_PX) for window in windows])})
         if not np.isfinite(chances).all():
             raise StreamdeidError(f"the {self.name} detector gave values that are not numbers")
-        faces = [replace(f, score=float(f.score**2 * chance) ** (1 / 3)) for f, chance in zip(proposals, chances, strict=True)]
+        faces = [replace(face, score=_score(face, chance)) for face, chance in zip(proposals, chances, strict=True)]
         return sorted((face for face in faces if face.score >= least_score), key=lambda face: -face.score)
+
+
+def _score(proposal: Detection, chance: float) -> float:
+    """A geometric mean in which the first network counts double.
+
+    A small face is doubtful for want of pixels. A large one has no such excuse, so its doubt counts for more.
+    """
+    strictness = np.interp(proposal.size_px, (56, 96), (1.0, 1.5))
+    return float((proposal.score**2 * chance) ** (strictness / 3))

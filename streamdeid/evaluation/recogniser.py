@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
+from streamdeid.crops import cut
 from streamdeid.errors import StreamdeidError
 from streamdeid.hub import HubFile
-from streamdeid.crops import cut
 
 SIDE_PX = 112
 MATCH_COSINE = 0.363  # the threshold that OpenCV publishes for SFace

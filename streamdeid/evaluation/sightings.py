@@ -7,16 +7,16 @@ from enum import IntEnum
 import numpy as np
 import torch
 
-from streamdeid.detection.detector import Detection, Detector, overlaps
 from streamdeid.crops import cut
+from streamdeid.detection.detector import Detection, Detector, overlaps
 from streamdeid.packs.compact.geometry import Window, five_points, recognition_window
 from streamdeid.packs.compact.mesh import LARGEST_ERROR, SIDE_PER_BOX, Mesh, MeshFitter, Surroundings
 from streamdeid.packs.compact.networks import MeshNetwork
 from streamdeid.packs.compact.pack import load_network
 
 SMALLEST_FACE_PX = 16
-# Over the detector's sure score. `run` needs 1 for a face in one frame, and over 0.75 for one that lasts.
-_EAGER_SHARE, _CLEAR_SHARE, _STRONG_SHARE, _BEYOND_DOUBT_SHARE = 0.4, 0.6, 1.4, 1.8
+# Over the detector's sure score. `run` needs 1 for a face in one frame, and over 0.7 for one that lasts.
+_EAGER_SHARE, _CLEAR_SHARE, _DOUBT_SHARE, _STRONG_SHARE, _BEYOND_DOUBT_SHARE = 0.4, 0.6, 0.7, 1.15, 1.4
 _FACE_LOGIT = 4.0
 _GOOD_FIT_ERROR = 0.7 * LARGEST_ERROR
 
@@ -76,7 +76,7 @@ class FaceFinder:
 
     def _grade(self, rgb: np.ndarray, face: Detection, logit: float) -> Sighting | None:
         share, looks_like_a_face = face.score / self.detector.sure_score, logit >= _FACE_LOGIT
-        if share < 1 and not looks_like_a_face:
+        if share < _DOUBT_SHARE and not looks_like_a_face:
             return None
         mesh = self._fit(rgb, face)
         # Now and then a skull on a shirt just gets a mesh, and a fist looks like a face but gets none.
@@ -85,4 +85,4 @@ class FaceFinder:
             return Sighting(face, Grade.CLEAR, mesh)
         if mesh or (looks_like_a_face and share >= _CLEAR_SHARE):
             return Sighting(face, Grade.LIKELY, mesh)
-        return Sighting(face, Grade.DOUBTFUL, None) if share >= 1 else None
+        return Sighting(face, Grade.DOUBTFUL, None) if share >= _DOUBT_SHARE else None

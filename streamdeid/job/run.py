@@ -75,7 +75,9 @@ def _run_file(task: Task, models: Callable[[], Models], settings: Settings, prog
             stages = models().stages(settings, result.tally, task.name)
             hidden = not progress or source.is_picture
             began = time.perf_counter()
-            with tqdm(desc=task.name, total=source.expected_frames, unit="frame", leave=False, disable=hidden) as bar:
+            with tqdm(
+                desc=task.name, total=source.expected_frames, unit="frame", leave=False, mininterval=0.5, disable=hidden
+            ) as bar:
                 result.stages = run_in_threads([Decode(source), *stages, Encode(sink, bar.update)])
         result.seconds = time.perf_counter() - began
     result.codec, result.audio_tracks = sink.codec, sink.audio_tracks

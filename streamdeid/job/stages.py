@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 
 from streamdeid.compositing.blend import blend
-from streamdeid.compositing.masks import mask_zone
+from streamdeid.compositing.masks import box_to_mask, mask_zone
 from streamdeid.detection.detector import Detector
 from streamdeid.job.records import Face, SafeFrame, TrackedFrame
 from streamdeid.job.report import Tally
@@ -14,7 +14,7 @@ from streamdeid.packs.pack import AnyPack, MaskReason, Observation, Patch
 from streamdeid.runtime.stage import Stage, with_look_ahead
 from streamdeid.settings import Settings
 from streamdeid.tracking.cuts import CutFinder
-from streamdeid.tracking.tracker import Tracker
+from streamdeid.tracking.tracker import WEAK_SHARE, Tracker
 
 START_LOOK_AHEAD_FRAMES = 5  # a track's first frame is often its worst, so its stranger is chosen on a few
 
@@ -41,13 +41,17 @@ class DetectAndTrack(Stage[Frame, TrackedFrame]):
         self._cuts = CutFinder()
 
     def __call__(self, records: Iterable[Frame]) -> Iterator[TrackedFrame]:
-        for frame, _ in with_look_ahead(map(self._detect, records), self._look_ahead_frames):
+        for frame, later in with_look_ahead(map(self._detect, records), self._look_ahead_frames):
+            if frame.index == 0 and not later:
+                self._tracker.confirm_for_still()
             faces = [Face(*pair) for pair in self._tracker.faces_at(frame.index).items()]
             yield TrackedFrame(frame, faces, self._tracker.live_tracks)
 
     def _detect(self, frame: Frame) -> Frame:
         rgb = frame.rgb()
-        self._tracker.update(frame.index, self._detector.detect(rgb, self._sure_score / 2), cut=self._cuts.is_cut(rgb))
+        self._tracker.update(
+            frame.index, self._detector.detect(rgb, WEAK_SHARE * self._sure_score), cut=self._cuts.is_cut(rgb)
+        )
         return frame
 
 
@@ -122,7 +126,7 @@ class Blend(Stage[TrackedFrame, SafeFrame]):
                     patches.append(patch)
                     self._tally.count(face.track, None)
                 else:
-                    masked.append(face.detection.box_px)
+                    masked.append(box_to_mask(face.detection))
                     self._tally.count(face.track, face.mask_reason if self._pack else MaskReason.REQUESTED)
             blend(record.frame, patches, masked, self._mask_style)
             for zone in self._zones:

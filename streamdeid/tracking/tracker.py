@@ -9,6 +9,8 @@ from scipy.optimize import linear_sum_assignment
 from streamdeid.detection.detector import Detection, overlaps
 
 MEMORY_FRAMES = 45  # a face that comes back within this time keeps its track, and so its stranger
+# As shares of the sure score: what continues a track, and what confirms one if it lasts or is in a still picture.
+WEAK_SHARE, LIKELY_SHARE = 0.45, 0.7
 _NO_MATCH = 1e3
 
 
@@ -75,8 +77,13 @@ class Tracker:
                 self._tracks.append(track := _Track(next(self._numbers), self._scene))
             track.seen[frame] = detection
             # One sure detection confirms a track, and so does a run of nearly sure ones.
-            track.evidence = max(0.0, track.evidence + detection.score / self._sure_score - 0.75)
+            track.evidence = max(0.0, track.evidence + detection.score / self._sure_score - LIKELY_SHARE)
             track.confirmed |= detection.score >= self._sure_score or track.evidence > 0.4
+
+    def confirm_for_still(self) -> None:
+        """A video gives a face many chances to be sure, and a false one too. A still picture gives one."""
+        for track in self._tracks:
+            track.confirmed |= any(face.score >= LIKELY_SHARE * self._sure_score for face in track.seen.values())
 
     def faces_at(self, frame: int) -> dict[int, Detection]:
         """By track. A box that was inferred, not detected, has a score of zero."""

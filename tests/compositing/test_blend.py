@@ -3,7 +3,8 @@ import pytest
 
 from streamdeid import StreamdeidError
 from streamdeid.compositing.blend import blend
-from streamdeid.compositing.masks import SOLID_RGB, mask_face, mask_zone
+from streamdeid.compositing.masks import SOLID_RGB, box_to_mask, mask_face, mask_zone
+from streamdeid.detection.detector import Detection
 from streamdeid.media import array_frame
 from streamdeid.packs.pack import Patch
 from streamdeid.settings import Zone
@@ -25,6 +26,12 @@ def test_a_mask_is_opaque_over_its_whole_box_even_at_the_edge(box):
     frame = array_frame(np.full((64, 64, 3), REAL, np.uint8), 0, 0.0)
     mask_face(frame, np.array(box, float), "solid")
     assert (frame.read(*np.clip(box, 0, 64)) == SOLID_RGB).all()
+
+
+@pytest.mark.parametrize(("size", "score", "masked_size"), [(50, 0.9, 50), (50, 0.4, 70), (20, 0.4, 20)])
+def test_a_doubtful_box_is_widened(size, score, masked_size):
+    box = box_to_mask(Detection(np.array([0.0, 0, size, size]), 0.0, score))
+    assert box[2:] - box[:2] == pytest.approx(masked_size)
 
 
 def patch(left, colour):

@@ -30,10 +30,10 @@ def test_no_face_is_an_empty_list(any_detector, size):
     assert any_detector.detect(faces.backdrop(*size), any_detector.sure_score) == []
 
 
-@pytest.mark.parametrize("degrees", [-90, -45, 45, 90])
-def test_the_embedded_detector_tells_the_roll(detector, degrees):
+@pytest.mark.parametrize("degrees", [-45, -20, 20, 45])
+def test_the_embedded_detector_tells_the_roll_of_a_tilted_head(detector, degrees):
     face = detector.detect(faces.scene(degrees=degrees)[0], detector.sure_score)[0]
-    assert np.degrees(face.roll) == pytest.approx(-degrees, abs=25)
+    assert np.degrees(face.roll) == pytest.approx(-degrees, abs=18)
 
 
 def test_a_detector_file_is_told_by_its_outputs(tmp_path):

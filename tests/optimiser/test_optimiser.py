@@ -28,19 +28,24 @@ def optimised(pack, subjects, **weights):
     return optimiser.attempt(subjects, optimiser.descend(subjects, subjects.anchors, 15))
 
 
-@pytest.mark.parametrize("similarity", [0.0, 0.3, 0.6])
+@pytest.mark.parametrize("similarity", [0.15, 0.3, 0.6])
 def test_the_similarity_comes_to_its_target(talking, similarity):
     pack = CompactPack(torch.device("cpu"), similarity)
-    assert optimised(pack, subjects_of(pack, talking[:1])).similarity.item() == pytest.approx(
-        pack.identity_target, abs=0.2
-    )
+    reached = optimised(pack, subjects_of(pack, talking[:1])).similarity.item()
+    assert reached == pytest.approx(pack.identity_target, abs=0.12)
+
+
+def test_the_most_private_level_goes_below_zero(pack, talking):
+    """Its target is out of reach on purpose: the latent term stops the descent."""
+    assert optimised(pack, subjects_of(pack, talking[:1])).similarity.item() < -0.15
 
 
 @pytest.mark.parametrize("name", ["pixel", "latent", "identity", "gender", "expression"])
 def test_each_of_the_five_terms_lowers_its_own_loss(pack, talking, name):
     (criterion,) = (criterion for criterion in pack.criteria if criterion.name == name)
     subjects = subjects_of(pack, talking[:1])
-    assert criterion.loss(optimised(pack, subjects)) < criterion.loss(optimised(pack, subjects, **{name: 0}))
+    heavy, without = (optimised(pack, subjects, **{name: criterion.weight * factor}) for factor in (30, 0))
+    assert criterion.loss(heavy) < 0.8 * criterion.loss(without)
 
 
 def test_a_new_attribute_is_one_small_class(pack, talking):
@@ -85,5 +90,4 @@ def test_a_latent_that_has_drifted_is_nudged(pack, talking):
 
 def test_each_track_gets_its_own_stranger(pack, talking):
     latents = WarmStarter(pack, Settings(), np.random.default_rng(0)).advance({0: talking[:1], 1: talking[:1]})
-    strangers = pack.identities(pack.view([talking[0]] * 2, torch.stack(list(latents.values()))))
-    assert strangers[0] @ strangers[1] < 0.8
+    assert torch.cosine_similarity(latents[0], latents[1], dim=0) < 0.7

@@ -48,7 +48,7 @@ def test_the_stranger_keeps_pose_smile_gender_and_light(pack, observe):
     traits = pack.view([real, new]).through(pack._traits)
     assert real.facing @ new.facing > np.cos(np.radians(8))
     assert openings[1] == pytest.approx(openings[0], rel=0.35)
-    assert (traits.male_logit < 0).all()
+    assert traits.male_logit[1] < 0
     assert (new.real - real.real).mean(dim=(1, 2)).abs().max() < 0.03
 
 

@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 
 from streamdeid.compositing.masks import mask_face
+from streamdeid.crops import cut
 from streamdeid.detection.detector import Detection
 from streamdeid.evaluation.audit.frames import FramePair
 from streamdeid.evaluation.sightings import Sighting
 from streamdeid.media import array_frame
-from streamdeid.crops import cut
 from streamdeid.packs.compact.geometry import Window
 
 _FACE_PX, _PLACE_PX = 144, 256

@@ -8,13 +8,13 @@ from typing import TypeVar
 import numpy as np
 from tqdm import tqdm
 
+from streamdeid.crops import cut
 from streamdeid.evaluation.audit.frames import same_size
 from streamdeid.evaluation.experiments.k_same import k_same
 from streamdeid.evaluation.experiments.measure import Measurements, Measurer
 from streamdeid.evaluation.experiments.methods import K_SAME, UNPROTECTED, Method, as_run_would, write_picture
 from streamdeid.evaluation.experiments.photos import Photo, comparable, read_rgb, subject
 from streamdeid.evaluation.experiments.store import Store
-from streamdeid.crops import cut
 from streamdeid.packs.compact.geometry import Window
 from streamdeid.settings import Settings
 

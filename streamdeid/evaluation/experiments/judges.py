@@ -6,8 +6,8 @@ from typing import Protocol
 import numpy as np
 import torch
 
-from streamdeid.evaluation.sightings import Sighting
 from streamdeid.crops import cut
+from streamdeid.evaluation.sightings import Sighting
 from streamdeid.packs.compact.geometry import Window
 from streamdeid.packs.compact.networks import TraitNetwork
 from streamdeid.packs.compact.pack import load_network

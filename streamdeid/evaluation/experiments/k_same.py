@@ -6,11 +6,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from streamdeid.crops import cut
 from streamdeid.evaluation.experiments.methods import Change
 from streamdeid.evaluation.experiments.photos import Photo, read_rgb
 from streamdeid.evaluation.sightings import Sighting
 from streamdeid.media import Frame
-from streamdeid.crops import cut
 
 K = 5
 _SIDE_PX, _FEATURE_PX = 128, 16

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from streamdeid.crops import cut
 from streamdeid.evaluation.audit.frames import same_size
 from streamdeid.evaluation.experiments.judges import GenderJudge, expression_of
 from streamdeid.evaluation.experiments.photos import read_rgb
 from streamdeid.evaluation.recogniser import SIDE_PX, Recogniser
 from streamdeid.evaluation.sightings import FaceFinder, Sighting
 from streamdeid.media import whole_file
-from streamdeid.crops import cut
 
 
 @dataclass(frozen=True)

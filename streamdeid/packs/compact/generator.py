@@ -15,7 +15,7 @@ from streamdeid.packs.pack import Patch
 
 LARGEST_PATCH_PX = 512  # larger faces are drawn at this size and enlarged; the texture holds no more
 _WARP_SIGMA = 0.04
-_FREEDOM = 1.25  # meshes lean towards the mean face, and so understate how people differ
+_FREEDOM = 1.15  # meshes lean towards the mean face, and so understate how people differ
 _OUTLINE_FREEDOM = 0.7  # the outline drags hair and background with it, so it moves less
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
+from streamdeid.crops import cut
 from streamdeid.detection.detector import Detection
 from streamdeid.media import Frame
-from streamdeid.crops import cut
 from streamdeid.packs.compact.geometry import Window, transform
 from streamdeid.packs.compact.networks import MeshNetwork
 

@@ -12,7 +12,7 @@ LOG_OFFSET = 0.06  # textures are log(value + offset), in which light is a sum; 
 LIGHT_SIGMA = 0.065  # of the window's side: anything wider is light, anything finer is the face
 LUMA = (0.299, 0.587, 0.114)
 TEXTURE_LEVELS_PX = (48, 64, 96, 192)
-_LUMA_LIMITS, _CHROMA_LIMITS = (3.0, 1.5), (1.2, 1.2)  # below and above the mean, in standard deviations
+_LUMA_LIMITS, _CHROMA_LIMITS = (2.0, 1.5), (1.2, 1.2)  # below and above the mean, in standard deviations
 
 
 def motion_features(expression: np.ndarray, rotation: np.ndarray) -> np.ndarray:
@@ -69,10 +69,10 @@ class MorphableModel:
         self._chroma = _Channels(chroma, motions, *_CHROMA_LIMITS)
         self.texture_size = len(luma) - motions
 
-    def stranger(self, male: bool, random: np.random.Generator) -> np.ndarray:
-        """A draw from the fitted people of one gender, kept off the distribution's ugly tails."""
+    def stranger(self, maleness: float, random: np.random.Generator) -> np.ndarray:
+        """A draw from the fitted women (0), men (1) or between, kept off the distribution's ugly tails."""
         draw = np.clip(random.standard_normal(self._spreads.shape[2]), -2, 2)
-        return self._means[int(male)] + 0.85 * self._spreads[int(male)] @ draw
+        return np.array([1 - maleness, maleness]) @ (self._means + 0.85 * self._spreads @ draw)
 
     def proportions(self, points: np.ndarray, motion: np.ndarray) -> np.ndarray:
         """A real mesh's proportion coefficients, with its expression and pose taken out."""

@@ -106,7 +106,9 @@ class CompactPack:
     @torch.no_grad()
     def start(self, observations: Sequence[CompactObservation], random: np.random.Generator) -> torch.Tensor:
         real = self.view(observations).through(self._traits)
-        latents = np.array([self._model.stranger(bool(real.male_logit.mean() > 0), random) for _ in range(DRAWS)])
+        # In doubt, lean female: a man without stubble looks right, and a woman with it does not.
+        maleness = float(torch.sigmoid(2 * (real.male_logit.mean() - 1)))
+        latents = np.array([self._model.stranger(maleness, random) for _ in range(DRAWS)])
         # The mesh has the real proportions, so the latent holds the way from them to the stranger's.
         own = [self._model.proportions(seen.mesh.points_px, seen.motion) for seen in observations]
         latents[:, self._model.texture_size :] -= np.mean(own, axis=0).clip(-2.5, 2.5)
