@@ -45,12 +45,15 @@ def fairface_labels() -> dict[str, dict[str, str]]:
     return {row["member"]: row for row in _table("fairface-labels.csv")}
 
 
+def indexed_face(row: dict[str, str]) -> np.ndarray:
+    return decode(_archive(SHARED / "data" / "faces" / row["shard"]).read(row["member"]))
+
+
 def faces() -> np.ndarray:
     """N x 128 x 128 x 3, in the order of the index, decoded once and then mapped from disk."""
     path = WORK / "faces.npy"
     if not path.exists():
-        folder = SHARED / "data" / "faces"
-        save(path, np.stack([decode(_archive(folder / row["shard"]).read(row["member"])) for row in face_index()]))
+        save(path, np.stack([indexed_face(row) for row in face_index()]))
     return np.load(path, mmap_mode="r")
 
 

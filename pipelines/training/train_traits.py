@@ -45,7 +45,7 @@ class Sampler:
 
 
 def main() -> None:
-    job = loop.job_from_command_line("traits", minutes=50)
+    job = loop.job_from_command_line("traits", minutes=42)
     sampler = Sampler()
 
     def loss(network: nn.Module, random: np.random.Generator, device: torch.device) -> dict[str, torch.Tensor]:
