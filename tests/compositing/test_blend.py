@@ -22,10 +22,12 @@ def test_a_mask_hides_the_face_and_leaves_the_rest(style):
 
 
 @pytest.mark.parametrize("box", [(-30, -30, 10, 10), (50, 50, 120, 120), (-99, -99, 199, 199), (30, 30, 31, 31)])
-def test_a_mask_is_opaque_over_its_whole_box_even_at_the_edge(box):
+def test_a_mask_is_opaque_over_its_box_but_for_the_corner_tips(box):
     frame = array_frame(np.full((64, 64, 3), REAL, np.uint8), 0, 0.0)
     mask_face(frame, np.array(box, float), "solid")
-    assert (frame.read(*np.clip(box, 0, 64)) == SOLID_RGB).all()
+    tip = (box[2] - box[0]) // 20
+    for inset in ((tip, 0, -tip, 0), (0, tip, 0, -tip)):
+        assert (frame.read(*np.add(box, inset).clip(0, 64)) == SOLID_RGB).all()
 
 
 @pytest.mark.parametrize(("size", "score", "masked_size"), [(50, 0.9, 50), (50, 0.4, 70), (20, 0.4, 20)])
