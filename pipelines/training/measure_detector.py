@@ -10,7 +10,7 @@ import numpy as np
 from pipelines.training import data
 from streamdeid.detection.choose import open_detector
 from streamdeid.detection.detector import Detection, Detector, overlaps
-from streamdeid.tracking.tracker import LIKELY_SHARE
+from streamdeid.tracking.tracker import WEAK_SHARE, counts_in_a_still
 
 HEIGHTS_PX = (32, 16)
 LEAST_SCORE = 0.1
@@ -33,18 +33,24 @@ def outcomes(found: list[Detection], faces: list[dict], least_px: int) -> tuple[
     return rows, int(counted.sum())
 
 
+def _as_in_a_still(detector: Detector, found: list[Detection]) -> list[Detection]:
+    return [face for face in found if counts_in_a_still(face, detector.sure_score)]
+
+
 def scene_figures(detector: Detector) -> dict[str, dict[str, float]]:
     scenes = [(detector.detect(picture, LEAST_SCORE), faces) for picture, faces in data.scenes("test")]
     figures = {}
     for least_px in HEIGHTS_PX:
         per_scene = [outcomes(found, faces, least_px) for found, faces in scenes]
-        scores, right = np.array(sorted((row for rows, _ in per_scene for row in rows), reverse=True)).T
-        total, sure = sum(count for _, count in per_scene), scores >= LIKELY_SHARE * detector.sure_score
+        _, right = np.array(sorted((row for rows, _ in per_scene for row in rows), reverse=True)).T
+        total = sum(count for _, count in per_scene)
+        covered = [outcomes(_as_in_a_still(detector, found), faces, least_px)[0] for found, faces in scenes]
+        hits = np.array([is_right for rows in covered for _, is_right in rows])
         precision = np.cumsum(right) / np.arange(1, len(right) + 1)
         figures[f"{least_px} px and up"] = {
             "average_precision": round((np.maximum.accumulate(precision[::-1])[::-1] * right).sum() / total, 3),
-            "recall_at_default": round(right[sure].sum() / total, 3),
-            "false_per_picture_at_default": round((1 - right[sure]).sum() / len(scenes), 2),
+            "recall_at_default": round(hits.sum() / total, 3),
+            "false_per_picture_at_default": round((~hits).sum() / len(scenes), 2),
         }
     return figures
 
@@ -67,7 +73,7 @@ def group_recall(detector: Detector) -> dict[str, dict[str, float]]:
 
 def _finds_middle(detector: Detector, picture: np.ndarray) -> bool:
     padded = cv2.copyMakeBorder(np.asarray(picture), 32, 32, 32, 32, cv2.BORDER_REPLICATE)
-    faces = detector.detect(padded, LIKELY_SHARE * detector.sure_score)
+    faces = _as_in_a_still(detector, detector.detect(padded, WEAK_SHARE * detector.sure_score))
     return any(np.abs(face.centre_px - len(padded) / 2).max() < len(picture) / 4 for face in faces)
 
 

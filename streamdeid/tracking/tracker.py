@@ -9,9 +9,14 @@ from scipy.optimize import linear_sum_assignment
 from streamdeid.detection.detector import Detection, overlaps
 
 MEMORY_FRAMES = 45  # a face that comes back within this time keeps its track, and so its stranger
-# As shares of the sure score: what continues a track, and what confirms one if it lasts or is in a still picture.
+# As shares of the sure score: what continues a track, and what confirms one if it lasts.
 WEAK_SHARE, LIKELY_SHARE = 0.45, 0.7
 _NO_MATCH = 1e3
+
+
+def counts_in_a_still(face: Detection, sure_score: float) -> bool:
+    """A video gives a face many chances to be sure, and a still picture one. Missing a large face costs most."""
+    return bool(face.score >= sure_score * np.interp(face.size_px, (56, 96), (LIKELY_SHARE, WEAK_SHARE)))
 
 
 @dataclass
@@ -81,9 +86,8 @@ class Tracker:
             track.confirmed |= detection.score >= self._sure_score or track.evidence > 0.4
 
     def confirm_for_still(self) -> None:
-        """A video gives a face many chances to be sure, and a false one too. A still picture gives one."""
         for track in self._tracks:
-            track.confirmed |= any(face.score >= LIKELY_SHARE * self._sure_score for face in track.seen.values())
+            track.confirmed |= any(counts_in_a_still(face, self._sure_score) for face in track.seen.values())
 
     def faces_at(self, frame: int) -> dict[int, Detection]:
         """By track. A box that was inferred, not detected, has a score of zero."""

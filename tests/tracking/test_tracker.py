@@ -48,9 +48,9 @@ def test_weak_detections_continue_a_track_both_ways_but_start_none():
 
 def test_a_still_picture_needs_less():
     tracker = Tracker(sure_score=0.5, extend_frames=4)
-    tracker.update(0, [face(50, score=0.4), face(200, score=0.3)])
+    tracker.update(0, [face(50, score=0.4), face(200, score=0.3), Detection(np.array([0, 200, 99, 300]), 0.0, 0.3)])
     tracker.confirm_for_still()
-    assert list(tracker.faces_at(0)) == [0]
+    assert list(tracker.faces_at(0)) == [0, 2]
 
 
 def test_a_run_of_nearly_sure_detections_is_a_face():
