@@ -16,7 +16,7 @@ from streamdeid.runtime.device import choose_device
 from streamdeid.runtime.stage import Stage
 from streamdeid.settings import Settings
 
-RECOGNISABLE_SIMILARITY = 0.2
+RECOGNISABLE_SIMILARITY = 0.1  # a plain comparison with photos already does far better than chance
 log = logging.getLogger(__name__)
 
 
