@@ -7,13 +7,13 @@ from streamdeid.errors import StreamdeidError
 
 if TYPE_CHECKING:
     from streamdeid.job.anonymiser import Anonymiser
-    from streamdeid.job.run import anonymise
+    from streamdeid.release.run import anonymise
     from streamdeid.settings import Settings
 
 __version__ = "0.1.0"
 __all__ = ["Anonymiser", "Settings", "StreamdeidError", "anonymise"]
 
-_HOMES = {"Anonymiser": "job.anonymiser", "Settings": "settings", "anonymise": "job.run"}
+_HOMES = {"Anonymiser": "job.anonymiser", "Settings": "settings", "anonymise": "release.run"}
 
 
 def __getattr__(name: str) -> Any:

@@ -11,7 +11,7 @@ from streamdeid.cli.terminal import printable
 from streamdeid.errors import StreamdeidError
 
 INTERRUPTED_EXIT = 130
-_FAILED_EXITS = {"run": 1, "audit": 2, "evaluate": 1}  # audit's 1 means that something is exposed
+_FAILED_EXITS = {"audit": 2}  # audit's 1 means that something is exposed
 _AFTER_INTERRUPTION = {
     "run": "the unfinished output was removed",
     "audit": "there is no verdict",
@@ -40,11 +40,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except OSError as error:
         log.error("%s", f"{error.filename}: {error.strerror}" if error.filename else error)
     except KeyboardInterrupt:
-        log.error("interrupted; %s", _AFTER_INTERRUPTION[options.command])
+        log.error("interrupted; %s", _AFTER_INTERRUPTION.get(options.command, "nothing was left half written"))
         return INTERRUPTED_EXIT
     except Exception as error:
         sys.excepthook(type(error), error, error.__traceback__)  # a bug; left to Python, it would exit with 1
     finally:
         signal.signal(signal.SIGTERM, on_terminate)
         log.removeHandler(handler)
-    return _FAILED_EXITS[options.command]
+    return _FAILED_EXITS.get(options.command, 1)

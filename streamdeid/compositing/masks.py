@@ -57,13 +57,19 @@ def mask_zone(frame: Frame, zone: Zone) -> None:
     """Solid, since text can be read back from a blur."""
     left, width = (_pixels(length, frame.width) for length in (zone.x, zone.width))
     top, height = (_pixels(length, frame.height) for length in (zone.y, zone.height))
-    right, bottom = np.ceil([left + width, top + height]).clip(max=(frame.width, frame.height)).astype(int).tolist()
-    shape = bottom - int(top), right - int(left)
-    if min(shape) <= 0:
+    if not mask_box(frame, np.array([left, top, left + width, top + height])):
         raise StreamdeidError(
             f"the zone at x={zone.x}, y={zone.y} covers nothing of the {frame.width}x{frame.height} picture"
         )
-    frame.paste(int(left), int(top), np.full((*shape, 3), SOLID_RGB, np.uint8), np.ones(shape, np.float32))
+
+
+def mask_box(frame: Frame, box_px: np.ndarray) -> bool:
+    """Paint over a rectangle, and say whether any of it was in the frame."""
+    outward = np.r_[np.floor(box_px[:2]), np.ceil(box_px[2:])]
+    left, top, right, bottom = outward.clip(0, [frame.width, frame.height] * 2).astype(int).tolist()
+    if covers := min(shape := (bottom - top, right - left)) > 0:
+        frame.paste(left, top, np.full((*shape, 3), SOLID_RGB, np.uint8), np.ones(shape, np.float32))
+    return covers
 
 
 def _pixels(length: str, whole_px: int) -> float:

@@ -10,7 +10,7 @@ from streamdeid.detection.choose import open_detector
 from streamdeid.job.report import Tally
 from streamdeid.job.stages import AlignAndInvert, Blend, DetectAndTrack, Optimise
 from streamdeid.optimiser.warm_start import WarmStarter
-from streamdeid.packs.compact.pack import CompactPack
+from streamdeid.packs.choose import open_pack
 from streamdeid.packs.pack import AnyPack
 from streamdeid.runtime.device import choose_device
 from streamdeid.runtime.stage import Stage
@@ -26,7 +26,7 @@ class Models:
         self._detector = open_detector(settings.detector, offline=settings.offline, cuda_index=self._device.index)
         self._pack: AnyPack | None = None
         if settings.mode == "synthesise":
-            self._pack = CompactPack(self._device, settings.similarity)
+            self._pack = open_pack(settings, self._device)
             if settings.similarity >= RECOGNISABLE_SIMILARITY:
                 log.warning("At a similarity of %g, people can be recognised.", settings.similarity)
 

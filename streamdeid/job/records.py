@@ -1,7 +1,8 @@
 """What passes from stage to stage."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+import numpy as np
 import torch
 
 from streamdeid.detection.detector import Detection
@@ -18,6 +19,8 @@ class Face:
     observation: Observation | None = None
     latent: torch.Tensor | None = None
     mask_reason: MaskReason = MaskReason.FAILED  # applies while there is no latent
+    mask_only: bool = False  # set before the align stage, with its reason, to leave the face masked
+    stranger_seed: int | None = None  # tracks that start with the same seed get the same stranger
 
 
 @dataclass
@@ -25,6 +28,8 @@ class TrackedFrame:
     frame: Frame
     faces: list[Face]
     live_tracks: frozenset[int]  # stages drop what they hold for any other track
+    solid_boxes_px: list[np.ndarray] = field(default_factory=list)  # left, top, right, bottom: painted over
+    hurried: bool = False  # latents are still checked, but not refined
 
 
 @dataclass(frozen=True)

@@ -40,20 +40,27 @@ class WarmStarter:
         self._tracks = {number: track for number, track in self._tracks.items() if number in live}
 
     @torch.no_grad()
-    def advance(self, faces: Mapping[int, Sequence[Observation]]) -> dict[int, torch.Tensor]:
+    def advance(
+        self,
+        faces: Mapping[int, Sequence[Observation]],
+        seeds: Mapping[int, int] | None = None,
+        *,
+        hurried: bool = False,
+    ) -> dict[int, torch.Tensor]:
         """`faces` holds, by track, this frame's observation and then any later ones.
 
         A face that could not be made unlike enough has no latent in the result.
         """
-        due = [track for number, seen in faces.items() if self._is_due(track := self._carry(number, seen))]
+        tracks = [self._carry(number, seen, (seeds or {}).get(number)) for number, seen in faces.items()]
+        due = [track for track in tracks if self._is_due(track)]
         for first in range(0, len(due), BATCH_FACES):
-            self._check(due[first : first + BATCH_FACES])
+            self._check(due[first : first + BATCH_FACES], hurried=hurried)
         return {number: self._tracks[number].latent for number in faces if self._tracks[number].safe}
 
-    def _carry(self, number: int, observations: Sequence[Observation]) -> _Track:
+    def _carry(self, number: int, observations: Sequence[Observation], seed: int | None) -> _Track:
         current = observations[0]
         if (track := self._tracks.get(number)) is None:
-            anchor = self._pack.start(observations, self._random)
+            anchor = self._pack.start(observations, self._random if seed is None else np.random.default_rng(seed))
             track = self._tracks[number] = _Track(anchor, anchor, current, current.facing)
         else:
             track.anchor = self._pack.carry(track.anchor, track.observation, current)
@@ -68,7 +75,7 @@ class WarmStarter:
         turned = track.checked_facing @ track.observation.facing < math.cos(math.radians(TURN_DEGREES))
         return not track.safe or turned or track.unchecked_frames >= self._settings.check_every_frames
 
-    def _check(self, tracks: list[_Track]) -> None:
+    def _check(self, tracks: list[_Track], *, hurried: bool) -> None:
         new, carried = ([t for t in tracks if (t.identity is None) == wanted] for wanted in (True, False))
         for track in tracks:
             track.safe = False  # until shown otherwise, even if this check raises
@@ -78,7 +85,8 @@ class WarmStarter:
         if carried:
             misses = self._judge(carried, self._subjects(carried))
             pairs = zip(carried, misses, strict=True)
-            if drifted := [track for track, miss in pairs if not track.safe or miss > track.settled_miss + DRIFT]:
+            drifted = [track for track, miss in pairs if not track.safe or miss > track.settled_miss + DRIFT]
+            if drifted and not hurried:
                 self._optimise(drifted, NUDGE_STEPS, NUDGE_RATE_SHARE)
 
     def _optimise(self, tracks: list[_Track], steps: int, rate_share: float) -> list[float]:

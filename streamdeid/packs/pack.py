@@ -21,6 +21,7 @@ class MaskReason(StrEnum):
     TOO_TURNED = "too_turned"
     HIDDEN = "hidden"
     TOO_SIMILAR = "too_similar"
+    OVERLOADED = "overloaded"
     FAILED = "failed"
 
 

@@ -83,7 +83,7 @@ def test_a_track_recovers_from_one_bad_optimisation(inject, run_frames, change):
         (EmbeddedDetector, "candidates", fail, "detect stage"),
         (EmbeddedDetector, "candidates", lambda rows: rows * np.nan, "not numbers"),
         (Tracker, "faces_at", fail, "detect stage"),
-        (stages, "blend", fail, "blend stage"),
+        (stages.blend, "blend", fail, "blend stage"),
         (VideoFrame, "_paste", fail, "blend stage"),
         (VideoSink, "write", fail, "encode stage"),
     ],

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 import torch
@@ -28,6 +28,7 @@ from streamdeid.packs.criteria import (
     View,
 )
 from streamdeid.packs.pack import MaskReason, Patch
+from streamdeid.settings import Settings
 
 WEIGHTS = Path(__file__).parents[2] / "weights"
 PACK_VERSION = 1
@@ -61,8 +62,8 @@ class Steering:
     real_share: float
 
 
-def load_network(network: Network, name: str, device: torch.device) -> Network:
-    with np.load(WEIGHTS / f"{name}.npz") as arrays:
+def load_network(network: Network, name: str, device: torch.device, folder: Path = WEIGHTS) -> Network:
+    with np.load(folder / f"{name}.npz") as arrays:
         network.load_state_dict({key: torch.tensor(arrays[key]) for key in arrays})
     freeze(network)
     return network.to(device)
@@ -72,18 +73,18 @@ class CompactPack:
     name = "compact"
     learning_rate = 0.33
 
-    def __init__(self, device: torch.device, similarity: float | Steering = 0.0) -> None:
-        manifest = json.loads((WEIGHTS / "pack.json").read_text(encoding="utf-8"))
+    def __init__(self, device: torch.device, similarity: float | Steering = 0.0, folder: Path = WEIGHTS) -> None:
+        manifest = json.loads((folder / "pack.json").read_text(encoding="utf-8"))
         if manifest["version"] != PACK_VERSION:
             raise StreamdeidError(f"pack version {manifest['version']} is unknown; this release reads {PACK_VERSION}")
         steering = similarity if isinstance(similarity, Steering) else _calibrated(manifest["calibration"], similarity)
         self.terms: str = manifest["terms"]
         self.identity_target, self.identity_limit = steering.identity_target, steering.identity_limit
-        with np.load(WEIGHTS / "generator.npz") as arrays:
+        with np.load(folder / "generator.npz") as arrays:
             self._model = MorphableModel(arrays, device)
         self._generator = Generator(self._model, steering.real_share)
-        self._fitter = MeshFitter(load_network(MeshNetwork(), "mesh", device), device)
-        self._traits = load_network(TraitNetwork(), "traits", device)
+        self._fitter = MeshFitter(load_network(MeshNetwork(), "mesh", device, folder), device)
+        self._traits = load_network(TraitNetwork(), "traits", device, folder)
         self.criteria: list[Criterion] = [
             PixelCriterion("pixel", 5.0, cells=8),
             LatentCriterion("latent", 0.25),
@@ -91,6 +92,10 @@ class CompactPack:
             GenderCriterion("gender", 0.25, self._traits),
             ExpressionCriterion("expression", 5.0, self._traits),
         ]
+
+    @classmethod
+    def from_settings(cls, settings: Settings, device: torch.device, folder: Path = WEIGHTS) -> Self:
+        return cls(device, settings.similarity, folder)
 
     @torch.no_grad()
     def observe(

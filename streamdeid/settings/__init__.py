@@ -1,62 +1,27 @@
 """Every choice a user can make, checked once. Config files hold the same names."""
 
-import datetime
 import difflib
 import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from streamdeid.errors import StreamdeidError
+from streamdeid.settings.fields import Count, Keyword, Length, Number, PositiveCount, Seconds, Table
+from streamdeid.settings.live import LiveSettings
+from streamdeid.settings.packs import PackSettings
+from streamdeid.settings.release import ReleaseSettings
 
 CONFIG_VERSION = 1
 PRESETS = ("surveillance", "live", "dataset", "paper")
-_PACKAGE = Path(__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 # The wheel's build copies configs/ into the package; a checkout reads it where it is.
 _PRESET_FOLDER = _PACKAGE / "presets" if (_PACKAGE / "presets").is_dir() else _PACKAGE.parent / "configs"
 
 
-def _seconds(value: Any) -> Any:
-    if isinstance(value, datetime.time):  # TOML reads an unquoted 00:01:30 as a time of day
-        value = value.isoformat()
-    if not isinstance(value, str):
-        return value
-    if not re.fullmatch(r"(\d+:){0,2}(\d+\.?\d*|\.\d+)s?", text := value.strip()):
-        raise ValueError("should be seconds, MM:SS or HH:MM:SS, such as 90 or 1:30.5")
-    return sum(float(part) * 60**power for power, part in enumerate(reversed(text.rstrip("s").split(":"))))
-
-
-def _length(value: Any) -> str:
-    if not re.fullmatch(r"\d+|\d+(\.\d+)? ?%", text := str(value).strip()):
-        raise ValueError('should be whole pixels, such as 120, or a share of the frame, such as "12.5%"')
-    return text
-
-
-def _not_a_switch(value: Any) -> Any:
-    if isinstance(value, bool):  # true would be taken for 1, which as a similarity hides nobody
-        raise ValueError("should be a number")
-    return value
-
-
-def _keyword(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
-Seconds = Annotated[float, BeforeValidator(_seconds), BeforeValidator(_not_a_switch), Field(ge=0)]
-Length = Annotated[str, BeforeValidator(_length)]
-Number = Annotated[float, BeforeValidator(_not_a_switch), Field(ge=0)]
-Count = Annotated[int, BeforeValidator(_not_a_switch), Field(ge=0)]
-PositiveCount = Annotated[int, BeforeValidator(_not_a_switch), Field(ge=1)]
-Keyword = BeforeValidator(_keyword)
-
-
-class _Table(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-class Zone(_Table):
+class Zone(Table):
     """A rectangle that is always painted over, measured from the top left of the upright picture."""
 
     x: Length
@@ -65,7 +30,7 @@ class Zone(_Table):
     height: Length
 
 
-class Weights(_Table):
+class Weights(Table):
     """Weights of the loss terms. One that is not given keeps the pack's own."""
 
     pixel: Number | None = None
@@ -75,11 +40,10 @@ class Weights(_Table):
     expression: Number | None = None
 
 
-class Settings(_Table):
+class Settings(PackSettings, LiveSettings, ReleaseSettings):
     """docs/settings.md explains each one. A wrong name or value raises StreamdeidError."""
 
     similarity: Number = Field(0.0, le=1)
-    pack: Annotated[Literal["compact"], Keyword] = "compact"
     mode: Annotated[Literal["synthesise", "blur", "mosaic", "solid"], Keyword] = "synthesise"
     region: Annotated[Literal["face"], Keyword] = "face"
     zones: tuple[Zone, ...] = ()
@@ -123,7 +87,7 @@ class Settings(_Table):
     @classmethod
     def load(cls, config: str | Path, **overrides: Any) -> Self:
         """Settings from a preset's name or a TOML file. `overrides` win over it."""
-        name = _keyword(config)
+        name = config.strip().lower() if isinstance(config, str) else config
         path = _PRESET_FOLDER / f"{name}.toml" if name in PRESETS else Path(config)
         try:
             values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
@@ -154,7 +118,7 @@ def _explain(error: ValidationError) -> str:
     if problem["type"] == "extra_forbidden":
         if len(place) > 1 and place[-1] in Settings.model_fields:
             return f"{place[-1]!r} stands under [{place[0]}]; move it above the first table"
-        table: type[_Table] = Settings if len(place) == 1 else Zone if place[0] == "zones" else Weights
+        table: type[Table] = Settings if len(place) == 1 else Zone if place[0] == "zones" else Weights
         close = difflib.get_close_matches(str(place[-1]).lower(), table.model_fields, n=1)
         return f"unknown setting {name!r}" + (f"; did you mean {close[0]!r}?" if close else "")
     if problem["type"] == "missing":

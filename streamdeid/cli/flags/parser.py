@@ -1,0 +1,33 @@
+"""What every command's flags share."""
+
+import argparse
+import contextlib
+from typing import NoReturn, TypeAlias
+
+USAGE_EXIT = 2
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(USAGE_EXIT, f"streamdeid: error: {message}\n")
+
+
+Commands: TypeAlias = "argparse._SubParsersAction[Parser]"
+
+
+def add_command(commands: Commands, usage: str, summary: str, description: str) -> Parser:
+    return commands.add_parser(
+        usage.split()[0],
+        help=summary,
+        description=description,
+        usage=f"streamdeid {usage} [options]",
+        argument_default=argparse.SUPPRESS,
+        allow_abbrev=False,
+    )
+
+
+def share(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if 0 <= (value := float(text)) <= 1:
+            return round(abs(value), 4)
+    raise argparse.ArgumentTypeError(f"should be from 0 to 1, not {text!r}")

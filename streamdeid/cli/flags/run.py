@@ -1,0 +1,41 @@
+"""The flags of `streamdeid run`."""
+
+from streamdeid.cli.flags import live, models, release
+from streamdeid.cli.flags.parser import Commands, add_command
+
+
+def add(commands: Commands) -> None:
+    run = add_command(
+        commands,
+        "run INPUT... [-o OUTPUT]",
+        "anonymise videos, pictures or folders",
+        "Write a copy of each input with its faces replaced. Flags win over --config.",
+    )
+    add = run.add_argument
+    add("inputs", nargs="+", metavar="INPUT", help="a video, a picture or a folder")
+    add("-o", "--output", help="a file, whose extension sets the format, or a folder (default: NAME_anonymised.EXT)")
+    add("--overwrite", action="store_true", help="replace an existing output or report; never an input")
+    add("--config", metavar="PRESET|FILE", help="surveillance, live, dataset, paper, or a TOML file")
+    add("--report", metavar="FILE.json", help="write counts, settings and the time spent in each stage")
+    add("--quiet", action="store_true", help="print only warnings and errors")
+
+    add = run.add_argument_group("faces").add_argument
+    add("--similarity", "--pp", metavar="0..1", help="how much identity remains (default: 0, the most private)")
+    add("--mode", metavar="MODE", help="synthesise (default), or mask every face: blur, mosaic or solid")
+    add("--region", metavar="NAME", help="what is replaced: face")
+    add("--seed", metavar="N", help="draw the same strangers as another run with this seed")
+    add("--no-warm-start", dest="warm_start", action="store_false", help="optimise every frame from scratch (slow)")
+
+    add = run.add_argument_group("video").add_argument
+    add("--start", metavar="TIME", help="leave out what comes before, as in 90 or 1:30.5")
+    add("--end", metavar="TIME", help="leave out what comes after")
+    add("--codec", metavar="NAME", help="h264 (default where it fits), hevc, vp9, av1, mjpeg or an FFmpeg encoder")
+    add("--quality", metavar="N", help="as x264's CRF: lower is better and larger")
+    add("--no-audio", dest="audio", action="store_false", help="drop the sound; voices identify people too")
+
+    for group in (models, live, release):
+        group.add_to_run(run)
+
+    add = run.add_argument_group("machine").add_argument
+    add("--device", metavar="NAME", help="auto (default), cpu, cuda or cuda:N")
+    add("--offline", action="store_true", help="never use the network")

@@ -1,0 +1,39 @@
+"""Have the pack observe each face."""
+
+from collections.abc import Iterable, Iterator
+
+from streamdeid.job.records import Face, TrackedFrame
+from streamdeid.job.report import Tally
+from streamdeid.media import Frame
+from streamdeid.packs.pack import AnyPack, MaskReason, Observation
+from streamdeid.runtime.stage import Stage
+from streamdeid.settings import Settings
+
+
+class AlignAndInvert(Stage[TrackedFrame, TrackedFrame]):
+    name = "align"
+
+    def __init__(self, pack: AnyPack, settings: Settings, tally: Tally) -> None:
+        self._pack, self._smallest_px, self._tally = pack, settings.smallest_face_px, tally
+        self._previous: dict[int, Observation] = {}
+
+    def __call__(self, records: Iterable[TrackedFrame]) -> Iterator[TrackedFrame]:
+        for record in records:
+            for face in record.faces:
+                with self._tally.masking_on_error(self.name):
+                    seen = self._observe(record.frame, face)
+                    if isinstance(seen, MaskReason):
+                        face.mask_reason = seen
+                    else:
+                        face.observation = seen
+            self._previous = {face.track: face.observation for face in record.faces if face.observation}
+            yield record
+
+    def _observe(self, frame: Frame, face: Face) -> Observation | MaskReason:
+        if face.mask_only:
+            return face.mask_reason
+        previous = self._previous.get(face.track)
+        # A face that hovers round the limit would otherwise flash between stranger and mask.
+        if face.detection.size_px < self._smallest_px * (0.9 if previous else 1.0):
+            return MaskReason.TOO_SMALL
+        return self._pack.observe(frame, face.detection, previous)

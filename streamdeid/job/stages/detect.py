@@ -1,0 +1,37 @@
+"""Find the faces in each frame, and link them into tracks."""
+
+from collections.abc import Iterable, Iterator
+
+from streamdeid.detection.detector import Detector
+from streamdeid.job.records import Face, TrackedFrame
+from streamdeid.media import Frame
+from streamdeid.runtime.stage import Stage, with_look_ahead
+from streamdeid.settings import Settings
+from streamdeid.tracking.cuts import CutFinder
+from streamdeid.tracking.tracker import WEAK_SHARE, Tracker
+
+
+class DetectAndTrack(Stage[Frame, TrackedFrame]):
+    """An error here stops the job: without boxes, nothing says where the faces are."""
+
+    name = "detect"
+
+    def __init__(self, detector: Detector, settings: Settings) -> None:
+        self._detector, self._look_ahead_frames = detector, settings.look_ahead_frames
+        self._sure_score = detector.sure_score * (1.5 - settings.sensitivity)
+        self._tracker = Tracker(sure_score=self._sure_score, extend_frames=settings.extend_frames)
+        self._cuts = CutFinder()
+
+    def __call__(self, records: Iterable[Frame]) -> Iterator[TrackedFrame]:
+        for frame, later in with_look_ahead(map(self._detect, records), self._look_ahead_frames):
+            if frame.index == 0 and not later:
+                self._tracker.confirm_for_still()
+            faces = [Face(*pair) for pair in self._tracker.faces_at(frame.index).items()]
+            yield TrackedFrame(frame, faces, self._tracker.live_tracks)
+
+    def _detect(self, frame: Frame) -> Frame:
+        rgb = frame.rgb()
+        self._tracker.update(
+            frame.index, self._detector.detect(rgb, WEAK_SHARE * self._sure_score), cut=self._cuts.is_cut(rgb)
+        )
+        return frame

@@ -1,0 +1,41 @@
+"""Give each face its track's latent."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+from streamdeid.job.records import TrackedFrame
+from streamdeid.job.report import Tally
+from streamdeid.optimiser.warm_start import WarmStarter
+from streamdeid.packs.pack import MaskReason
+from streamdeid.runtime.stage import Stage, with_look_ahead
+from streamdeid.settings import Settings
+
+START_LOOK_AHEAD_FRAMES = 5  # a track's first frame is often its worst, so its stranger is chosen on a few
+
+
+class Optimise(Stage[TrackedFrame, TrackedFrame]):
+    name = "optimise"
+
+    def __init__(self, warm_starter: WarmStarter, settings: Settings, tally: Tally) -> None:
+        self._warm_starter, self._tally = warm_starter, tally
+        self._look_ahead_frames = min(START_LOOK_AHEAD_FRAMES, settings.look_ahead_frames)
+
+    def __call__(self, records: Iterable[TrackedFrame]) -> Iterator[TrackedFrame]:
+        for record, later in with_look_ahead(records, self._look_ahead_frames):
+            with self._tally.masking_on_error(self.name):
+                self._optimise(record, later)
+            self._warm_starter.forget_all_but(record.live_tracks)
+            self._tally.optimiser_steps = self._warm_starter.steps_taken
+            yield record
+
+    def _optimise(self, record: TrackedFrame, later: deque[TrackedFrame]) -> None:
+        observations = {face.track: [face.observation] for face in record.faces if face.observation}
+        for face in (face for other in later for face in other.faces):
+            if face.observation and face.track in observations:
+                observations[face.track].append(face.observation)
+        seeds = {face.track: face.stranger_seed for face in record.faces if face.stranger_seed is not None}
+        latents = self._warm_starter.advance(observations, seeds, hurried=record.hurried)
+        for face in record.faces:
+            face.latent = latents.get(face.track)
+            if face.observation and face.latent is None:
+                face.mask_reason = MaskReason.TOO_SIMILAR

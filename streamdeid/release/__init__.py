@@ -1,0 +1,1 @@
+"""Whole archives: resumable, recorded and checked."""

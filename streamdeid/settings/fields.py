@@ -1,0 +1,45 @@
+"""The kinds of value that a setting can hold, read the same way from flags and from files."""
+
+import datetime
+import re
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+
+def _seconds(value: Any) -> Any:
+    if isinstance(value, datetime.time):  # TOML reads an unquoted 00:01:30 as a time of day
+        value = value.isoformat()
+    if not isinstance(value, str):
+        return value
+    if not re.fullmatch(r"(\d+:){0,2}(\d+\.?\d*|\.\d+)s?", text := value.strip()):
+        raise ValueError("should be seconds, MM:SS or HH:MM:SS, such as 90 or 1:30.5")
+    return sum(float(part) * 60**power for power, part in enumerate(reversed(text.rstrip("s").split(":"))))
+
+
+def _length(value: Any) -> str:
+    if not re.fullmatch(r"\d+|\d+(\.\d+)? ?%", text := str(value).strip()):
+        raise ValueError('should be whole pixels, such as 120, or a share of the frame, such as "12.5%"')
+    return text
+
+
+def _not_a_switch(value: Any) -> Any:
+    if isinstance(value, bool):  # true would be taken for 1, which as a similarity hides nobody
+        raise ValueError("should be a number")
+    return value
+
+
+def _keyword(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Seconds = Annotated[float, BeforeValidator(_seconds), BeforeValidator(_not_a_switch), Field(ge=0)]
+Length = Annotated[str, BeforeValidator(_length)]
+Number = Annotated[float, BeforeValidator(_not_a_switch), Field(ge=0)]
+Count = Annotated[int, BeforeValidator(_not_a_switch), Field(ge=0)]
+PositiveCount = Annotated[int, BeforeValidator(_not_a_switch), Field(ge=1)]
+Keyword = BeforeValidator(_keyword)
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)

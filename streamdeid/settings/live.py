@@ -1,0 +1,7 @@
+"""Settings for cameras and streams."""
+
+from streamdeid.settings.fields import Table
+
+
+class LiveSettings(Table):
+    pass

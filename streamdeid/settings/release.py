@@ -1,0 +1,7 @@
+"""Settings for whole archives, and for corrections."""
+
+from streamdeid.settings.fields import Table
+
+
+class ReleaseSettings(Table):
+    pass
