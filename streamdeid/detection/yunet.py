@@ -1,5 +1,6 @@
 """YuNet (Wu, Peng and Yu 2023), on OpenCV's own runner."""
 
+import threading
 from pathlib import Path
 
 import cv2
@@ -22,6 +23,7 @@ class YuNetDetector(Detector):
     smallest_when_shrunk_px = 40
 
     def __init__(self, path: Path) -> None:
+        self._lock = threading.Lock()  # the runner keeps its input size and its buffers between calls
         level = cv2.utils.logging.getLogLevel()
         # OpenCV 5 warns about a back-end option that its own wrapper sets.
         cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
@@ -33,9 +35,10 @@ class YuNetDetector(Detector):
     def candidates(self, rgb: np.ndarray, least_score: float) -> np.ndarray:
         below, beside = (max(0, 64 - side) for side in rgb.shape[:2])
         bgr = cv2.copyMakeBorder(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), 0, below, 0, beside, cv2.BORDER_CONSTANT)
-        self._runner.setInputSize((bgr.shape[1], bgr.shape[0]))
-        self._runner.setScoreThreshold(least_score)
-        rows = self._runner.detect(bgr)[1]
+        with self._lock:
+            self._runner.setInputSize((bgr.shape[1], bgr.shape[0]))
+            self._runner.setScoreThreshold(least_score)
+            rows = self._runner.detect(bgr)[1]
         if rows is None:
             return np.zeros((0, 6))
         across = rows[:, 6:8] - rows[:, 4:6]

@@ -2,8 +2,12 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
+
+if TYPE_CHECKING:
+    import torch
 
 
 @dataclass(eq=False)
@@ -35,6 +39,25 @@ class Frame(ABC):
             raise ValueError("alpha is not finite")
         if alpha.size:
             self._paste(left, top, rgb, np.clip(alpha, 0, 1, dtype=np.float32))
+
+    def read_tensor(self, left: int, top: int, right: int, bottom: int, device: "torch.device") -> "torch.Tensor":
+        """A region inside the frame, as a new 3xhxw float32 RGB tensor in 0..1."""
+        import torch  # slow to import, and a caller with a device already has it
+
+        return torch.as_tensor(self.read(left, top, right, bottom), device=device).permute(2, 0, 1) / 255
+
+    def paste_tensor(self, left: int, top: int, rgb: "torch.Tensor", alpha: "torch.Tensor") -> None:
+        """`paste` for a 3xhxw float RGB tensor in 0..1 and an hxw alpha, on any device."""
+        self._check_tensors(left, top, rgb, alpha)
+        levels = (rgb.detach().float().clamp(0, 1) * 255).round().byte().permute(1, 2, 0).contiguous()
+        self.paste(left, top, levels.cpu().numpy(), alpha.detach().float().cpu().numpy())
+
+    def _check_tensors(self, left: int, top: int, rgb: "torch.Tensor", alpha: "torch.Tensor") -> None:
+        if not rgb.is_floating_point() or alpha.ndim != 2 or rgb.shape != (3, *alpha.shape):
+            raise ValueError(f"expected 3xhxw floats and hxw, got {rgb.shape} {rgb.dtype} and {alpha.shape}")
+        self._check_inside(left, top, left + alpha.shape[1], top + alpha.shape[0])
+        if not (rgb.detach().float().sum() + alpha.detach().float().sum()).isfinite():
+            raise ValueError("the patch or its alpha is not finite")
 
     def _check_inside(self, left: int, top: int, right: int, bottom: int) -> None:
         # Slicing would wrap or clip silently, and cover something other than the face.

@@ -1,4 +1,5 @@
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -28,6 +29,16 @@ def test_the_portrait_has_one_face(any_detector):
 @pytest.mark.parametrize("size", [(192, 144), (1, 1), (700, 3), (33, 65)])
 def test_no_face_is_an_empty_list(any_detector, size):
     assert any_detector.detect(faces.backdrop(*size), any_detector.sure_score) == []
+
+
+def test_threads_can_share_a_detector(any_detector):
+    pictures = [faces.scene(size=(160 + 32 * (index % 4), 144))[0] for index in range(16)]
+
+    def boxes(picture):
+        return [face.box_px.tolist() for face in any_detector.detect(picture, any_detector.sure_score)]
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(boxes, pictures)) == [boxes(picture) for picture in pictures]
 
 
 @pytest.mark.parametrize("degrees", [-45, -20, 20, 45])
