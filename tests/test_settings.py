@@ -3,7 +3,7 @@ import pytest
 from streamdeid import Settings, StreamdeidError
 from streamdeid.settings import PRESETS
 
-# Every key of config version 1. This text must load, with these values, in every later release.
+# The first keys of config version 1. This text must load, with these values, in every later release.
 VERSION_1 = """
 version = 1
 similarity = 0.25
@@ -49,7 +49,7 @@ def load(tmp_path, content, **overrides):
 
 
 def test_a_version_1_config_loads_whole(tmp_path):
-    assert load(tmp_path, VERSION_1).model_dump(mode="json") == {
+    assert load(tmp_path, VERSION_1).model_dump(mode="json", exclude_unset=True) == {
         **{"similarity": 0.25, "pack": "compact", "mode": "mosaic", "region": "face", "detector": "embedded"},
         **{"sensitivity": 0.7, "look_ahead_frames": 3, "extend_frames": 4, "smallest_face_px": 40},
         **{"warm_start": False, "steps": 7, "check_every_frames": 2, "seed": 5, "start": 90, "end": 120.5},

@@ -1,0 +1,15 @@
+"""Keeps the tests from depending on the machine: on its GPU, or on the models that its user has downloaded."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+os.environ["STREAMDEID_MODELS_DIR"] = str(Path(os.devnull, "models"))
+
+
+def pytest_runtest_setup(item):
+    import torch
+
+    if item.get_closest_marker("cuda") and not torch.cuda.is_available():
+        pytest.skip("PyTorch finds no CUDA device")
