@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import torch
 from torch.nn import functional
 
+from streamdeid import precision
 from streamdeid.packs.criteria import Attempt, View
 from streamdeid.packs.pack import AnyPack, Observation
 
@@ -29,25 +31,35 @@ class Optimiser:
         self._terms = [(weight, criterion) for weight, criterion in terms if weight]
 
     def attempt(self, subjects: Subjects, latents: torch.Tensor) -> Attempt:
-        rendered = self._pack.view(subjects.observations, latents)
-        similarity = functional.cosine_similarity(self._pack.identities(rendered), subjects.identities)
-        return Attempt(subjects.real, rendered, latents, subjects.anchors, similarity)
+        """With the networks in float32, since this decides whether a face is safe to show."""
+        return self._compare(subjects, latents, self._pack.view(subjects.observations, latents))
 
     def descend(self, subjects: Subjects, latents: torch.Tensor, steps: int, rate_share: float = 1.0) -> torch.Tensor:
         """Adam, with a short warm-up and a cosine tail. No face's result depends on the others in its batch.
 
+        No step reads a value back from the device, so a GPU is never left waiting for Python.
         The update is written out because torch.optim imports the compiler, which doubles the start-up time.
         """
         mean, variance = torch.zeros_like(latents), torch.zeros_like(latents)
         for step in range(1, steps + 1 if self._terms else 0):
             with torch.enable_grad():
-                attempt = self.attempt(subjects, latents.detach().requires_grad_())
-                loss = torch.stack([weight * term.loss(attempt).sum() for weight, term in self._terms]).sum()
-                (gradient,) = torch.autograd.grad(loss, attempt.latents)
+                tried = latents.detach().requires_grad_()
+                (gradient,) = torch.autograd.grad(self._loss(subjects, tried), tried)
             mean, variance = mean.lerp(gradient, 0.3), variance.lerp(gradient.square(), 0.01)
             direction = mean / (1 - 0.7**step) / ((variance / (1 - 0.99**step)).sqrt() + 1e-8)
             latents = latents - self._pack.learning_rate * rate_share * _schedule((step - 0.5) / steps) * direction
         return latents
+
+    def _loss(self, subjects: Subjects, latents: torch.Tensor) -> torch.Tensor:
+        # Rendering stays outside the mixed precision: a coordinate in bfloat16 would be off by a pixel.
+        rendered, dtype = self._pack.view(subjects.observations, latents), precision.fast_dtype(latents.device)
+        with nullcontext() if dtype == torch.float32 else torch.autocast(latents.device.type, dtype):
+            attempt = self._compare(subjects, latents, rendered)
+            return torch.stack([weight * term.loss(attempt).float().sum() for weight, term in self._terms]).sum()
+
+    def _compare(self, subjects: Subjects, latents: torch.Tensor, rendered: View) -> Attempt:
+        similarity = functional.cosine_similarity(self._pack.identities(rendered).float(), subjects.identities)
+        return Attempt(subjects.real, rendered, latents, subjects.anchors, similarity)
 
 
 def _schedule(progress: float) -> float:
