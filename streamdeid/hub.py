@@ -1,13 +1,39 @@
-"""Fetch one pinned file from Hugging Face, once, within a deadline."""
+"""Find one pinned file in the models folder, or fetch it from Hugging Face."""
 
 import hashlib
 import logging
+import os
+import tempfile
 import threading
 from concurrent.futures import Future
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from streamdeid.errors import StreamdeidError
+
+FOLDER_VARIABLE = "STREAMDEID_MODELS_DIR"
+
+
+def models_folder(given: str | None = None) -> Path:
+    cache = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
+    folder = given or os.environ.get(FOLDER_VARIABLE) or Path(cache, "streamdeid", "models")
+    return Path(os.path.expanduser(folder))  # noqa: PTH111 - pathlib's raises for a user who has no home
+
+
+def sha256_of(path: Path) -> str:
+    try:
+        status = path.stat()
+        return _sha256(path.resolve(), status.st_size, status.st_ctime_ns)
+    except OSError as error:
+        raise StreamdeidError(f"{path}: {error.strerror}") from None
+
+
+@lru_cache(maxsize=32)
+def _sha256(path: Path, size: int, changed_ns: int) -> str:
+    """A job checks its files twice, and one of them has over a gigabyte."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @dataclass(frozen=True)
@@ -17,16 +43,46 @@ class HubFile:
     name: str
     sha256: str
 
-    def fetch(self, *, offline: bool, patience_seconds: float) -> Path:
+    @property
+    def address(self) -> str:
+        return f"https://huggingface.co/{self.repository}/resolve/{self.revision}/{self.name}"
+
+    def find(self, folder: Path) -> Path | None:
+        """In the models folder or else in the hub client's own cache, unchecked."""
+        if (path := folder / Path(self.name).name).is_file():
+            return path
         from huggingface_hub import try_to_load_from_cache  # slow to import, and often not needed
 
         cached = try_to_load_from_cache(self.repository, self.name, revision=self.revision)
-        if not isinstance(cached, str) and offline:
-            raise StreamdeidError(f"{self.name} has not been downloaded, and this run is offline")
-        path = Path(cached if isinstance(cached, str) else self._download(patience_seconds))
-        if hashlib.sha256(path.read_bytes()).hexdigest() != self.sha256:
+        return Path(cached) if isinstance(cached, str) else None
+
+    def fetch(self, *, offline: bool, patience_seconds: float, models_dir: str | None = None) -> Path:
+        """For a small file, in the course of a run: once, and within a deadline."""
+        if (path := self.find(models_folder(models_dir))) is None:
+            if offline:
+                raise StreamdeidError(f"{self.name} has not been downloaded, and this run is offline")
+            path = Path(self._download(patience_seconds))
+        if sha256_of(path) != self.sha256:
             raise StreamdeidError(f"{path} has the wrong SHA-256; delete it to download it again")
         return path
+
+    def download_into(self, folder: Path) -> Path:
+        """With no deadline. The file gets its name only once its hash is right."""
+        from huggingface_hub import hf_hub_download
+
+        logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".download-", dir=folder) as staging:
+            try:
+                got = hf_hub_download(
+                    self.repository, self.name, revision=self.revision, token=False, local_dir=staging
+                )
+            except Exception as error:
+                cause = getattr(error, "strerror", None) or type(error).__name__
+                raise StreamdeidError(f"could not be downloaded from Hugging Face ({cause})") from error
+            if sha256_of(Path(got)) != self.sha256:
+                raise StreamdeidError("what Hugging Face sent has the wrong SHA-256, and was not kept")
+            return Path(got).replace(folder / Path(self.name).name)
 
     def _download(self, patience_seconds: float) -> str:
         from huggingface_hub import hf_hub_download

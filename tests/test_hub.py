@@ -1,15 +1,20 @@
-"""Through the real hub client, in a process of its own, against a server on loopback."""
+"""Through the real hub client, against a server on loopback."""
 
 import hashlib
 import os
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from huggingface_hub import constants
 
+from streamdeid.cli import models
+from streamdeid.cli.main import main
 from streamdeid.detection.yunet import YUNET_FILE
+from streamdeid.hub import models_folder
 from tests.shared.material import SHARED, needs_shared
 
 CHOOSE = """
@@ -27,7 +32,7 @@ class Hub(BaseHTTPRequestHandler):
         if self.server.content is None:
             self.server.closing.wait()
             return
-        self.send_response(200 if "/resolve/" in self.path else 404)
+        self.send_response(200 if "/resolve/" in self.path and self.server.content else 404)
         self.send_header("X-Repo-Commit", YUNET_FILE.revision)
         self.send_header("ETag", hashlib.sha256(self.server.content).hexdigest())
         self.send_header("Content-Length", str(len(self.server.content)))
@@ -73,6 +78,63 @@ def test_a_file_with_the_wrong_hash_is_never_run(hub):
     hub.content = b"something else"
     assert "wrong SHA-256" in hub.choose("yunet").stderr
     assert hub.choose("auto").stdout.startswith("Detector: embedded")
+
+
+class TestTheModelsCommand:
+    WEIGHTS = b"stand-in weights"
+
+    @pytest.fixture
+    def command(self, hub, tmp_path, monkeypatch, capsys):
+        """In this process, with the client turned to the local server and a small file pinned as e4e."""
+        endpoint = f"http://127.0.0.1:{hub.server_port}"
+        monkeypatch.setattr(constants, "ENDPOINT", endpoint)
+        monkeypatch.setattr(
+            constants, "HUGGINGFACE_CO_URL_TEMPLATE", endpoint + "/{repo_id}/resolve/{revision}/{filename}"
+        )
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
+        monkeypatch.setenv("STREAMDEID_MODELS_DIR", str(tmp_path / "models"))
+        e4e, sha256 = models.FILES[0], hashlib.sha256(self.WEIGHTS).hexdigest()
+        e4e = replace(e4e, size_bytes=len(self.WEIGHTS), sha256=sha256, hub=replace(e4e.hub, sha256=sha256))
+        monkeypatch.setattr(models, "FILES", (e4e, *models.FILES[1:]))
+        return lambda *arguments: (main(["models", *arguments]), *capsys.readouterr())
+
+    def test_it_downloads_what_the_hub_has_once_and_says_where_the_rest_is(self, command, hub):
+        hub.content = self.WEIGHTS
+        status, out, error = command("download")
+        assert status == 1 and "Terms: non-commercial" in out
+        assert [path.name for path in models_folder().iterdir()] == ["e4e_ffhq_encode.pt"]
+        assert all(f"get it from {f.address} and put it in {models_folder()}" in error for f in models.FILES[1:4])
+        assert "/AIRI-Institute/HairFastGAN/resolve/main/" + models.FILES[0].hub.name in hub.requests
+        hub.requests.clear()
+        assert command("download", "E4E")[0] == command("verify", "e4e")[0] == 0
+        assert hub.requests == []
+
+    @pytest.mark.parametrize(("content", "cause"), [(b"other weights", "wrong SHA-256"), (b"", "could not be down")])
+    def test_a_failed_download_leaves_nothing(self, command, hub, content, cause):
+        hub.content = content
+        status, _, error = command("download", "e4e")
+        assert status == 1 and cause in error and "get it from https://" in error
+        assert list(models_folder().iterdir()) == []
+
+    def test_a_file_of_the_users_own_is_not_replaced(self, command, tmp_path):
+        (own := tmp_path / "e4e_ffhq_encode.pt").write_text("fine-tuned")
+        status, _, error = command("download", "e4e", "--models-dir", str(tmp_path))
+        assert (status, own.read_text()) == (1, "fine-tuned") and "another file" in error
+
+    def test_list_and_verify_ask_nobody(self, command, hub):
+        status, out, _ = command("list")
+        assert status == 0
+        assert all(fact in out for f in models.FILES for fact in (f.file_name, f.address, f.terms, f.sha256 or ""))
+        assert command("verify")[0] == 1
+        assert "choose from all, paper" in command("verify", "stylegan")[2]
+        assert hub.requests == []
+
+
+def test_a_file_in_the_models_folder_serves_an_offline_run(tmp_path):
+    (path := tmp_path / YUNET_FILE.name).write_bytes(b"copied by hand")
+    pinned = replace(YUNET_FILE, sha256=hashlib.sha256(b"copied by hand").hexdigest())
+    assert pinned.fetch(offline=True, patience_seconds=0, models_dir=str(tmp_path)) == path
 
 
 class TestWithTheRealFile:

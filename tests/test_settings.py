@@ -86,6 +86,8 @@ def test_a_config_as_people_save_it_means_the_same(saved, tmp_path):
         ('mode = "pixelate"', "'blur', 'mosaic' or 'solid'"),
         ('start = "1,5"', "start should be seconds"),
         ("start = 5\nend = 2", "must come after"),
+        ('pack = ""', "pack should name something"),
+        ("optimise_px = 512", "optimise_px should be 256 or 1024"),
         ("", "no settings"),
         ("version = 2", "version 2 is unknown"),
         ("[zones]\nx = 1", r"\[\[zones\]\]"),
@@ -109,6 +111,10 @@ def test_times(text, seconds):
 def test_each_preset_changes_something_and_stays_private(preset):
     assert Settings.load(preset) != Settings()
     assert Settings.load(preset).similarity == 0
+
+
+def test_the_paper_preset_alone_is_literal():
+    assert [preset for preset in PRESETS if Settings.load(preset).literal] == ["paper"]
 
 
 def test_overrides_win(tmp_path):

@@ -8,7 +8,9 @@ import onnxruntime
 
 from streamdeid.crops import cut
 from streamdeid.errors import StreamdeidError
-from streamdeid.hub import HubFile
+from streamdeid.hub import HubFile, models_folder
+from streamdeid.insightface_extra import model_zoo
+from streamdeid.model_files import ARCFACE_FILE
 
 SIDE_PX = 112
 MATCH_COSINE = 0.363  # the threshold that OpenCV publishes for SFace
@@ -60,13 +62,19 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-12)
 
 
-def open_recogniser(choice: str, *, offline: bool) -> Recogniser:
+def open_recogniser(choice: str, *, offline: bool, models_dir: str | None = None) -> Recogniser:
     if choice.lower().endswith(".onnx"):
         return Recogniser(Path(choice), Path(choice).name)
-    if choice.strip().lower() != "sface":
-        raise StreamdeidError(f"recogniser should be sface or a .onnx file, not {choice!r}")
+    if (name := choice.strip().lower()) == "arcface":
+        zoo = model_zoo("--recogniser arcface")
+        path = ARCFACE_FILE.checked(models_folder(models_dir))
+        # The package tells from the graph whether the network scales its own input.
+        model = zoo.get_model(str(path.absolute()), providers=["CPUExecutionProvider"])
+        return Recogniser(path, name, takes_bytes=model.input_std == 1)
+    if name != "sface":
+        raise StreamdeidError(f"recogniser should be sface or arcface, or a .onnx file, not {choice!r}")
     try:
-        path = SFACE_FILE.fetch(offline=offline, patience_seconds=_PATIENCE_SECONDS)
+        path = SFACE_FILE.fetch(offline=offline, patience_seconds=_PATIENCE_SECONDS, models_dir=models_dir)
     except StreamdeidError as error:
         advice = "run once with access to huggingface.co, or give --recogniser FILE.onnx"
         raise NoRecogniserError(f"{error}; {advice}") from error

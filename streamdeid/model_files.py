@@ -1,0 +1,109 @@
+"""The model files that do not ship in the package: where each comes from, and how it is recognised.
+
+Sizes and hashes are from upstream and from other users' records.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from streamdeid.errors import StreamdeidError
+from streamdeid.hub import HubFile, sha256_of
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    name: str
+    used_by: str
+    terms: str
+    file_name: str
+    address: str
+    size_bytes: int | None = None
+    sha256: str | None = None
+    hub: HubFile | None = None
+    also_at: str | None = None  # where else it is looked for: under another name in the folder, or elsewhere
+
+    @classmethod
+    def on_hub(
+        cls, name: str, used_by: str, terms: str, hub: HubFile, size_bytes: int, also_at: str | None = None
+    ) -> Self:
+        return cls(name, used_by, terms, Path(hub.name).name, hub.address, size_bytes, hub.sha256, hub, also_at)
+
+    def find(self, folder: Path) -> Path | None:
+        places = (folder / Path(place).expanduser() for place in (self.file_name, self.also_at) if place)
+        return next(filter(Path.is_file, places), None) or (self.hub.find(folder) if self.hub else None)
+
+    def checked(self, folder: Path) -> Path:
+        """Its path, if its size and hash are right as far as they are known."""
+        if (path := self.find(folder)) is None:
+            raise StreamdeidError(f"{self.file_name} is not in {folder}; run `streamdeid models download {self.name}`")
+        advice = f"delete it and run `streamdeid models download {self.name}`"
+        if self.size_bytes not in (None, size := path.stat().st_size):
+            raise StreamdeidError(f"{path}: damaged or another file: {size:,} bytes, not {self.size_bytes:,}; {advice}")
+        if self.sha256 and sha256_of(path) != self.sha256:
+            raise StreamdeidError(f"{path}: damaged or another file: it has the wrong SHA-256; {advice}")
+        return path
+
+
+PAPER_FILES = (
+    ModelFile.on_hub(
+        "e4e",
+        "--pack paper: encoder and generator",
+        "non-commercial (NVIDIA's StyleGAN2 licence; FFHQ)",
+        HubFile(
+            "AIRI-Institute/HairFastGAN",
+            "main",
+            "pretrained_models/encoder4editing/e4e_ffhq_encode.pt",
+            "2ace1d9a8c05c10a399bcd500b8dda118f759ff1aac89dbdab7435f2136a0999",
+        ),
+        1_201_649_680,
+    ),
+    ModelFile(
+        "ir-se50",
+        "--pack paper: identity (ArcFace)",
+        "treat as research only, for its training data",
+        "model_ir_se50.pth",
+        "https://github.com/xinntao/facexlib/releases/download/v0.1.0/recognition_arcface_ir_se50.pth",
+        175_367_323,
+        "a035c768259b98ab1ce0e646312f48b9e1e218197a0f80ac6765e88f8b6ddf28",
+        also_at="recognition_arcface_ir_se50.pth",
+    ),
+    ModelFile(
+        "gender",
+        "--pack paper: gender",
+        "none stated",
+        "face_gender_classification_transfer_learning_with_ResNet18.pth",
+        "the link in the README of https://github.com/ndb796/Face-Gender-Classification-PyTorch",
+        44_791_417,
+    ),
+    ModelFile(
+        "dan",
+        "--pack paper: expression",
+        "treat as research only (AffectNet)",
+        "affecnet8_epoch5_acc0.6209.pth",
+        "https://drive.google.com/file/d/1uHNADViICyJEjJljv747nfvrGu12kjtu",
+    ),
+)
+
+
+def _from_buffalo(name: str, used_by: str, file_name: str, size_bytes: int, sha256: str) -> ModelFile:
+    """insightface's own copy of its buffalo_l pack serves as well."""
+    hub = HubFile("public-data/insightface", "main", f"models/buffalo_l/{file_name}", sha256)
+    terms = "non-commercial research only (InsightFace)"
+    return ModelFile.on_hub(name, used_by, terms, hub, size_bytes, f"~/.insightface/models/buffalo_l/{file_name}")
+
+
+SCRFD_FILE = _from_buffalo(
+    "scrfd",
+    "--detector scrfd",
+    "det_10g.onnx",
+    16_923_827,
+    "5838f7fe053675b1c7a08b633df49e7af5495cee0493c7dcf6697200b85b5b91",
+)
+ARCFACE_FILE = _from_buffalo(
+    "arcface",
+    "--recogniser arcface",
+    "w600k_r50.onnx",
+    174_383_860,
+    "4c06341c33c2ca1f86781dab0e829f88ad5b64be9fba56e56bc9ebdefc619e43",
+)
