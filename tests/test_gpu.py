@@ -1,0 +1,48 @@
+"""`bin/check-gpu` runs those marked cuda."""
+
+import json
+
+import onnxruntime
+import pytest
+import torch
+
+from pipelines import benchmark_gpu
+from streamdeid import Settings, StreamdeidError, anonymise
+from streamdeid.detection.choose import open_detector
+from streamdeid.runtime.device import choose_device
+from tests import faces
+from tests.media.viewing import watch
+
+
+def test_a_gpu_that_is_not_there_is_a_clear_error():
+    with pytest.raises(StreamdeidError, match=r"PyTorch finds (no|only \d+) CUDA device"):
+        choose_device(f"cuda:{torch.cuda.device_count()}")
+
+
+def test_a_gpu_run_says_when_its_detector_is_left_on_the_cpu(monkeypatch, caplog):
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: ["CPUExecutionProvider"])
+    assert open_detector("embedded", offline=True, cuda_index=0).detect(faces.scene()[0], 0.6)
+    assert "install the gpu extra" in caplog.text
+
+
+def test_on_a_cpu_the_benchmark_gives_steps_and_no_speed(capsys):
+    benchmark_gpu.main(["--device", "cpu", "--frames", "2"])
+    figures = json.loads(capsys.readouterr().out)["compact"]
+    assert figures["times_fewer_steps"] == 2
+    assert "frames_per_second" not in figures
+
+
+@pytest.mark.cuda
+def test_onnx_runtime_starts_its_cuda_provider():
+    from streamdeid.detection.embedded import EMBEDDED_FILE
+
+    session = onnxruntime.InferenceSession(EMBEDDED_FILE, providers=["CUDAExecutionProvider"])
+    assert session.get_providers()[0] == "CUDAExecutionProvider"
+
+
+@pytest.mark.cuda
+def test_the_compact_pack_replaces_every_face_on_a_gpu(clip, tmp_path):
+    report = anonymise(clip, tmp_path / "out.mp4", Settings(device="cuda", detector="embedded", seed=0))
+    assert (report["device"], report["faces_replaced"]) == ("cuda:0", 10)
+    pairs = zip(watch(clip).pictures, watch(tmp_path / "out.mp4").pictures, strict=True)
+    assert not any(faces.is_untouched(*pair, [65, 45, 110, 95]) for pair in pairs)
