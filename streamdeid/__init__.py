@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 from streamdeid.errors import StreamdeidError
 
 if TYPE_CHECKING:
+    from streamdeid.dispatch import anonymise
     from streamdeid.job.anonymiser import Anonymiser
-    from streamdeid.release.run import anonymise
     from streamdeid.settings import Settings
 
 __version__ = "0.1.0"
 __all__ = ["Anonymiser", "Settings", "StreamdeidError", "anonymise"]
 
-_HOMES = {"Anonymiser": "job.anonymiser", "Settings": "settings", "anonymise": "release.run"}
+_HOMES = {"Anonymiser": "job.anonymiser", "Settings": "settings", "anonymise": "dispatch"}
 
 
 def __getattr__(name: str) -> Any:

@@ -9,6 +9,7 @@ from importlib import import_module
 from streamdeid.cli.arguments import parse
 from streamdeid.cli.terminal import printable
 from streamdeid.errors import StreamdeidError
+from streamdeid.live.address import is_live, without_passwords
 
 INTERRUPTED_EXIT = 130
 _FAILED_EXITS = {"audit": 2}  # audit's 1 means that something is exposed
@@ -25,7 +26,7 @@ class _OneLine(logging.Handler):
         from tqdm import tqdm  # it writes round a progress bar
 
         prefix = f"streamdeid: {record.levelname.lower()}: " if record.levelno > logging.INFO else ""
-        tqdm.write(prefix + printable(record.getMessage()), file=sys.stderr)
+        tqdm.write(prefix + printable(without_passwords(record.getMessage())), file=sys.stderr)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -34,7 +35,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     log.setLevel(logging.WARNING if "quiet" in options else logging.INFO)
     on_terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up, as after Ctrl-C
     try:
-        return import_module(f"streamdeid.cli.{options.command}").command(options)
+        live = options.command == "run" and is_live(options.inputs, vars(options).get("output"))
+        return import_module(f"streamdeid.cli.{'live' if live else options.command}").command(options)
     except StreamdeidError as error:
         log.error("%s", error)
     except OSError as error:

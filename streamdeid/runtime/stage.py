@@ -16,6 +16,9 @@ class Stage(ABC, Generic[Record, Result]):
     def __call__(self, records: Iterable[Record]) -> Iterator[Result]:
         """One result per record, in order. A stage may hold some records back, but only a bounded number."""
 
+    def interrupt(self) -> None:
+        """Called from another thread when the job stops. A stage that waits on more than its records wakes here."""
+
 
 def with_look_ahead(records: Iterable[Record], count: int) -> Iterator[tuple[Record, deque[Record]]]:
     """Each record, with up to `count` of those that follow it."""

@@ -4,7 +4,7 @@ import itertools
 import threading
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,6 +31,9 @@ class _Queue:
         self._changed = threading.Condition()
         self._writer, self._reader = writer, reader
         self._ended = self._stopped = False
+
+    def __len__(self) -> int:
+        return len(self._records)
 
     def put(self, record: Any) -> None:
         with self._changed:
@@ -62,26 +65,32 @@ class _Queue:
             self._changed.notify_all()
 
 
-def run_in_threads(stages: Sequence[Stage[Any, Any]]) -> dict[str, StageTimes]:
+def run_in_threads(stages: Sequence[Stage[Any, Any]], inlets: dict[str, Sized] | None = None) -> dict[str, StageTimes]:
     """The first stage is given no records, and the last one's results are dropped.
 
     The first error, or Ctrl-C, stops every stage, and is raised once they have all ended.
+    `inlets` is given each queue, under the name of the stage that reads it, so that another thread can watch them.
     """
     times = [StageTimes() for _ in stages]
     queues = [_Queue(*pair) for pair in itertools.pairwise(times)]
     failures: list[tuple[str, BaseException]] = []
+    ended = threading.Semaphore(0)
+    if inlets is not None:
+        inlets.update({stage.name: queue for stage, queue in zip(stages[1:], queues, strict=True)})
 
     def stop() -> None:
         for queue in queues:
             queue.close(stop=True)
+        for stage in stages:
+            stage.interrupt()
 
     def work(stage: Stage[Any, Any], spent: StageTimes, inlet: Iterable[Any], outlet: _Queue | None) -> None:
         began = time.perf_counter()
         try:
             for record in stage(inlet):
-                if outlet:
+                if outlet is not None:
                     outlet.put(record)
-            if outlet:
+            if outlet is not None:
                 outlet.close(stop=False)
         except _Stopped:
             pass
@@ -89,15 +98,17 @@ def run_in_threads(stages: Sequence[Stage[Any, Any]]) -> dict[str, StageTimes]:
             failures.append((stage.name, error))
             stop()
         spent.seconds = time.perf_counter() - began - spent.starved_seconds - spent.blocked_seconds
+        ended.release()
 
     wiring = zip(stages, times, [(), *queues], [*queues, None], strict=True)
     threads = [threading.Thread(target=work, args=arguments, name=arguments[0].name) for arguments in wiring]
     try:
         for thread in threads:
             thread.start()
-        # Sleep, since a Ctrl-C inside join() marks a running thread as ended on Python 3.11.
-        while any(thread.is_alive() for thread in threads):
-            time.sleep(0.005)
+        # Not join(), since a Ctrl-C inside it marks a running thread as ended on Python 3.11.
+        for _ in threads:
+            while not ended.acquire(timeout=0.2):  # a signal that lands on another thread wakes nobody
+                pass
     finally:
         stop()
         for thread in threads:

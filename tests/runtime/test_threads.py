@@ -60,3 +60,18 @@ def test_records_held_back_are_not_flushed_after_an_error():
     with pytest.raises(StreamdeidError):
         run_in_threads(stages)
     assert seen == []
+
+
+def test_an_error_wakes_a_stage_that_waits_on_the_outside_world():
+    woken, inlets = threading.Event(), {}
+
+    def one_then_silence(_):
+        yield 0
+        assert woken.wait(30)
+
+    source = Step("camera", one_then_silence)
+    source.interrupt = woken.set
+    with pytest.raises(StreamdeidError, match="the divide stage failed"):
+        run_in_threads([source, Step("divide", lambda records: (1 / i for i in records))], inlets)
+    assert woken.is_set()
+    assert {name: len(queue) for name, queue in inlets.items()} == {"divide": 0}

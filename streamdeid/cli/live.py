@@ -1,0 +1,51 @@
+"""`streamdeid run` on a camera."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import streamdeid
+from streamdeid.cli.terminal import printable, settings_from
+from streamdeid.errors import StreamdeidError
+
+_NOT_SETTINGS = {"command", "inputs", "output", "config", "report", "quiet"}
+
+
+def command(options: argparse.Namespace) -> int:
+    given = vars(options)
+    with _one_interruption(), suppress(KeyboardInterrupt):  # stopping is how a relay ends, even while it loads
+        settings = settings_from(options)
+        for name in given.keys() - _NOT_SETTINGS - type(settings).model_fields.keys():
+            raise StreamdeidError(f"--{name.replace('_', '-')} is only for files, not for a camera")
+        report = streamdeid.anonymise(options.inputs, given.get("output"), settings, report=given.get("report"))
+        for camera in () if "quiet" in options else report["cameras"]:
+            dropped = sum(camera["frames_dropped"].values())
+            faces = f"{camera['faces_replaced']:,} replaced, {camera['faces_masked']:,} masked"
+            print(printable(f"{camera['name']}: {camera['frames']:,} frames, {dropped:,} dropped. Faces: {faces}."))
+        if not report["stopped_in_time"]:
+            # The outputs are closed, but a stage is still inside a model, which aborts if Python exits under it.
+            sys.stdout.flush()
+            os._exit(0)
+    return 0
+
+
+@contextmanager
+def _one_interruption() -> Iterator[None]:
+    """The first SIGINT or SIGTERM stops the relay, and a second must not cut its closing short."""
+
+    def interrupt(*_: object) -> None:
+        for number in before:
+            signal.signal(number, lambda *_: None)
+        raise KeyboardInterrupt
+
+    before = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        for number in before:
+            signal.signal(number, interrupt)
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

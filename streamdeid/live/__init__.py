@@ -1,0 +1,1 @@
+"""Relay cameras: to an RTSP server, to recordings, or to both."""

@@ -1,0 +1,101 @@
+"""One camera's relay: its threads, and its stages, which start afresh after any break."""
+
+import itertools
+import logging
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from streamdeid.job.models import Models
+from streamdeid.live.counts import Counts
+from streamdeid.live.encoder import Encoder
+from streamdeid.live.inbox import Feed, Inbox, Load
+from streamdeid.live.output import Output
+from streamdeid.live.plan import CameraPlan
+from streamdeid.live.publisher import Publisher
+from streamdeid.live.receiver import Receiver
+from streamdeid.live.recorder import Recorder
+from streamdeid.live.stages import Admit, Send, Shed
+from streamdeid.live.status import Status, reason_for
+from streamdeid.runtime.stage import Stage
+from streamdeid.runtime.threads import run_in_threads
+
+BUSY_FRAMES = 4  # besides those held for looking ahead: enough to keep each heavy stage at work
+STRANGER_LOOK_AHEAD_FRAMES = 1  # delay is better spent on finding faces than on choosing their strangers
+CAUGHT_UP_SECONDS = 30.0
+log = logging.getLogger(__name__)
+
+
+class Camera:
+    def __init__(self, plan: CameraPlan, models: Models) -> None:
+        self.plan, self._models, self.counts = plan, models, Counts()
+        self._stopping = threading.Event()
+        self.inbox = Inbox(plan.settings.max_wait, self.counts)
+        self._receiver = Receiver(plan, self.inbox, self.counts, self._stopping)
+        self._processing = Status(f"{plan.name}: anonymising", longest_pause_seconds=30.0)
+        self.outputs: list[Output] = []
+        if plan.publish:
+            self.outputs.append(Publisher(plan.name, plan.publish, plan.settings))
+        if plan.record:
+            self.outputs.append(Recorder(plan.name, plan.record, plan.settings))
+        self.parts = {"input": self._receiver.status, "processing": self._processing}
+        self.parts |= {output.kind: output.status for output in self.outputs}
+        self.counts.queues.update({"admit": self.inbox} | {output.kind: output for output in self.outputs})
+        self.receiving = self._thread("receive", self._receiver.run)
+        self.working = self._thread("work", self._work)
+        self.writing = [self._thread(output.kind, output.run) for output in self.outputs]
+        self._is_behind = False
+        self._warned_of: set[str] = set()
+
+    @property
+    def is_healthy(self) -> bool:
+        return all(status.is_up for status in self.parts.values()) and self.counts.frames_per_second > 0
+
+    def start(self) -> None:
+        for thread in (*self.writing, self.working, self.receiving):
+            thread.start()
+
+    def stop_taking_frames(self) -> None:
+        self._stopping.set()
+        self.inbox.close()
+
+    def _thread(self, role: str, work: Callable[[], None]) -> threading.Thread:
+        # A daemon, so that one stuck on a dead camera or disk cannot keep the process from ending.
+        return threading.Thread(target=work, name=f"{self.plan.name} {role}", daemon=True)
+
+    def _work(self) -> None:
+        for number in itertools.count():
+            if (feed := self.inbox.next_feed()) is None:
+                return
+            pause_seconds = 0.0
+            try:
+                run_in_threads(self._stages(feed, f"{self.plan.name} {number}"), self.counts.queues)
+            except Exception as error:  # the frames inside are lost, and none of them was sent
+                self.inbox.stop_serving()
+                pause_seconds = self._processing.down(reason_for(error))
+            for output in self.outputs:
+                output.end_feed()
+            self._stopping.wait(pause_seconds)
+
+    def _stages(self, feed: Feed, name: str) -> list[Stage[Any, Any]]:
+        settings, counts = self.plan.settings, self.counts
+        brief = min(settings.look_ahead_frames, STRANGER_LOOK_AHEAD_FRAMES)
+        detect, *_ = self._models.stages(settings, counts.tally, name)
+        _, *replace = self._models.stages(settings.model_copy(update={"look_ahead_frames": brief}), counts.tally, name)
+        admit = Admit(self.inbox, settings.look_ahead_frames + brief + BUSY_FRAMES)
+        send = Send(self.inbox, Encoder(feed, settings), self.outputs, self._sent)
+        return [admit, detect, Shed(self.inbox, counts), *replace, send]
+
+    def _sent(self, arrived_at: float) -> None:
+        self.counts.count_sent(arrived_at)
+        self._processing.up()
+        is_behind = self.inbox.load(CAUGHT_UP_SECONDS) >= Load.MASKING
+        if is_behind and not self._is_behind:
+            log.warning("%s: the machine is behind: masking faces, and dropping frames if need be", self.plan.name)
+        elif self._is_behind and not is_behind:
+            log.info("%s: the machine has caught up", self.plan.name)
+        self._is_behind = is_behind
+        errors = dict(self.counts.tally.first_errors)
+        for stage in errors.keys() - self._warned_of:
+            log.warning("%s: faces were masked because the %s stage failed (%s)", self.plan.name, stage, errors[stage])
+            self._warned_of.add(stage)

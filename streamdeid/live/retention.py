@@ -1,0 +1,46 @@
+"""How recordings are named, and which of them are deleted."""
+
+import logging
+import math
+import re
+import time
+from pathlib import Path
+
+log = logging.getLogger(__name__)
+
+
+def segment_path(stem: Path, unix_time: float, copy: int = 1) -> Path:
+    """In UTC, where no hour comes twice."""
+    stamp = time.strftime("%Y-%m-%dT%H-%M-%SZ", time.gmtime(unix_time))
+    return stem.parent / f"{stem.name}_{stamp}{f'_{copy}' if copy > 1 else ''}.mp4"
+
+
+class Retention:
+    """Touches only files that are named as this camera's recordings are."""
+
+    def __init__(self, stem: Path, oldest_seconds: float | None, most_gigabytes: float | None) -> None:
+        self._folder = stem.parent
+        self._own = re.compile(re.escape(stem.name) + r"_\d{4}-\d\d-\d\dT\d\d-\d\d-\d\dZ(_\d+)?\.mp4")
+        self._oldest_seconds, self._most_bytes = oldest_seconds or math.inf, (most_gigabytes or math.inf) * 1e9
+        self._has_warned = False
+
+    def prune(self, spare: Path | None) -> None:
+        if self._oldest_seconds == self._most_bytes == math.inf:
+            return
+        failure, total_bytes = None, 0
+        try:
+            newest_first = sorted((p for p in self._folder.iterdir() if self._own.fullmatch(p.name)), reverse=True)
+        except OSError as error:
+            newest_first, failure = [], error
+        for path in newest_first:
+            try:
+                status = path.stat()
+                total_bytes += status.st_size
+                is_over = total_bytes > self._most_bytes or time.time() - status.st_mtime > self._oldest_seconds
+                if is_over and path != spare:
+                    path.unlink()
+            except OSError as error:  # one stubborn file must not keep the others, nor stop the recording
+                failure = error
+        if failure and not self._has_warned:
+            log.warning("%s: cannot delete old recordings: %s", failure.filename, failure.strerror)
+        self._has_warned = failure is not None

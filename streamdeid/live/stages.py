@@ -1,0 +1,65 @@
+"""The stages that a relay puts round those of a file."""
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+
+from streamdeid.job.records import SafeFrame, TrackedFrame
+from streamdeid.live.counts import Counts
+from streamdeid.live.encoder import Encoder
+from streamdeid.live.inbox import Inbox, Load
+from streamdeid.live.output import Output
+from streamdeid.media import Frame
+from streamdeid.packs.pack import MaskReason
+from streamdeid.runtime.stage import Stage
+
+
+class Admit(Stage[None, Frame]):
+    name = "admit"
+
+    def __init__(self, inbox: Inbox, most_inside: int) -> None:
+        self._inbox, self._most_inside = inbox, most_inside
+
+    def __call__(self, records: Iterable[None]) -> Iterator[Frame]:
+        indices = itertools.count()  # the tracker needs them consecutive, whatever was dropped
+        while captured := self._inbox.take(self._most_inside):
+            captured.frame.index = next(indices)
+            yield captured.frame
+
+    def interrupt(self) -> None:
+        self._inbox.stop_serving()
+
+
+class Shed(Stage[TrackedFrame, TrackedFrame]):
+    """Asks less of the later stages when they are behind. Detection is never skipped."""
+
+    name = "shed"
+
+    def __init__(self, inbox: Inbox, counts: Counts) -> None:
+        self._inbox, self._counts = inbox, counts
+
+    def __call__(self, records: Iterable[TrackedFrame]) -> Iterator[TrackedFrame]:
+        for record in records:
+            if (load := self._inbox.load()) >= Load.MASKING:
+                self._counts.masked += 1
+                for face in record.faces:
+                    face.mask_only, face.mask_reason = True, MaskReason.OVERLOADED
+            elif load == Load.HURRYING:
+                self._counts.hurried += 1
+                record.hurried = True
+            yield record
+
+
+class Send(Stage[SafeFrame, None]):
+    name = "encode"
+
+    def __init__(self, inbox: Inbox, encoder: Encoder, outputs: list[Output], sent: Callable[[float], None]) -> None:
+        self._inbox, self._encoder, self._outputs, self._sent = inbox, encoder, outputs, sent
+
+    def __call__(self, records: Iterable[SafeFrame]) -> Iterator[None]:
+        for record in records:
+            captured = self._inbox.finish()
+            for chunk in self._encoder.encode(record, captured):
+                for output in self._outputs:
+                    output.put(chunk)
+            self._sent(captured.arrived_at)
+            yield

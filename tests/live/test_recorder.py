@@ -1,0 +1,93 @@
+import os
+import shutil
+import threading
+import time
+from fractions import Fraction
+
+import av
+import pytest
+
+from pipelines.rig.footage import number_of, pictures_in
+from pipelines.rig.processes import wait_for
+from streamdeid import Settings
+from streamdeid.job.records import SafeFrame
+from streamdeid.live.encoder import Encoder
+from streamdeid.live.inbox import Captured, Feed
+from streamdeid.live.recorder import Recorder
+from streamdeid.live.retention import Retention, segment_path
+from streamdeid.media.conform import Orientation, conform, layout_of
+from streamdeid.media.video_frame import VideoFrame
+
+
+@pytest.fixture
+def chunks(loop):
+    """Four seconds, at 10 frames a second."""
+    with av.open(loop) as container:
+        images = list(container.decode(video=0)) * 2
+    feed = Feed(layout := layout_of(images[0], Orientation(), Fraction(1)), Fraction(10), has_sound=False)
+    encoder, encoded = Encoder(feed, Settings()), []
+    for number, image in enumerate(images):
+        frame = VideoFrame(conform(image, Orientation(), layout), layout, number, number / 10, 0.0)
+        encoded += encoder.encode(SafeFrame(frame), Captured(feed, frame, time.monotonic() + number / 10, []))
+    return encoded
+
+
+@pytest.fixture
+def recorder(tmp_path):
+    recorder = Recorder("door", tmp_path / "rec" / "door", Settings(segment="2s"))
+    (thread := threading.Thread(target=recorder.run)).start()
+    yield recorder
+    recorder.stop()
+    thread.join()
+
+
+def give(recorder, chunk):
+    count = recorder.frames_written + recorder.frames_lost
+    recorder.put(chunk)
+    while recorder.frames_written + recorder.frames_lost == count:
+        time.sleep(0.001)
+
+
+def test_at_every_moment_each_file_plays_and_lacks_at_most_half_a_second(recorder, chunks, tmp_path):
+    for count, chunk in enumerate(chunks, 1):
+        give(recorder, chunk)
+        files = [[number_of(picture) for picture in pictures_in(path)] for path in sorted(tmp_path.glob("rec/*"))]
+        numbers = [number for file in files for number in file]
+        assert all(files)
+        assert numbers == [number % 20 for number in range(len(numbers))]
+        assert count - len(numbers) <= 5
+    assert len(files) >= 2
+
+
+def test_recording_goes_on_after_its_folder_is_deleted(recorder, chunks, tmp_path, recorded, caplog):
+    for chunk in chunks[:6]:
+        give(recorder, chunk)
+    shutil.rmtree(tmp_path / "rec")
+    for chunk in chunks[6:]:
+        give(recorder, chunk)
+    recorder.end_feed()
+    wait_for(lambda: len(recorded()) >= 20, "the last fragment")
+    assert caplog.text.count("is down") == 1
+    assert recorder.status.recoveries == 1
+
+
+@pytest.mark.parametrize(("limits", "kept_hours"), [((2.5 * 3600, None), [0, 1, 2]), ((None, 25e-9), [0, 1])])
+def test_retention_deletes_only_this_cameras_oldest_recordings(tmp_path, limits, kept_hours):
+    def made(name, hours):
+        (path := segment_path(tmp_path / name, then := time.time() - hours * 3600)).write_bytes(bytes(10))
+        os.utime(path, (then, then))
+        return path
+
+    own = [made("a.b", hours) for hours in range(6)]
+    others = [made(name, 99) for name in ("a-b", "a.b_2", "xa.b")] + [made("a.b", 98).rename(tmp_path / "a.b_kept.mp4")]
+    Retention(tmp_path / "a.b", *limits).prune(spare=own[5])
+    assert set(tmp_path.iterdir()) == {*(own[hours] for hours in kept_hours), own[5], *others}
+
+
+def test_a_recorder_prunes_even_while_its_camera_is_down(tmp_path):
+    (old := segment_path(tmp_path / "door", 0)).touch()
+    os.utime(old, (0, 0))
+    recorder = Recorder("door", tmp_path / "door", Settings(retain="30d"))
+    recorder.stop()
+    recorder.run()
+    assert not old.exists()

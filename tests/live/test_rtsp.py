@@ -1,0 +1,103 @@
+"""Against a real MediaMTX."""
+
+import json
+import time
+
+import av
+import numpy as np
+import psutil
+
+from pipelines.rig.footage import number_of, pictures_in, write_clip
+from pipelines.rig.processes import PASSWORD, Camera, wait_for
+from pipelines.rig.viewer import Viewer
+from tests.live.mjpeg import RATE
+
+
+def test_the_check_for_exposure_sees_every_leaked_face(footage, loop, tmp_path):
+    leaked = list(pictures_in(write_clip(tmp_path / "leak.mp4", pictures_in(loop), RATE)))
+    assert [number_of(picture) for picture in leaked] == list(range(len(footage.pictures)))
+    assert all(map(footage.is_exposed, leaked))
+
+
+def test_a_relay_starts_before_its_server_and_outlives_it(
+    server, loop, footage, relaying, recorded, tmp_path, caplog, monkeypatch
+):
+    monkeypatch.setenv("SECRET", PASSWORD)
+    server.kill()
+    source, output = server.url("camera", "${SECRET}"), server.url("safe", PASSWORD)
+    with (
+        Camera(loop, server.url("camera"), tmp_path, "--sound") as camera,
+        relaying(source, output, record=str(tmp_path / "rec"), mode="synthesise", steps=3) as relay,
+        Viewer(server.url("safe")) as viewer,
+    ):
+        wait_for(lambda: "is down" in caplog.text, "the first failure")
+        server.start()
+        wait_for(viewer.frames_since, "video")
+        camera.jump_clock()
+        relay.until("clock_jumps_total")
+        server.kill()
+        wait_for(lambda: not relay.metric("up", part="input"), "the loss to be noticed")
+        assert not relay.metric("healthy")
+        restarted = time.monotonic()
+        server.start()
+        wait_for(lambda: viewer.frames_since(restarted) > 3, "video to return")
+        relay.until("healthy")
+        lines, page = caplog.text, relay.page()
+        commands = [child.cmdline() for child in psutil.Process().children() if "streamdeid" in str(child.cmdline())]
+
+    for pictures in ([picture for _, picture in viewer.pictures()], recorded()):
+        assert len(pictures) > 3
+        assert not any(map(footage.is_exposed, pictures))
+    assert relay.report["faces_replaced"] > 10
+    assert {tuple(sitting.kinds) for sitting in viewer.sittings} == {("video",)}
+    states = [line.split("/camera is ")[1][:4] for line in lines.splitlines() if "/camera is " in line]
+    assert states == ["down", "up", "down", "back"]
+    for path in (tmp_path / "rec").iterdir():
+        with av.open(path) as recording:
+            assert recording.duration / av.time_base < 600  # the camera's clock leapt an hour
+    ours = [command for command in commands if command[-1].startswith("streamdeid.")]
+    assert len(ours) == 1
+    assert PASSWORD[:4] not in str([lines, page, ours, json.dumps(relay.report), list(tmp_path.glob("rec/*"))])
+
+
+def test_hevc_over_udp_with_sound(server, footage, relaying, recorded, tmp_path):
+    clip = write_clip(tmp_path / "hevc.mp4", footage.pictures, RATE, "libx265")
+    settings = {"transport": "udp", "audio": True, "codec": "hevc", "record": str(tmp_path / "rec")}
+    with (
+        Camera(clip, server.url("camera"), tmp_path, "--sound"),
+        relaying(server.url("camera"), server.url("safe"), **settings) as relay,
+        Viewer(server.url("safe")) as viewer,
+    ):
+        wait_for(viewer.frames_since, "video")
+        relay.until("frames_total", 15)
+    assert "with UDP" in server.log.read_text()
+    assert (viewer.sittings[-1].codec, viewer.sittings[-1].kinds) == ("hevc", ["video", "audio"])
+    assert not any(map(footage.is_exposed, recorded()))
+    with av.open(next((tmp_path / "rec").iterdir())) as recording:
+        sound = np.concatenate([frame.to_ndarray()[0] for frame in recording.decode(audio=0)])
+    assert len(sound) > 48_000 / 2
+    assert abs(np.abs(np.fft.rfft(sound)).argmax() * 48_000 / len(sound) - 500) < 10
+
+
+def test_a_stalled_output_does_not_stop_the_recording(server, mjpeg, relaying, recorded, tmp_path, caplog):
+    server.stall()
+    with relaying(mjpeg.url(), server.url("safe"), record=str(tmp_path / "rec"), stall_after=2) as relay:
+        wait_for(lambda: "/safe is down: it has stalled" in caplog.text, "the stall to be noticed")
+        assert relay.metric("up", part="record")
+        server.resume()
+        relay.until("up", part="publish")
+    (camera,) = relay.report["cameras"]
+    assert camera["frames_lost"]["publish"] > 0 == camera["frames_lost"]["record"]
+    assert len(recorded()) == camera["frames"]
+    assert not [child for child in psutil.Process().children() if "streamdeid.live.publishing" in child.cmdline()]
+
+
+def test_a_wrong_password_is_said_to_be_that(server, mjpeg, relaying, tmp_path, caplog):
+    cameras = {"a": (server.url("camera", "n0t-it"), tmp_path), "b": (mjpeg.url(), server.url("safe", "n0t-it"))}
+    tables = (f"[[cameras]]\nname = '{name}'\ninput = '{i}'\noutput = '{o}'\n" for name, (i, o) in cameras.items())
+    (path := tmp_path / "cameras.toml").write_text("".join(tables))
+    with relaying(path) as relay:
+        wait_for(lambda: caplog.text.count("is down: wrong user name or password") == 2, "both refusals")
+    wrong = "wrong user name or password"
+    assert [camera["problems"] for camera in relay.report["cameras"]] == [{"input": wrong}, {"publish": wrong}]
+    assert "n0t-it" not in caplog.text
