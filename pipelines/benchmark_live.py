@@ -67,6 +67,16 @@ def seconds_to_return(server: Server, viewer: Viewer) -> float:
     return next(at for at in viewer.key_frames_at if at > restarted) - restarted
 
 
+def seconds_to_stop(server: Server, relay: Relay) -> float:
+    """At its worst: with the server stalled."""
+    server.stall()
+    began = time.monotonic()
+    relay.process.terminate()
+    if status := relay.process.wait():
+        raise SystemExit(f"the relay exited with {status}: {relay.log.read_text()[-500:]}")
+    return time.monotonic() - began
+
+
 def cpu_seconds(relay: Relay) -> float:
     parent = psutil.Process(relay.process.pid)
     return sum(sum(process.cpu_times()[:2]) for process in (parent, *parent.children()))
@@ -90,6 +100,7 @@ def measure(folder: Path, seconds: float, restarts: int, flags: list[str]) -> di
             counts = {name: relay.metric(f"{name}_total") - before[name] for name in _COUNTERS}
             time.sleep(DRAIN_SECONDS)
         returns = [seconds_to_return(server, relayed) for _ in range(restarts)]
+        stop_seconds = seconds_to_stop(server, relay)
     delays = added_seconds(direct, relayed, began, ended)
     kept, faces_seen = [delay for delay in delays if delay], counts["faces_replaced"] + counts["faces_masked"]
     if not kept or not faces_seen:
@@ -106,6 +117,7 @@ def measure(folder: Path, seconds: float, restarts: int, flags: list[str]) -> di
         "frames_masked_for_load_percent": round(100 * counts["frames_masked"] / counts["frames"], 1),
         "relay_cores_used": round(cpu / (ended - began), 2),
         "seconds_to_return_after_restart": [round(value, 2) for value in returns],
+        "seconds_to_stop": round(stop_seconds, 2),
     }
 
 

@@ -13,7 +13,7 @@ from streamdeid.errors import StreamdeidError
 _DEMUXERS = {"rtsp": "rtsp", "rtsps": "rtsp", "http": "mpjpeg", "https": "mpjpeg"}
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 # Mistyped addresses too: taken for a path, one would put its password into an error or a folder's name.
-_ADDRESS = re.compile(r"[a-z][a-z\d+]*://|(rtsps?|https?):?/|[^/\\:]+:[^/\\]*@|\$\{\w+\}$", re.IGNORECASE)
+_ADDRESS = re.compile(r"[a-z][a-z\d+]*://|(rtsps?|https?)[:/]/|[^/\\:]+:[^/\\]*@[\w.-]+[:/]|\$\{\w+\}$", re.IGNORECASE)
 _DEVICE = re.compile(r"[0-9]{1,3}|/dev/(video\d+|v4l/.+)")
 _HOST = re.compile(r"([\w.-]+|\[[\da-fA-F:]+\])(?::([0-9]{1,5}))?")
 
@@ -74,7 +74,7 @@ def parse_address(text: str, role: str) -> Address:
     host, mark, query = host.partition("?")
     match = _HOST.fullmatch(host := _expand(host))
     if not match or not 0 < int(match[2] or 1) < 2**16:
-        raise StreamdeidError(f"{role} should look like {scheme}://USER:PASSWORD@HOST:PORT/PATH")
+        raise StreamdeidError(f"{role} should look like USER:PASSWORD@HOST:PORT/PATH after {scheme}://")
     path = mark + query + slash + path
     if not path.isprintable():
         raise StreamdeidError(f"{role} holds a line break or another control character")

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from streamdeid.settings.fields import Keyword, Number, Seconds, Table
+from streamdeid.settings.packs import PathText
 
 _UNIT_SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
 
@@ -43,7 +44,7 @@ Span = Annotated[Seconds, BeforeValidator(_span)]
 
 class LiveSettings(Table):
     transport: Annotated[Literal["tcp", "udp"], Keyword] = "tcp"
-    record: str | None = None
+    record: PathText | None = None
     segment: Span = Field(600.0, ge=1)
     retain: Annotated[Span, BeforeValidator(_with_unit), AfterValidator(_at_least_a_minute)] | None = None
     retain_gb: Annotated[Number, Field(gt=0)] | None = None

@@ -139,3 +139,8 @@ def test_a_file_that_exists_is_never_taken_for_a_camera(name, tmp_path, monkeypa
     monkeypatch.chdir(tmp_path)
     Path(name).touch()
     assert not is_live([name], None)
+
+
+@pytest.mark.parametrize("output", ["rtsp/clips", "11:30@home.mp4", "1"])
+def test_a_files_output_is_not_taken_for_an_address(output):
+    assert not is_live(["clip.mp4"], output)

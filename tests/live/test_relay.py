@@ -130,19 +130,21 @@ def test_failing_cameras_do_not_disturb_a_working_one(mjpeg, footage, relaying, 
 
 
 def test_a_local_camera_is_opened_by_its_index(monkeypatch, relaying, recorded, tmp_path):
-    """FFmpeg's test pattern stands in for the device, in the packed 4:2:2 that webcams give."""
+    """A file stands in for the device, in the raw, packed 4:2:2 that webcams give."""
+    (device := tmp_path / "device").write_bytes(bytes([200, 128]) * 64 * 48 * 5)
+    raw = {"video_size": "64x48", "pixel_format": "yuyv422"}
     asked, real_open = [], av.open
 
     def open_device(url, *arguments, **keywords):
         if keywords.get("format") not in ("v4l2", "avfoundation"):
             return real_open(url, *arguments, **keywords)
         asked.append(url)
-        return real_open("testsrc=size=64x48:rate=10,format=yuyv422,realtime", format="lavfi")
+        return real_open(device, format="rawvideo", options=raw)
 
     monkeypatch.setattr(av, "open", open_device)
     with relaying(2, tmp_path / "rec") as relay:
         relay.more(3)
-    assert asked in (["/dev/video2"], ["2:none"])
+    assert asked[0] in ("/dev/video2", "2:none")
     assert {picture.shape for picture in recorded()} == {(48, 64, 3)}
 
 

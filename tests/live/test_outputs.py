@@ -1,7 +1,9 @@
+import itertools
 import os
 import shutil
 import threading
 import time
+from dataclasses import replace
 from fractions import Fraction
 
 import av
@@ -11,8 +13,10 @@ from pipelines.rig.footage import number_of, pictures_in
 from pipelines.rig.processes import wait_for
 from streamdeid import Settings
 from streamdeid.job.records import SafeFrame
+from streamdeid.live.address import parse_address
 from streamdeid.live.encoder import Encoder
 from streamdeid.live.inbox import Captured, Feed
+from streamdeid.live.publisher import Publisher
 from streamdeid.live.recorder import Recorder
 from streamdeid.live.retention import Retention, segment_path
 from streamdeid.media.conform import Orientation, conform, layout_of
@@ -41,11 +45,33 @@ def recorder(tmp_path):
     thread.join()
 
 
-def give(recorder, chunk):
-    count = recorder.frames_written + recorder.frames_lost
-    recorder.put(chunk)
-    while recorder.frames_written + recorder.frames_lost == count:
+def give(output, chunk):
+    count = output.frames_written + output.frames_lost
+    output.put(chunk)
+    while output.frames_written + output.frames_lost == count:
         time.sleep(0.001)
+
+
+def test_a_server_that_stalls_in_mid_stream_is_given_up_and_found_again(server, chunks):
+    publisher = Publisher("door", parse_address(server.url("safe"), "it"), Settings(stall_after=1, max_wait=10))
+    (thread := threading.Thread(target=publisher.run)).start()
+    seconds = itertools.count()
+
+    def is_up_after_a_frame(filler_bytes):
+        filler = b"\0\0\1\x0c" + b"\xff" * filler_bytes + b"\x80"  # to fill the kernel's buffers soon
+        give(publisher, replace(chunks[0], data=chunks[0].data + filler, seconds=next(seconds)))
+        return publisher.status.is_up
+
+    try:
+        assert is_up_after_a_frame(1)
+        server.stall()
+        wait_for(lambda: not is_up_after_a_frame(1_000_000), "the stall to be noticed")
+        assert "stalled" in publisher.status.problem
+        server.resume()
+        wait_for(lambda: is_up_after_a_frame(1), "a new session")
+    finally:
+        publisher.stop()
+        thread.join()
 
 
 def test_at_every_moment_each_file_plays_and_lacks_at_most_half_a_second(recorder, chunks, tmp_path):
