@@ -1,6 +1,7 @@
 """`streamdeid run`."""
 
 import argparse
+from collections import Counter
 
 import streamdeid
 from streamdeid.cli.summary import summary
@@ -15,6 +16,10 @@ def command(options: argparse.Namespace) -> int:
     )
     for line in () if quiet else summary(report):
         print(printable(line))
-    if failed := sum(bool(file["error"]) for file in report["files"]):
-        raise StreamdeidError(f"{failed} of {len(report['files'])} files could not be anonymised, and have no output")
+    statuses = Counter(file["status"] for file in report["files"])
+    fates = {"failed": "could not be anonymised", "held": "did not pass the audit"}
+    if bad := [
+        f"{statuses[key]:,} of {statuses.total():,} files {fate}" for key, fate in fates.items() if statuses[key]
+    ]:
+        raise StreamdeidError(", and ".join(bad))
     return 0

@@ -3,31 +3,47 @@
 from collections.abc import Iterator
 from typing import Any
 
+from streamdeid.evaluation.audit.wording import count
+
 _LISTED = 5
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def summary(report: dict[str, Any]) -> Iterator[str]:
     written = [file for file in report["files"] if file["output"]]
-    what = written[0]["output"] if len(written) == 1 else _count(len(written), "file")
-    speed = f"{report['seconds']:.1f} s ({report['frames_per_second']:.1f} a second)"
-    yield f"Wrote {what}: {_count(report['frames'], 'frame')} in {speed}."
+    new = [file for file in written if not file.get("resumed")]
+    if resumed := len(written) - len(new):
+        yield f"Already done: {count(resumed, 'file')}."
+    if new or not resumed:
+        what = new[0]["output"] if len(new) == 1 else count(len(new), "file")
+        frames, seconds = (sum(file[key] for file in new) for key in ("frames", "seconds"))
+        speed = f"{seconds:.1f} s ({frames / (seconds or 1):.1f} a second)"
+        yield f"Wrote {what}: {count(frames, 'frame')} in {speed}."
     if report["tracks"]:
         reasons = ", ".join(f"{n:,} {reason.replace('_', ' ')}" for reason, n in report["mask_reasons"].items())
         masked = f"{report['faces_masked']:,} masked" + (f" ({reasons})" if reasons else "")
-        tracks = _count(report["tracks"], "track")
-        yield f"Faces, counted in every frame: {report['faces_replaced']:,} replaced, {masked}, on {tracks}."
+        kept = f", {report['faces_kept']:,} kept" if report.get("faces_kept") or report["settings"]["keep"] else ""
+        tracks = count(report["tracks"], "track")
+        yield f"Faces, counted in every frame: {report['faces_replaced']:,} replaced, {masked}{kept}, on {tracks}."
     elif written:
         yield "No faces were found."
+    if audits := [file["audit"] for file in report["files"] if "audit" in file]:
+        passed = [audit for audit in audits if audit["verdict"] == "clean"]
+        doubts = sum(bool(audit["doubts"]) for audit in passed)
+        yield (
+            f"Audit{', without identity' if report['settings']['coverage_only'] else ''}: {len(passed):,} passed"
+            + (f" ({doubts:,} with doubts, which --report lists)" if doubts else "")
+            + f", {len(audits) - len(passed):,} held back."
+        )
     if dropped := dict.fromkeys(kind for file in written for kind in file["dropped"]):
         yield f"Dropped: {', '.join(dropped)}."
     if any(file["audio_tracks"] for file in written):
         yield "The audio was kept, and voices identify people. --no-audio drops it."
     if skipped := report["skipped"]:
         names = ", ".join(skipped[:_LISTED]) + (", ..." if len(skipped) > _LISTED else "")
-        yield f"Left out {_count(len(skipped), 'file')} that cannot be taken for video or pictures: {names}"
+        yield f"Left out {count(len(skipped), 'file')} that cannot be taken for video or pictures: {names}"
+    if "manifest" in report:
+        yield f"Manifest: {report['manifest']}. Keep {report['private']} to resume, and never publish it."
+    if "key" in report:
+        yield f"Key to the names: {report['key']}"
     if pack := report["pack"]:
         yield f"Terms of the {pack['name']} pack: {pack['terms']}"

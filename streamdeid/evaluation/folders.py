@@ -1,26 +1,13 @@
 """List the media in a folder, and find the file that a tool made of each."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
+from streamdeid.job.folders import files_in, has_suffix
 from streamdeid.job.plan import MARK
 
-
-def files_in(folder: Path, leave_out: Path | None = None) -> list[Path]:
-    """Relative to the folder, in order. A folder that cannot be listed raises, where `rglob` would pass it over."""
-    names = []
-    for path in sorted(folder.iterdir()):
-        if not path.is_dir() or path.is_symlink():
-            names.append(Path(path.name))
-        elif leave_out is None or path.resolve() != leave_out.resolve():
-            names += [path.name / name for name in files_in(path, leave_out)]
-    return names
-
-
-def has_suffix(name: Path, suffixes: Collection[str]) -> bool:
-    """Hidden files include the "._clip.mp4" notes that macOS leaves beside real ones."""
-    return name.suffix.lower() in suffixes and not name.name.startswith(".")
+__all__ = ["counterparts", "files_in", "has_suffix"]
 
 
 def counterparts(originals: Iterable[Path], outputs: Iterable[Path]) -> dict[Path, Path | None]:

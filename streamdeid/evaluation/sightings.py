@@ -59,6 +59,10 @@ class FaceFinder:
         pairs = zip(candidates, self._face_logits(rgb, candidates), strict=True)
         return [sighting for face, logit in pairs if (sighting := self._grade(rgb, face, logit))]
 
+    def align(self, rgb: np.ndarray, face: Detection) -> Sighting | None:
+        """A face that is known already, if a mesh fits it."""
+        return Sighting(face, Grade.LIKELY, mesh) if (mesh := self._fit(rgb, face)) else None
+
     def find_again(self, anonymised: np.ndarray, original: Sighting) -> Sighting:
         """The replacement on its own landmarks, as an attacker would align it. `mesh` is None if it is no face."""
         return replace(original, mesh=self._fit(anonymised, original.detection))

@@ -1,14 +1,16 @@
 """Pair every input with its output, and refuse anything that would destroy a file, before any work starts."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from streamdeid.errors import StreamdeidError
+from streamdeid.job.folders import files_in, has_suffix
 from streamdeid.media import PICTURE_SUFFIXES, VIDEO_SUFFIXES
 
 MARK = "_anonymised"
+_MEDIA_SUFFIXES = VIDEO_SUFFIXES | PICTURE_SUFFIXES
 
 
 @dataclass(frozen=True)
@@ -23,21 +25,17 @@ class Plan:
     tasks: list[Task] = field(default_factory=list)
     skipped: list[Path] = field(default_factory=list)  # not media: never copied
     is_batch: bool = False
+    folder: Path | None = None  # the one that takes every output, if there is one
 
 
-def make_plan(inputs: Sequence[str | Path], output: str | Path | None, report: Path | None, *, overwrite: bool) -> Plan:
-    try:
-        plan = _pair([_existing(source) for source in inputs], output)
-        _check_targets(plan, report, overwrite=overwrite)
-    except OSError as error:
-        raise StreamdeidError(f"{error.filename}: {error.strerror}") from None
-    return plan
+def make_plan(inputs: Sequence[str | Path], output: str | Path | None) -> Plan:
+    return _pair([_existing(source) for source in inputs], output)
 
 
 def _existing(source: str | Path) -> Path:
     if source and (path := Path(source)).exists():
         return path
-    hint = "; this release reads files and folders, not streams" if "://" in str(source) else ""
+    hint = "; a stream cannot be among files and folders" if "://" in str(source) else ""
     # A stream's address may hold a password.
     raise StreamdeidError(f"{str(source).rpartition('@')[2] if hint else source}: no such file or folder{hint}")
 
@@ -46,13 +44,16 @@ def _pair(inputs: list[Path], output: str | Path | None) -> Plan:
     plan = Plan(is_batch=len(inputs) > 1 or any(path.is_dir() for path in inputs))
     target = None if output is None else Path(output)
     into_folder = target is not None and (plan.is_batch or target.is_dir() or str(output).endswith(("/", os.sep)))
-    if target and into_folder and not target.is_dir() and (target.exists() or _is_media(target)):
+    if target and into_folder and not target.is_dir() and (target.exists() or has_suffix(target, _MEDIA_SUFFIXES)):
         raise StreamdeidError(f"{target}: the output must be a folder here, not a file")
+    plan.folder = target if into_folder else None
     for source in inputs:
         if source.is_dir():
             whole = source.resolve()
             folder = target / whole.name if target and len(inputs) > 1 else target
-            _add_folder(plan, source, folder or whole.with_name(whole.name + MARK))
+            folder = folder or whole.with_name(whole.name + MARK)
+            plan.folder = folder if len(inputs) == 1 else plan.folder
+            _add_folder(plan, source, folder)
         elif target:
             plan.tasks.append(Task(source, target / source.name if into_folder else target, source.name))
         else:
@@ -62,26 +63,12 @@ def _pair(inputs: list[Path], output: str | Path | None) -> Plan:
     return plan
 
 
-def _is_media(path: Path) -> bool:
-    return path.suffix.lower() in VIDEO_SUFFIXES | PICTURE_SUFFIXES
-
-
 def _add_folder(plan: Plan, source: Path, target: Path) -> None:
-    for path in _walk(source, leave_out=target.resolve()):
-        name = path.relative_to(source)
-        # Hidden files include the "._clip.mp4" notes that macOS leaves beside real ones.
-        if _is_media(path) and not path.name.startswith(".") and not path.is_dir():
-            plan.tasks.append(Task(path, target / name, name.as_posix()))
+    for name in files_in(source, leave_out=plan.folder or target):
+        if has_suffix(name, _MEDIA_SUFFIXES) and not (source / name).is_dir():
+            plan.tasks.append(Task(source / name, target / name, name.as_posix()))
         else:
-            plan.skipped.append(path)
-
-
-def _walk(folder: Path, leave_out: Path) -> Iterator[Path]:
-    for path in sorted(folder.iterdir()):
-        if not path.is_dir() or path.is_symlink():
-            yield path
-        elif path.resolve() != leave_out:
-            yield from _walk(path, leave_out)
+            plan.skipped.append(source / name)
 
 
 def _identity(path: Path) -> tuple[int, int] | Path:
@@ -89,11 +76,11 @@ def _identity(path: Path) -> tuple[int, int] | Path:
     return (status.st_dev, status.st_ino) if path.exists() and (status := path.stat()) else path.resolve()
 
 
-def _check_targets(plan: Plan, report: Path | None, *, overwrite: bool) -> None:
-    inputs, taken = {_identity(task.input) for task in plan.tasks}, set()
-    for target in [*(task.output for task in plan.tasks), *([report] if report else [])]:
+def check_targets(targets: Iterable[Path], inputs: Iterable[Path], *, overwrite: bool) -> None:
+    sources, taken = set(map(_identity, inputs)), set()
+    for target in targets:
         identity = _identity(target)
-        if identity in inputs:
+        if identity in sources:
             raise StreamdeidError(f"{target}: this is an input, and an input is never overwritten")
         if identity in taken:
             raise StreamdeidError(f"{target}: two results would be written to this one file")
@@ -102,3 +89,10 @@ def _check_targets(plan: Plan, report: Path | None, *, overwrite: bool) -> None:
         if target.exists() and not overwrite:
             raise StreamdeidError(f"{target}: already exists; use --overwrite to replace it")
         taken.add(identity)
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise StreamdeidError(f"{folder}: cannot make this folder: {error.strerror}") from None

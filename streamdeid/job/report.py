@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -13,6 +13,7 @@ from streamdeid.packs.pack import MaskReason
 from streamdeid.runtime.threads import StageTimes
 
 REPORT_VERSION = 1
+_COUNTS = ("tracks", "faces_replaced", "faces_masked", "faces_kept", "optimiser_steps")
 log = logging.getLogger(__name__)
 
 
@@ -25,6 +26,7 @@ class Tally:
     masked: Counter[str] = field(default_factory=Counter)
     tracks: set[int] = field(default_factory=set)
     optimiser_steps: int = 0
+    kept: int = 0  # left as they are, on purpose
     first_errors: dict[str, str] = field(default_factory=dict)  # by stage
 
     def count(self, track: int, mask_reason: MaskReason | None) -> None:
@@ -58,50 +60,55 @@ class FileResult:
     dropped: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
+    def describe(self) -> dict[str, Any]:
+        """Its entry in the report's `files`."""
+        tally = self.tally
+        return {
+            "input": str(self.input),
+            "output": None if self.error else str(self.output),
+            "status": "failed" if self.error else "done",
+            "error": self.error,
+            "resumed": False,
+            **_speed(tally.frames, self.seconds),
+            "tracks": len(tally.tracks),
+            "faces_replaced": tally.replaced,
+            "faces_masked": tally.masked.total(),
+            "faces_kept": tally.kept,
+            "optimiser_steps": tally.optimiser_steps,
+            "mask_reasons": dict(tally.masked),
+            "stages": _stage_totals({name: asdict(times)} for name, times in self.stages.items()),
+            **{key: getattr(self, key) for key in ("codec", "audio_tracks", "damaged", "dropped", "warnings")},
+        }
+
 
 def build_report(setup: dict[str, Any], results: list[FileResult], skipped: list[Path]) -> dict[str, Any]:
-    files = [
-        {
-            "input": str(result.input),
-            "output": None if result.error else str(result.output),
-            "error": result.error,
-            **_totals([result]),
-            **{key: getattr(result, key) for key in ("codec", "audio_tracks", "damaged", "dropped", "warnings")},
-        }
-        for result in results
-    ]
+    return report_on(setup, [result.describe() for result in results], skipped)
+
+
+def report_on(setup: dict[str, Any], files: list[dict[str, Any]], skipped: list[Path]) -> dict[str, Any]:
     return {
         "version": REPORT_VERSION,
         "streamdeid": __version__,
         **setup,
-        **_totals(results),
-        "stages": _stage_totals(results),
-        "damaged": any(result.damaged for result in results),
+        **_speed(sum(file["frames"] for file in files), sum(file["seconds"] for file in files)),
+        **{key: sum(file[key] for file in files) for key in _COUNTS},
+        "mask_reasons": dict(sum((Counter(file["mask_reasons"]) for file in files), Counter())),
+        "stages": _stage_totals(file["stages"] for file in files),
+        "damaged": any(file["damaged"] for file in files),
         "files": files,
         "skipped": [str(path) for path in skipped],
     }
 
 
-def _totals(results: list[FileResult]) -> dict[str, Any]:
-    tallies = [result.tally for result in results]
-    frames, seconds = sum(tally.frames for tally in tallies), sum(result.seconds for result in results)
-    masked: Counter[str] = sum((tally.masked for tally in tallies), Counter())
-    return {
-        "frames": frames,
-        "seconds": round(seconds, 3),
-        "frames_per_second": round(frames / seconds, 2) if seconds else 0.0,
-        "tracks": sum(len(tally.tracks) for tally in tallies),
-        "faces_replaced": sum(tally.replaced for tally in tallies),
-        "faces_masked": masked.total(),
-        "mask_reasons": dict(masked),
-        "optimiser_steps": sum(tally.optimiser_steps for tally in tallies),
-    }
+def _speed(frames: int, seconds: float) -> dict[str, Any]:
+    rate = round(frames / seconds, 2) if seconds else 0.0
+    return {"frames": frames, "seconds": round(seconds, 3), "frames_per_second": rate}
 
 
-def _stage_totals(results: list[FileResult]) -> dict[str, dict[str, float]]:
+def _stage_totals(parts: Iterable[dict[str, dict[str, float]]]) -> dict[str, dict[str, float]]:
     totals: dict[str, dict[str, float]] = {}
-    for name, times in (pair for result in results for pair in result.stages.items()):
+    for name, times in (pair for part in parts for pair in part.items()):
         total = totals.setdefault(name, {})
-        for key, seconds in asdict(times).items():
+        for key, seconds in times.items():
             total[key] = round(total.get(key, 0.0) + seconds, 4)
     return totals

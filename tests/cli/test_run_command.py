@@ -78,6 +78,21 @@ def test_flags_win_over_a_preset(run):
         ("clip.mp4 --detector best", "detector should be"),
         ("clip.mp4 --device gpu", "device should be"),
         (f"clip.mp4 --device cuda:{torch.cuda.device_count()}", "CUDA device"),
+        ("clip.mp4 --jobs 0", "jobs should be greater than or equal to 1"),
+        ("clip.mp4 --neutral-names", "need a folder"),
+        ("clip.mp4 --coverage-only", "needs --audit"),
+        ("clip.mp4 --audit", "--audit without --coverage-only needs a recogniser"),
+        ("clip.mp4 --keep clip.mp4", "--keep needs a recogniser"),
+        ("clip.mp4 --pseudonyms p --mode blur", "--mode blur has none"),
+        ("clip.mp4 --pseudonyms clip_anonymised.mp4", "never overwritten"),
+        ("clip.mp4 -o nothing --pseudonyms nothing/p", "would be published"),
+        ("clip.mp4 --tracks t.json", "t.json: no such track file"),
+        ("clip.mp4 --tracks typo.toml", "typo.toml: not valid JSON"),
+        ("clip.mp4 --save-tracks typo.toml --overwrite", "edits are never overwritten"),
+        (". -o out --save-tracks t.json", "need a folder for their tracks"),
+        (". -o out --save-tracks out/tracks", "would be published"),
+        (". -o out --private out/private", "would be published"),
+        (". -o out --neutral-names --report out/r.json", "would be published"),
         ("", "INPUT"),
     ],
 )
@@ -104,7 +119,7 @@ def test_overwrite_replaces_an_output(run):
 def test_a_folder_with_a_bad_file_exits_non_zero(run):
     Path("bad\n\x1b[2J.mp4").touch()
     status, _, err = run(". -o out --mode solid --quiet")
-    assert (status, [path.name for path in Path("out").iterdir()]) == (1, ["clip.mp4"])
+    assert (status, [path.name for path in Path("out").glob("*.mp4")]) == (1, ["clip.mp4"])
     assert r"bad\n\x1b[2J.mp4" in err
 
 

@@ -14,8 +14,12 @@ QUICK = Settings(detector="embedded", mode="solid")
 TALKING_FACE = (64, 48, 108, 92)
 
 
+def is_media(path):
+    return path.is_file() and path.stem != "manifest"
+
+
 def names(folder):
-    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if is_media(path))
 
 
 def test_the_whole_job_on_a_real_face(clip, detector, pack, observe):

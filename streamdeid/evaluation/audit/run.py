@@ -15,6 +15,7 @@ from streamdeid.evaluation.audit.report import build_report
 from streamdeid.evaluation.audit.scan import Scan, Scanner
 from streamdeid.evaluation.recogniser import MATCH_COSINE, NoRecogniserError, Recogniser, open_recogniser
 from streamdeid.evaluation.sightings import FaceFinder
+from streamdeid.job.plan import check_targets, make_folder
 from streamdeid.media import whole_file
 from streamdeid.runtime.device import cores_shared_between_stages
 from streamdeid.settings import Settings
@@ -35,7 +36,10 @@ def audit(
 ) -> dict[str, Any]:
     """Gives the report. Of the settings it reads `detector`, `offline`, `overwrite`, `start` and `end`."""
     pairs, skipped = pair_files(original, anonymised)
-    _prepare_targets([path for path in (options.report, options.html) if path], pairs, settings.overwrite)
+    targets = [path for path in (options.report, options.html) if path]
+    check_targets(targets, [path for pair in pairs for path in pair if path], overwrite=settings.overwrite)
+    for target in targets:  # before the work, which can take hours
+        make_folder(target.parent)
     recogniser, identity_not_checked = _recogniser(options, settings.offline)
     finder = FaceFinder(open_detector(settings.detector, offline=settings.offline))
     scanner = Scanner(finder, recogniser, options.match_cosine, snapshots=options.html is not None)
@@ -74,21 +78,6 @@ def _scan(scanner: Scanner, pair: Pair, settings: Settings, progress: bool) -> S
         return scanner.scan(original, anonymised, settings, progress)
     except StreamdeidError as error:
         return Scan(*pair, str(error))
-
-
-def _prepare_targets(targets: list[Path], pairs: list[Pair], overwrite: bool) -> None:
-    """Before the work, which can take hours."""
-    if len({target.resolve() for target in targets}) < len(targets):
-        raise StreamdeidError(f"{targets[0]}: the report and the page would be written to this one file")
-    inputs = [path for pair in pairs for path in pair if path and path.exists()]
-    for target in targets:
-        if target.exists() and any(map(target.samefile, inputs)):
-            raise StreamdeidError(f"{target}: this is an input, and an input is never overwritten")
-        if target.exists() and not target.is_file():
-            raise StreamdeidError(f"{target}: exists and is not a plain file")
-        if target.exists() and not overwrite:
-            raise StreamdeidError(f"{target}: already exists; use --overwrite to replace it")
-        target.parent.mkdir(parents=True, exist_ok=True)
 
 
 def _write(path: Path, text: str) -> None:

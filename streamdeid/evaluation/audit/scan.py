@@ -1,12 +1,13 @@
 """Go through one pair of files and measure every face. Nothing is judged here."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
+from streamdeid.detection.detector import overlaps
 from streamdeid.errors import StreamdeidError
 from streamdeid.evaluation.audit.detail import UNTOUCHED_DETAIL, detail_kept
 from streamdeid.evaluation.audit.frames import FramePair, frame_pairs, shows_another_scene
@@ -23,6 +24,7 @@ from streamdeid.tracking.tracker import Tracker
 
 RECOGNISABLE_PX = 40  # smaller faces give embeddings that are mostly blur, and alike for that reason
 SNAPSHOTS = 12
+_SAME_FACE_OVERLAP = 0.3
 
 
 @dataclass
@@ -43,7 +45,15 @@ class Scanner:
         self._takes_snapshots = snapshots
         self._pictured: list[Track] = []  # over all files
 
-    def scan(self, original: Path, anonymised: Path, settings: Settings, progress: bool) -> Scan:
+    def scan(
+        self,
+        original: Path,
+        anonymised: Path,
+        settings: Settings,
+        progress: bool,
+        kept_boxes_px: Mapping[int, Sequence[Sequence[float]]] | None = None,
+    ) -> Scan:
+        """`kept_boxes_px` holds, by frame, the faces that were left as they are on purpose."""
         scan, name = Scan(original, anonymised), str(anonymised)
         # Every detection gets a track at once and nothing is inferred: Track.is_face decides afterwards.
         tracker, cuts = Tracker(sure_score=1e-6, extend_frames=0), CutFinder()
@@ -58,7 +68,8 @@ class Scanner:
             for pair in tqdm(pairs, total=after.expected_frames, unit="frame", leave=False, disable=hidden):
                 sightings = self._finder.find(pair.original, sightings)
                 unrelated_frames += shows_another_scene(pair, sightings)
-                tracker.update(pair.index, [seen.detection for seen in sightings], cut=cuts.is_cut(pair.original))
+                judged = _without_kept(sightings, (kept_boxes_px or {}).get(pair.index, ()))
+                tracker.update(pair.index, [seen.detection for seen in judged], cut=cuts.is_cut(pair.original))
                 by_detection = {id(seen.detection): seen for seen in sightings}
                 for number, detection in tracker.faces_at(pair.index).items():
                     self._measure(live.setdefault(number, Track()), pair, by_detection[id(detection)], sightings)
@@ -99,3 +110,11 @@ class Scanner:
         self._pictured = sorted([*self._pictured, newest], key=lambda t: (t.is_face, t.severity), reverse=True)
         if len(self._pictured) > SNAPSHOTS:
             self._pictured.pop().snapshot = None
+
+
+def _without_kept(sightings: list[Sighting], kept_boxes_px: Sequence[Sequence[float]]) -> list[Sighting]:
+    """A kept box excuses one face, and not a neighbour that it also touches."""
+    boxes = np.reshape([seen.detection.box_px for seen in sightings], (-1, 4))
+    shares = (overlaps(np.array(kept), boxes) for kept in kept_boxes_px if sightings)
+    excused = {int(share.argmax()) for share in shares if share.max() > _SAME_FACE_OVERLAP}
+    return [seen for index, seen in enumerate(sightings) if index not in excused]

@@ -1,0 +1,21 @@
+"""`streamdeid review`."""
+
+import argparse
+import webbrowser
+from contextlib import suppress
+
+from streamdeid.cli.terminal import printable
+from streamdeid.review.server import serving
+from streamdeid.review.session import Session
+
+
+def command(options: argparse.Namespace) -> int:
+    given = vars(options)
+    session = Session(options.file, given.get("input"), given.get("output"), overwrite="overwrite" in given)
+    with session, serving(session, given.get("port", 0)) as address, suppress(KeyboardInterrupt):
+        print(printable(f"Reviewing {session.input}. Ctrl-C ends it."), address, sep="\n", flush=True)
+        if "no_browser" not in given:
+            webbrowser.open(address)
+        while True:
+            session.render_when_asked()
+    return 0

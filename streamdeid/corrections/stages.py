@@ -1,0 +1,113 @@
+"""Stages that note a file's tracks in one pass, and play them back in the next."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from typing import Any
+
+from streamdeid.corrections.track_file import KEPT, REPLACED, Box, Row, Track, TrackFile
+from streamdeid.errors import StreamdeidError
+from streamdeid.job.records import Face, TrackedFrame
+from streamdeid.media import Frame
+from streamdeid.packs.pack import MaskReason
+from streamdeid.runtime.stage import Stage
+
+
+class NoteTracks(Stage[TrackedFrame, None]):
+    """Ends the first pass."""
+
+    name = "note"
+
+    def __init__(self, on_frame: Callable[[], object]) -> None:
+        self._on_frame = on_frame
+        self._rows: dict[int, list[Row]] = defaultdict(list)
+        self._times: list[float] = []
+        self._size: dict[str, Any] = {}
+
+    def __call__(self, records: Iterable[TrackedFrame]) -> Iterator[None]:
+        for record in records:
+            frame = record.frame
+            for face in record.faces:
+                self._rows[face.track].append(Row.of(frame.index, face.detection))
+            self._times.append(round(frame.time_seconds, 6))
+            self._size = {"width": frame.width, "height": frame.height}
+            self._on_frame()
+            yield
+
+    def track_file(self, **about: Any) -> TrackFile:
+        tracks = [Track(id=number, faces=rows) for number, rows in self._rows.items()]
+        count = sum(len(track.faces) for track in tracks)
+        return TrackFile(**about, **self._size, face_count=count, tracks=tracks, times_seconds=self._times)
+
+
+class Replay(Stage[Frame, TrackedFrame]):
+    """Stands in for the detector. `recognised` holds, by track, the frames that show a person to keep."""
+
+    name = "replay"
+
+    def __init__(
+        self,
+        file: TrackFile,
+        recognised: Mapping[int, Collection[int]] | None = None,
+        seeds: Mapping[int, int] | None = None,
+        *,
+        keeping: bool = True,
+    ) -> None:
+        self._file, self._seeds = file, seeds or {}
+        self._shown: dict[int, list[tuple[Track, Row]]] = defaultdict(list)
+        self.kept_boxes_px: dict[int, list[tuple[float, ...]]] = defaultdict(list)
+        for track in file.tracks:
+            consenting = (recognised or {}).get(track.id, ()) if track.action == "auto" else ()
+            for row in track.faces:
+                if keeping and (track.action == "keep" or row.frame in consenting):
+                    self.kept_boxes_px[row.frame].append(row.corners)
+                else:
+                    self._shown[row.frame].append((track, row))
+
+    def __call__(self, records: Iterable[Frame]) -> Iterator[TrackedFrame]:
+        file, frames = self._file, 0
+        live: dict[int, int] = {}  # each track's last frame
+        waiting = sorted(file.boxes, key=lambda box: -box.first_frame)
+        boxes: list[Box] = []
+        for frames, frame in enumerate(records, 1):
+            if frames > len(file.times_seconds) or (frame.width, frame.height) != (file.width, file.height):
+                raise self._mismatch()
+            shown = self._shown.get(frame.index, [])
+            live = {number: last for number, last in live.items() if last >= frame.index}
+            live |= {track.id: track.faces[-1].frame for track, _ in shown}
+            while waiting and waiting[-1].first_frame <= frame.index:
+                boxes.append(waiting.pop())
+            boxes = [box for box in boxes if box.last_frame >= frame.index]
+            faces = [self._face(*pair) for pair in shown]
+            yield TrackedFrame(frame, faces, frozenset(live), [box.at(frame.index) for box in boxes])
+        if frames != len(file.times_seconds):
+            raise self._mismatch()
+
+    def _face(self, track: Track, row: Row) -> Face:
+        face = Face(track.id, row.detection, stranger_seed=self._seeds.get(track.id))
+        if track.action == "mask":
+            face.mask_only, face.mask_reason = True, MaskReason.REQUESTED
+        return face
+
+    def _mismatch(self) -> StreamdeidError:
+        return StreamdeidError(f"{self._file.input}: its frames are not those that the tracks were made from")
+
+
+class NoteOutcomes(Stage[TrackedFrame, TrackedFrame]):
+    """Goes before the blend stage."""
+
+    name = "outcomes"
+
+    def __init__(self, *, synthesising: bool) -> None:
+        self._synthesising = synthesising
+        self._outcomes: dict[int, dict[int, str]] = defaultdict(dict)
+
+    def __call__(self, records: Iterable[TrackedFrame]) -> Iterator[TrackedFrame]:
+        for record in records:
+            for face in record.faces:
+                reason = face.mask_reason if self._synthesising else MaskReason.REQUESTED
+                self._outcomes[face.track][record.frame.index] = reason.value if face.latent is None else REPLACED
+            yield record
+
+    def write_into(self, file: TrackFile) -> None:
+        for track in file.tracks:
+            track.faces = [row._replace(outcome=self._outcomes[track.id].get(row.frame, KEPT)) for row in track.faces]

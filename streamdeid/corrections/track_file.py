@@ -1,0 +1,196 @@
+"""The track file. docs/corrections.md gives its form."""
+
+import hashlib
+import itertools
+import json
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from streamdeid.detection.detector import Detection
+from streamdeid.errors import StreamdeidError
+from streamdeid.media import whole_file
+from streamdeid.settings.fields import Count, Keyword, PositiveCount
+
+TRACKS_VERSION = 1
+LARGEST_BYTES = 2**29  # about seven million faces, counted in every frame
+KEPT, REPLACED = "kept", "replaced"  # any other outcome is the reason for a mask
+_CHECKSUM_LINE = re.compile(rb'\{"checksum": "([0-9a-f]{64})",\n')
+Pixels = Annotated[float, Field(ge=-1e6, le=1e6)]
+Corners = tuple[Pixels, Pixels, Pixels, Pixels]
+
+
+class Row(NamedTuple):
+    """One face in one frame."""
+
+    frame: Count
+    left: Pixels
+    top: Pixels
+    right: Pixels
+    bottom: Pixels
+    roll: float = 0.0
+    score: float = 0.0
+    outcome: str = ""  # what the last render did: for the reviewer's eyes, and never obeyed
+
+    @classmethod
+    def of(cls, frame: int, face: Detection) -> "Row":
+        left, top, right, bottom = face.box_px.round(2).tolist()
+        return cls(frame, left, top, right, bottom, round(float(face.roll), 3), round(float(face.score), 3))
+
+    @property
+    def corners(self) -> Corners:
+        return self.left, self.top, self.right, self.bottom
+
+    @property
+    def detection(self) -> Detection:
+        return Detection(np.array(self.corners), self.roll, self.score)
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Track(_Part):
+    id: Count
+    action: Annotated[Literal["auto", "replace", "keep", "mask"], Keyword] = "auto"
+    faces: list[Row] = Field(min_length=1)
+
+
+class Box(_Part):
+    """Painted over from the first frame to the last. With `last_box_px` it moves there at an even pace."""
+
+    first_frame: Count
+    last_frame: Count
+    box_px: Corners
+    last_box_px: Corners | None = None
+
+    def at(self, frame: int) -> np.ndarray:
+        share = (frame - self.first_frame) / max(1, self.last_frame - self.first_frame)
+        return np.array(self.box_px) * (1 - share) + np.array(self.last_box_px or self.box_px) * share
+
+
+class Finding(_Part):
+    frame: Count
+    box_px: Corners
+    what: str
+
+
+class TrackFile(_Part):
+    version: int = TRACKS_VERSION
+    input: str
+    input_sha256: str
+    width: PositiveCount
+    height: PositiveCount
+    settings: dict[str, Any]
+    face_count: Count
+    boxes: list[Box] = []
+    findings: list[Finding] = []
+    tracks: list[Track]
+    times_seconds: list[float] = Field(min_length=1)  # of every frame
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if len({track.id for track in self.tracks}) < len(self.tracks):
+            raise ValueError("two tracks have the same id")
+        if (found := sum(len(track.faces) for track in self.tracks)) < self.face_count:
+            raise ValueError(
+                f"{self.face_count - found} of the {self.face_count} faces were deleted, and would be left exposed; "
+                'to leave a track as it is, set its action to "keep"'
+            )
+        for track in self.tracks:
+            if any(one.frame >= other.frame for one, other in itertools.pairwise(track.faces)):
+                raise ValueError(f"track {track.id}: its frames must rise")
+            self._check_frame(f"track {track.id}", track.faces[-1].frame)
+            for row in track.faces:
+                if row.right <= row.left or row.bottom <= row.top:
+                    raise ValueError(f"track {track.id}, frame {row.frame}: should be left, top, right, bottom")
+        for number, box in enumerate(self.boxes, 1):
+            self._check_box(f"box {number}", box)
+        return self
+
+    def _check_frame(self, name: str, frame: int) -> None:
+        if frame >= len(self.times_seconds):
+            raise ValueError(f"{name}: there is no frame {frame}; the last is {len(self.times_seconds) - 1}")
+
+    def _check_box(self, name: str, box: Box) -> None:
+        if box.last_frame < box.first_frame:
+            raise ValueError(f"{name}: its last frame comes before its first")
+        self._check_frame(name, box.last_frame)
+        for left, top, right, bottom in (box.box_px, box.last_box_px or box.box_px):
+            if max(right, bottom) <= 1:
+                raise ValueError(f"{name}: should be in pixels, not in shares of the picture")
+            if min(right, self.width) <= max(left, 0) or min(bottom, self.height) <= max(top, 0):
+                size = f"{self.width}x{self.height}"
+                raise ValueError(f"{name}: covers nothing of the {size} picture; give left, top, right, bottom")
+
+    @classmethod
+    def check(cls, content: Any) -> Self:
+        if not isinstance(content, dict) or "tracks" not in content or "version" not in content:
+            raise StreamdeidError("not a track file, as --save-tracks writes")
+        if content["version"] != TRACKS_VERSION:
+            raise StreamdeidError(f"version {content['version']!r} is unknown; this release reads {TRACKS_VERSION}")
+        try:
+            return cls.model_validate({key: value for key, value in content.items() if key != "checksum"})
+        except ValidationError as error:
+            problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+            place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
+            reason = "unknown key" if problem["type"] == "extra_forbidden" else problem["msg"]
+            raise StreamdeidError(f"{place[1:]}{': ' * bool(place)}{reason.removeprefix('Value error, ')}") from None
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            return cls.check(json.loads(_content(path), object_pairs_hook=_each_key_once))
+        except (ValueError, RecursionError) as error:
+            raise StreamdeidError(f"{path}: not valid JSON: {error}") from None
+        except StreamdeidError as error:
+            raise StreamdeidError(f"{path}: {error}") from None
+
+    def write(self, path: Path, *, edited: bool) -> None:
+        """One face to a line. The checksum tells later runs that nobody's work is in the file."""
+        values = {key: json.dumps(value) for key, value in self.model_dump(exclude={"tracks"}).items()}
+        values["tracks"] = "[" + ",".join(map(_track_text, self.tracks)) + "\n]"
+        body = (",\n".join(f'"{key}": {values[key]}' for key in type(self).model_fields) + "\n}\n").encode()
+        checksum = json.dumps(None if edited else hashlib.sha256(body).hexdigest())
+        with whole_file(path) as unfinished:
+            unfinished.write_bytes(b'{"checksum": %b,\n%b' % (checksum.encode(), body))
+
+
+def edits_in(path: Path) -> str | None:
+    """A digest of the file if a person has changed it. None if it is as a run saved it, or is not there."""
+    if not path.exists():
+        return None
+    try:
+        content = _content(path)
+    except StreamdeidError as error:
+        raise StreamdeidError(f"{path}: {error}") from None
+    line = _CHECKSUM_LINE.match(content)
+    if line and hashlib.sha256(content[line.end() :]).hexdigest() == line[1].decode():
+        return None
+    return hashlib.sha256(content).hexdigest()
+
+
+def _content(path: Path) -> bytes:
+    if not path.is_file():
+        raise StreamdeidError("no such track file")
+    if path.stat().st_size > LARGEST_BYTES:
+        raise StreamdeidError(f"over the limit of {LARGEST_BYTES // 2**20} MiB for a track file")
+    return path.read_bytes()
+
+
+def _each_key_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """JSON lets the last one win, so a "boxes" typed above the empty one would be lost."""
+    seen: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in seen:
+            raise StreamdeidError(f"{key!r} is given twice")
+        seen[key] = value
+    return seen
+
+
+def _track_text(track: Track) -> str:
+    rows = ",".join(f"\n    {json.dumps(row)}" for row in track.faces)
+    return f'\n  {{"id": {track.id}, "action": "{track.action}", "faces": [{rows}\n  ]}}'

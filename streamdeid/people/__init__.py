@@ -1,0 +1,1 @@
+"""Who a track shows: people to keep, and people to give the same stranger again."""

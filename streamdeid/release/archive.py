@@ -1,0 +1,194 @@
+"""An output folder that is filled over any number of runs.
+
+Workers write only into the private folder. The coordinator notes each result in the journal and then moves it into
+place, so the output never holds a file that is unfinished, unchecked or unaccounted for.
+"""
+
+import itertools
+import logging
+import random
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from streamdeid.corrections.track_file import edits_in
+from streamdeid.errors import StreamdeidError
+from streamdeid.job.folders import JOURNAL_NAME
+from streamdeid.job.plan import check_targets, make_folder
+from streamdeid.media import whole_file
+from streamdeid.release.hashes import sha256_of, stamp_of
+from streamdeid.release.journal import Entry, Journal
+from streamdeid.release.manifest import MANIFEST_NAMES, write_key, write_manifest
+from streamdeid.release.orders import Order, Outcome
+from streamdeid.release.recipe import make_recipe
+from streamdeid.settings import Settings
+
+KEY_NAME, HELD_NAME, _STAGING_NAME = "names.csv", "held", ".streamdeid-unfinished"
+log = logging.getLogger(__name__)
+
+
+def private_folder(folder: Path, settings: Settings) -> Path:
+    return Path(settings.private or f"{folder.resolve()}.private")
+
+
+@contextmanager
+def open_archive(folder: Path, settings: Settings, models: dict[str, str]) -> Iterator["Archive"]:
+    private = private_folder(folder, settings)
+    try:
+        private.mkdir(0o700, parents=True, exist_ok=True)
+        (lock := FileLock(private / "lock", timeout=0)).acquire()
+    except Timeout:
+        raise StreamdeidError(f"{folder}: another run is writing to this folder; wait for it, or stop it") from None
+    except OSError as error:
+        raise StreamdeidError(f"{private}: {error.strerror}; give another folder with --private") from None
+    try:
+        shutil.rmtree(private / _STAGING_NAME, ignore_errors=True)
+        yield Archive(folder, private, settings, models)
+    finally:
+        shutil.rmtree(private / _STAGING_NAME, ignore_errors=True)
+        lock.release()
+
+
+class Archive:
+    def __init__(self, folder: Path, private: Path, settings: Settings, models: dict[str, str]) -> None:
+        self._folder, self._private, self._settings = folder, private, settings
+        self._is_new = not (private / JOURNAL_NAME).exists()
+        self._journal = Journal(private / JOURNAL_NAME, neutral_names=settings.neutral_names)
+        if self._journal.neutral_names != settings.neutral_names:
+            made = "with" if self._journal.neutral_names else "without"
+            raise StreamdeidError(f"{folder}: was made {made} --neutral-names; do the same, or choose another folder")
+        self._recipe, recipe = make_recipe(settings, models)
+        self._journal.recipes.setdefault(self._recipe, recipe)
+        self._planned: dict[Path, tuple[str, str | None]] = {}  # by output: the name, and the corrections' digest
+
+    def sort_out(self, orders: Sequence[Order]) -> tuple[list[Order], list[dict[str, Any]]]:
+        """The orders that remain, and the report's entries for those that earlier runs have fulfilled."""
+        remaining, finished, unclaimed = [], [], [self._folder / name for name in MANIFEST_NAMES if self._is_new]
+        for name, order in self._named(orders):
+            corrections = edits_in(order.tracks) if order.tracks else None
+            self._planned[order.task.output] = name, corrections
+            entry = self._journal.entries.get(name)
+            if entry and not self._settings.overwrite and self._is_current(entry, order, corrections):
+                entry.input, entry.is_outdated = str(order.task.input.resolve()), False
+                output = str(order.task.output) if entry.is_published else None
+                finished.append(entry.file | {"input": str(order.task.input), "output": output, "resumed": True})
+                continue
+            remaining.append(replace(order, staging=(self._private / _STAGING_NAME).absolute()))
+            if not (entry and entry.is_published):
+                unclaimed.append(order.task.output)
+        check_targets(unclaimed, (), overwrite=self._settings.overwrite)
+        self._journal.rewrite()
+        make_folder(self._folder)
+        for name in MANIFEST_NAMES if remaining else ():  # it is there only while it is true
+            (self._folder / name).unlink(missing_ok=True)
+        return remaining, finished
+
+    def _named(self, orders: Sequence[Order]) -> list[tuple[str, Order]]:
+        named = [(order.task.output.relative_to(self._folder).as_posix(), order) for order in orders]
+        if not self._settings.neutral_names:
+            return named
+        outputs = {name: entry.output for name, entry in self._journal.entries.items()}
+        taken = {output.partition(".")[0] for output in outputs.values()}
+        free = (number for number in map("{:06}".format, itertools.count(1)) if number not in taken)
+        random.SystemRandom().shuffle(named)  # the order of the names would tell much of them
+        for name, order in named:
+            outputs[name] = outputs.get(name) or next(free) + order.task.output.suffix.lower()
+        named.sort(key=lambda pair: outputs[pair[0]])
+        return [(name, replace(o, task=replace(o.task, output=self._folder / outputs[name]))) for name, o in named]
+
+    def _is_current(self, entry: Entry, order: Order, corrections: str | None) -> bool:
+        source = order.task.input
+        if not entry.proof:
+            return False
+        if entry.corrections and not corrections and (result := self._place_of(entry)).exists():
+            raise StreamdeidError(
+                f"{source}: was made with corrections; give --tracks, or delete {result} to drop them"
+            )
+        if not _is_still(source, entry.proof["input_stamp"], entry.proof["input_sha256"]):
+            if entry.input != str(source.resolve()) and entry.is_published and order.task.output.exists():
+                raise StreamdeidError(
+                    f"{order.task.output}: was made from {entry.input}; use --overwrite to replace it"
+                )
+            return False
+        lacks_tracks = order.save_tracks and not order.save_tracks.exists()
+        is_same = (entry.recipe, entry.corrections) == (self._recipe, corrections)
+        return is_same and not lacks_tracks and self._is_whole(entry)
+
+    def _place_of(self, entry: Entry) -> Path:
+        return (self._folder if entry.is_published else self._private / HELD_NAME) / entry.output
+
+    def _is_whole(self, entry: Entry) -> bool:
+        return _is_still(self._place_of(entry), entry.proof["stamp"], entry.proof["sha256"])
+
+    def take(self, outcome: Outcome) -> dict[str, Any]:
+        """Publish, hold back or only note a result. Gives its entry in the report."""
+        task, file = outcome.order.task, outcome.file
+        (name, corrections), output = self._planned[task.output], task.output.relative_to(self._folder)
+        entry = Entry(
+            name, output.as_posix(), str(task.input.resolve()), self._recipe, file, outcome.proof, corrections
+        )
+        held, earlier = self._private / HELD_NAME / output, self._journal.entries.get(name)
+        if not outcome.staged and earlier and earlier.is_published and self._is_whole(earlier):
+            self._journal.add(replace(earlier, is_outdated=True))
+            return file | {"error": f"{file['error']} (the earlier {task.output} is still there, and outdated)"}
+        if not entry.is_published and task.output.exists():
+            move(task.output, held)
+        self._journal.add(entry)
+        try:
+            if outcome.staged:
+                move(outcome.staged, task.output if entry.is_published else held)
+        except StreamdeidError as error:
+            return self.take(Outcome.failure(outcome.order, str(error)))
+        if entry.is_published:
+            held.unlink(missing_ok=True)
+        return file
+
+    def finish(self) -> dict[str, str]:
+        """Write the manifest, and say where things are."""
+        names = {name for name, _ in self._planned.values()}
+        everything = sorted(self._journal.entries.values(), key=lambda entry: entry.output)
+        entries = [
+            entry for entry in everything if entry.name in names or (entry.is_published and self._is_whole(entry))
+        ]
+        places = {"manifest": str(self._folder / MANIFEST_NAMES[0]), "private": str(self._private)}
+        if self._settings.neutral_names:
+            write_key(self._private / KEY_NAME, everything)
+            places["key"] = str(self._private / KEY_NAME)
+        write_manifest(self._folder, entries, self._journal.recipes)
+        self._sweep({*self._planned, *(self._folder / name for name in MANIFEST_NAMES)})
+        return places
+
+    def _sweep(self, expected: set[Path]) -> None:
+        others = []
+        for path in self._folder.rglob("*"):
+            if path.match(".streamdeid-*.partial"):  # left by a kill during a move
+                path.unlink(missing_ok=True)
+            elif path not in expected and not path.is_dir():
+                others.append(path)
+        if others:
+            count = f" and {len(others) - 1:,} more files are" if len(others) > 1 else " is"
+            log.warning(
+                "%s%s in the output folder, but not from these inputs: check before publishing", others[0], count
+            )
+
+
+def move(source: Path, target: Path) -> None:
+    """Whole or not at all, even between two disks."""
+    make_folder(target.parent)
+    with whole_file(target) as unfinished:
+        shutil.move(source, unfinished)
+
+
+def _is_still(path: Path, stamp: list[int], sha256: str) -> bool:
+    """A file that was only copied or touched is read once, and `stamp` is brought up to date."""
+    with suppress(OSError, StreamdeidError):
+        now = stamp_of(path)[: len(stamp)]
+        if now == stamp or (now[0] == stamp[0] and sha256_of(path) == sha256):
+            stamp[:] = now
+            return True
+    return False

@@ -1,0 +1,102 @@
+"""Workers on a Ray cluster, for --ray. Every machine must see the same files at the same paths."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+from streamdeid.errors import StreamdeidError
+from streamdeid.release.host import CORES_PER_WORKER, Host
+from streamdeid.release.orders import Order
+from streamdeid.release.pool import Pool
+from streamdeid.settings import Settings
+
+LOCAL = "local"
+_QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def ray_pool(settings: Settings, address: str) -> Iterator[Pool]:
+    if not find_spec("ray"):
+        raise StreamdeidError('--ray needs Ray: in the checkout, run pip install ".[ray]"')
+    with connected(address) as ray:
+        size, share = share_out([node["Resources"] for node in ray.nodes() if node["Alive"]], settings)
+        log.info("Ray: up to %d workers, each with %g cores and %g GPUs", size, share["num_cpus"], share["num_gpus"])
+        actor_class = ray.remote(Host).options(**share)
+
+        def launch(settings: Settings, slot: int) -> _Actor:
+            return _Actor(ray, actor_class.remote(settings, int(share["num_cpus"]), str(Path.cwd())))
+
+        with closing(Pool(launch, size, settings)) as pool:
+            yield pool
+
+
+def share_out(nodes: list[dict[str, float]], settings: Settings) -> tuple[int, dict[str, float]]:
+    """How many workers to ask for, and what each one reserves. Any beyond the cluster's room wait for it to grow."""
+    if with_gpus := [node for node in nodes if node.get("GPU") and settings.device != "cpu"]:
+        cores = min(CORES_PER_WORKER, *(node.get("CPU", 0) // node["GPU"] for node in with_gpus))
+        return settings.jobs or int(sum(node["GPU"] for node in with_gpus)), {"num_cpus": cores, "num_gpus": 1}
+    sizes = [int(node["CPU"]) for node in nodes if node.get("CPU")] or [CORES_PER_WORKER] * (settings.jobs or 1)
+    cores = max(1, min(CORES_PER_WORKER, max(sizes), sum(sizes) // (settings.jobs or 1)))
+    share = {"num_cpus": float(cores), "num_gpus": float(settings.device.startswith("cuda"))}
+    return settings.jobs or sum(size // cores for size in sizes), share
+
+
+@contextmanager
+def connected(address: str) -> Iterator[Any]:
+    """A connection that the caller has made already is used, and left open."""
+    is_local = address.strip().lower() == LOCAL
+    # The second keeps a new cluster on loopback, on any system. Whoever can reach Ray can run code in it.
+    environment = {"RAY_USAGE_STATS_ENABLED": "0"} | ({"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"} if is_local else {})
+    with mock.patch.dict(os.environ, environment):
+        import ray
+
+        if ray.is_initialized():
+            yield ray
+            return
+        try:
+            if is_local:
+                _start_local(ray)
+            else:
+                _join(ray, address)
+            yield ray
+        finally:
+            ray.shutdown()
+
+
+def _start_local(ray: Any) -> None:
+    # With the dashboard and usage reports both off, Ray still starts a server that asks the cloud providers'
+    # metadata addresses where it is running. No option leaves that out, and nothing here needs it.
+    with (
+        mock.patch("ray._private.node.Node.start_api_server"),
+        mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),  # in case Ray was imported earlier
+    ):
+        ray.init(LOCAL, include_dashboard=False, object_store_memory=10**8, **_QUIET)
+
+
+def _join(ray: Any, address: str) -> None:
+    if Path(address).exists():
+        raise StreamdeidError(f"--ray took {address} for a cluster's address; give the inputs before it")
+    try:
+        ray.init(address, **_QUIET)
+    except (ConnectionError, ValueError, RuntimeError, ImportError) as error:
+        raise StreamdeidError(f"no Ray cluster answers at {address}: {str(error).splitlines()[0]}") from error
+
+
+class _Actor:
+    def __init__(self, ray: Any, handle: Any) -> None:
+        self._ray, self._handle = ray, handle
+
+    def call(self, order: Order | None) -> Any:
+        try:
+            return self._ray.get(self._handle.call.remote(order))
+        except self._ray.exceptions.RayError as error:
+            raise EOFError(str(error)) from error
+
+    def close(self) -> None:
+        self._ray.kill(self._handle)

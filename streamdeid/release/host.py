@@ -1,0 +1,37 @@
+"""A worker as it runs in a process or a Ray actor of its own."""
+
+import logging
+import os
+from contextlib import suppress
+from logging.handlers import BufferingHandler
+from typing import Any
+
+import cv2
+import torch
+
+from streamdeid.errors import StreamdeidError
+from streamdeid.release.orders import Order
+from streamdeid.release.worker import Worker
+from streamdeid.settings import Settings
+
+CORES_PER_WORKER = 4  # its stages run side by side
+
+
+class Host:
+    def __init__(self, settings: Settings, cores: int, working_folder: str) -> None:
+        with suppress(OSError):  # on a machine that lacks it, absolute paths still work
+            os.chdir(working_folder)
+        torch.set_num_threads(share := min(4, max(1, cores // CORES_PER_WORKER)))
+        cv2.setNumThreads(share)
+        self._worker, self._messages = Worker(settings), BufferingHandler(100)
+        logging.getLogger("streamdeid").addHandler(self._messages)
+        logging.getLogger("streamdeid").setLevel(logging.INFO)
+
+    def call(self, order: Order | None) -> Any:
+        """An order's outcome. Without one, it starts: the set-up and what was logged, or the error."""
+        if order:
+            return self._worker.attempt(order)
+        try:
+            return self._worker.start(), [(record.levelno, record.getMessage()) for record in self._messages.buffer]
+        except StreamdeidError as error:
+            return error

@@ -1,0 +1,105 @@
+"""Share whole files among workers in other processes, and give a file to another when its worker dies."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from queue import SimpleQueue
+from typing import Any, Protocol
+
+from streamdeid.errors import StreamdeidError
+from streamdeid.release.orders import Order, Outcome
+from streamdeid.release.worker import with_detector
+from streamdeid.settings import Settings
+
+ATTEMPTS = 3
+log = logging.getLogger(__name__)
+
+
+class Remote(Protocol):
+    def call(self, order: Order | None) -> Any:
+        """The answer of its `Host`. Raises EOFError if the worker has died."""
+
+    def close(self) -> None:
+        """End the worker, and with it any call that waits in another thread."""
+
+
+class Pool:
+    """A thread for each worker. A worker takes a file only once it is ready, so a slow start holds up none."""
+
+    def __init__(self, launch: Callable[[Settings, int], Remote], size: int, settings: Settings) -> None:
+        self._launch, self._size, self._settings = launch, size, settings
+        self._remotes: dict[int, Remote] = {}
+        self._threads: list[threading.Thread] = []
+        self._waiting: SimpleQueue[tuple[Order, int] | None] = SimpleQueue()
+        self._finished: SimpleQueue[Outcome | Exception] = SimpleQueue()
+        self._lock, self._is_closed = threading.Lock(), False
+        self._models: dict[str, str] | None = None
+
+    def start(self) -> dict[str, Any]:
+        """One worker first: a fault in the set-up shows once, and any download happens once."""
+        setup, messages = self._hire(0)
+        for level, message in messages:
+            log.log(level, "%s", message)
+        self._settings, self._models = with_detector(self._settings, setup["detector"]), setup["models"]
+        return setup
+
+    def run(self, orders: Sequence[Order]) -> Iterator[Outcome]:
+        for order in orders:
+            self._waiting.put((order, 1))
+        for slot in range(min(self._size, len(orders))):
+            self._threads.append(thread := threading.Thread(target=self._serve, args=[slot], name=f"worker {slot}"))
+            thread.start()
+        for _ in orders:
+            if isinstance(outcome := self._finished.get(), Exception):
+                raise outcome
+            yield outcome
+
+    def close(self) -> None:
+        with self._lock:
+            self._is_closed = True
+            for remote in self._remotes.values():
+                remote.close()
+        for _ in self._threads:
+            self._waiting.put(None)
+        for thread in self._threads:
+            thread.join()
+
+    def _hire(self, slot: int) -> tuple[dict[str, Any], list[tuple[int, str]]]:
+        for _ in range(ATTEMPTS):
+            with self._lock:
+                if self._is_closed:
+                    break
+                if slot in self._remotes:
+                    self._remotes.pop(slot).close()
+                self._remotes[slot] = self._launch(self._settings, slot)
+            try:
+                answer = self._remotes[slot].call(None)
+            except EOFError as error:
+                log.debug("a worker died as it started: %s", error)
+                continue
+            if isinstance(answer, StreamdeidError):
+                raise answer
+            if self._models and answer[0]["models"] != self._models:
+                raise StreamdeidError("two workers have different models; install the same release on every machine")
+            return answer
+        raise StreamdeidError(f"a worker died {ATTEMPTS} times as it started; is streamdeid there, with enough memory?")
+
+    def _serve(self, slot: int) -> None:
+        try:
+            if slot:
+                self._hire(slot)
+            while not self._is_closed and (item := self._waiting.get()):
+                try:
+                    self._finished.put(self._remotes[slot].call(item[0]))
+                except EOFError:
+                    self._retry(*item)
+                    self._hire(slot)
+        except Exception as error:
+            self._finished.put(error)
+
+    def _retry(self, order: Order, attempt: int) -> None:
+        if attempt == ATTEMPTS:
+            self._finished.put(Outcome.failure(order, f"{order.task.input}: its worker died {ATTEMPTS} times"))
+        elif not self._is_closed:
+            log.warning("%s: its worker died, so it is tried again", order.task.input)
+            self._waiting.put((order, attempt + 1))

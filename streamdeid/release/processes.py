@@ -1,0 +1,70 @@
+"""Workers on this machine, for --jobs."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from multiprocessing.connection import Connection
+from typing import TYPE_CHECKING, Any
+
+from streamdeid.settings import Settings
+
+if TYPE_CHECKING:  # a new worker imports this module first, and must set itself up before the slow imports
+    from streamdeid.release.orders import Order
+    from streamdeid.release.pool import Pool
+
+
+@contextmanager
+def process_pool(settings: Settings, size: int) -> Iterator["Pool"]:
+    import torch
+
+    from streamdeid.release.pool import Pool
+
+    gpus = torch.cuda.device_count() if settings.device == "auto" else 0
+
+    def launch(settings: Settings, slot: int) -> _Process:
+        placed = settings.model_copy(update={"device": f"cuda:{slot % gpus}"}) if gpus else settings
+        return _Process(placed, cores=(os.cpu_count() or 1) // size)
+
+    with closing(Pool(launch, size, settings)) as pool:
+        yield pool
+
+
+class _Process:
+    def __init__(self, settings: Settings, cores: int) -> None:
+        context = multiprocessing.get_context("spawn")  # a fork would copy locks that other threads hold
+        self._pipe, theirs = context.Pipe()
+        self._process = context.Process(target=_serve, args=(theirs, settings, cores), daemon=True)
+        with theirs:
+            self._process.start()
+
+    def call(self, order: "Order | None") -> Any:
+        try:
+            self._pipe.send(order)
+            return self._pipe.recv()
+        except OSError as error:
+            raise EOFError from error
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.join()
+
+
+def _serve(pipe: Connection, settings: Settings, cores: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the coordinator's to handle
+    threading.Thread(target=_end_with_coordinator, daemon=True).start()
+    from streamdeid.release.host import Host
+
+    host = Host(settings, cores, os.curdir)
+    with suppress(EOFError, BrokenPipeError):
+        while True:
+            pipe.send(host.call(pipe.recv()))
+
+
+def _end_with_coordinator() -> None:
+    """After a kill -9 it could not tell its workers, which might go on for hours."""
+    if coordinator := multiprocessing.parent_process():
+        coordinator.join()
+        os._exit(1)

@@ -1,0 +1,162 @@
+import json
+
+import numpy as np
+import pytest
+
+from streamdeid import StreamdeidError
+from streamdeid.cli.main import main
+from streamdeid.corrections.track_file import TrackFile
+from streamdeid.detection.embedded import EmbeddedDetector
+from tests import faces
+from tests.media.awkward import write_video
+from tests.release.material import (
+    LEFT,
+    RIGHT,
+    edit,
+    is_painted,
+    manifest,
+    people,
+    pictures,
+    quick,
+    redone,
+    save,
+    untouched,
+)
+
+BADGE = {"first_frame": 1, "last_frame": 3, "box_px": [140, 10, 170, 30], "last_box_px": [140, 90, 170, 110]}
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("saved")
+    source = write_video(folder / "two.mp4", [people(LEFT, RIGHT)] * 5)
+    quick(source, save_tracks=folder / "t.json")
+    return source, (folder / "t.json").read_text()
+
+
+@pytest.fixture
+def tracks(saved, tmp_path):
+    (path := tmp_path / "t.json").write_text(saved[1])
+    return path
+
+
+def on_the_left(content):
+    return min(content["tracks"], key=lambda track: track["faces"][0][1])
+
+
+def test_unedited_tracks_give_the_same_result_without_the_detector(tmp_path, monkeypatch):
+    source, options = write_video(tmp_path / "in.mp4", faces.talking_head(3)), {"mode": "synthesise", "seed": 1}
+    quick(source, tmp_path / "a.mp4", save_tracks=tmp_path / "t.json", **options)
+    monkeypatch.setattr(EmbeddedDetector, "detect", None)
+    assert quick(source, tmp_path / "b.mp4", tracks=tmp_path / "t.json", **options)["faces_replaced"] == 3
+    assert np.array_equal(pictures(tmp_path / "a.mp4"), pictures(tmp_path / "b.mp4"))
+    content = json.loads((tmp_path / "t.json").read_text())
+    assert (content["version"], [row[-1] for row in content["tracks"][0]["faces"]]) == (1, ["replaced"] * 3)
+
+
+def test_keep_mask_and_a_moving_box(saved, tracks, tmp_path):
+    def change(content):
+        for track in content["tracks"]:
+            track["action"] = " Keep" if track is on_the_left(content) else "mask"
+        content["boxes"] = [BADGE]
+
+    edit(tracks, change)
+    report = quick(saved[0], output := tmp_path / "out.mp4", tracks=tracks, mode="synthesise")
+    assert (untouched(saved[0], output, LEFT), untouched(saved[0], output, RIGHT)) == ([True] * 5, [False] * 5)
+    assert (report["faces_kept"], report["mask_reasons"], report["tracks"]) == (5, {"requested": 5}, 2)
+    painted = [[is_painted(rgb, (140, top, 170, top + 20)) for top in (10, 50, 90)] for rgb in pictures(output)]
+    assert np.argwhere(painted).tolist() == [[1, 0], [2, 1], [3, 2]]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_as_editors_save_it_means_the_same(tracks, encoding):
+    clean = TrackFile.read(tracks)
+    tracks.write_bytes(tracks.read_text().replace("\n", "\r\n").encode(encoding))
+    assert TrackFile.read(tracks) == clean
+
+
+def with_box(**changes):
+    return lambda content: content.update(boxes=[BADGE | changes])
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda content: content.update(version=2), "version 2 is unknown"),
+        (lambda content: content.clear(), "not a track file"),
+        (lambda content: content.update(box=[]), "box: unknown key"),
+        (lambda content: content["tracks"].pop(), "5 of the 10 faces were deleted"),
+        (lambda content: content["tracks"][0].update(action="blur"), r"tracks\[0\].action: .*'keep' or 'mask'"),
+        (lambda content: content["tracks"][0].update(id=1), "same id"),
+        (lambda content: content["tracks"][0]["faces"].reverse(), "must rise"),
+        (lambda content: content.update(input_sha256="0"), "not the tracks of"),
+        (lambda content: content["settings"].update(start=2.0), "made with --start 2.0"),
+        (with_box(last_frame=5), "box 1: there is no frame 5"),
+        (with_box(last_frame=0), "comes before its first"),
+        (with_box(box_px=[140, 10, 30, 20]), "covers nothing"),
+        (with_box(box_px=[400, 10, 430, 20]), "covers nothing"),
+        (with_box(box_px=[0.1, 0.1, 0.5, 0.5]), "should be in pixels"),
+        (with_box(box_px=[0, 0, 9, float("nan")]), r"boxes\[0\].box_px\[3\]"),
+    ],
+)
+def test_a_wrong_edit_is_named_and_renders_nothing(saved, tracks, tmp_path, change, cause):
+    edit(tracks, change)
+    with pytest.raises(StreamdeidError, match=rf"t\.json: .*{cause}"):
+        quick(saved[0], tmp_path / "out.mp4", tracks=tracks)
+    assert list(tmp_path.iterdir()) == [tracks]
+
+
+def test_a_key_typed_twice_is_not_lost(tracks):
+    tracks.write_text(tracks.read_text().replace('"version"', f'"boxes": [{json.dumps(BADGE)}], "version"'))
+    with pytest.raises(StreamdeidError, match="'boxes' is given twice"):
+        TrackFile.read(tracks)
+
+
+@pytest.fixture
+def blind_on_the_right(monkeypatch):
+    """The run misses a face that the audit, which asks for weaker detections, finds."""
+    detect = EmbeddedDetector.detect
+
+    def missing(self, rgb, least_score):
+        is_audit = least_score < 0.42 * self.sure_score
+        return [face for face in detect(self, rgb, least_score) if is_audit or face.centre_px[0] < 160]
+
+    monkeypatch.setattr(EmbeddedDetector, "detect", missing)
+
+
+def test_a_held_file_is_corrected_and_released_and_no_other_is_redone(tmp_path, out, blind_on_the_right):
+    folder, tracks = save(tmp_path / "in" / "two.png", people(LEFT, RIGHT)).parent, tmp_path / "tracks"
+    save(folder / "one.png", people(LEFT))
+    options = {"audit": True, "coverage_only": True, "save_tracks": tracks, "tracks": tracks}
+    assert "held back by the audit: face left untouched" in quick(folder, out, **options)["files"][1]["error"]
+    assert [(row["status"], row["audit"]) for row in manifest(out).values()] == [("done", "clean"), ("held", "exposed")]
+    assert (held := tmp_path / "out.private" / "held" / "two.png").exists()
+    again = quick(folder, out, **options)
+    assert (redone(again), again["files"][1]["status"]) == ([], "held")
+
+    def cover(content):
+        content["boxes"] = [{"first_frame": 0, "last_frame": 0, "box_px": content["findings"][0]["box_px"]}]
+
+    edit(tracks / "two.png.json", cover)
+    assert redone(quick(folder, out, **options)) == ["two.png"]
+    assert (manifest(out)["two.png"]["corrected"], held.exists()) == (True, False)
+    assert untouched(folder / "two.png", out / "two.png", RIGHT) == [False]
+    assert redone(quick(folder, out, **options)) == []
+
+    for forgotten, cause in [(["tracks"], "never overwritten"), (["tracks", "save_tracks"], "made with corrections")]:
+        with pytest.raises(StreamdeidError, match=cause):
+            quick(folder, out, **options | dict.fromkeys(forgotten))
+    (tracks / "two.png.json").rename(tracks / "two.json")
+    with pytest.raises(StreamdeidError, match=r"two\.json: belongs to no input"):
+        quick(folder, out, **options)
+
+
+def test_a_published_file_that_now_fails_the_audit_is_withdrawn(tmp_path, out, blind_on_the_right, capsys):
+    source = save(tmp_path / "in" / "two.png", people(LEFT, RIGHT))
+    quick(source.parent, out)
+    flags = ["--detector", "embedded", "--mode", "solid", "--audit", "--coverage-only"]
+    assert main(["run", str(source.parent), "-o", str(out), *flags]) == 1
+    assert manifest(out)["two.png"]["status"] == "held"
+    assert "1 of 1 files did not pass the audit" in capsys.readouterr().err
+    assert main(["run", str(source), *flags]) == 1
+    assert list(source.parent.iterdir()) == [source]

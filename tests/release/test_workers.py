@@ -1,0 +1,140 @@
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from ipaddress import ip_address
+from pathlib import Path
+
+import psutil
+import pytest
+
+from streamdeid import Settings, StreamdeidError
+from streamdeid.job.plan import Task
+from streamdeid.release.cluster import share_out
+from streamdeid.release.orders import Order, Outcome
+from streamdeid.release.pool import Pool
+from tests import faces
+from tests.media.awkward import write_video
+from tests.release.material import manifest, pictures, quick, redone
+
+LONG_FRAMES = 120
+
+
+def wait_for(condition, seconds=240):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.03)
+    return found
+
+
+def worker_writing(parent, source):
+    """The process under `parent` that has `source` open, and an unfinished output too."""
+    for process in parent.children(recursive=True):
+        with suppress(psutil.Error):
+            paths = [file.path for file in process.open_files()]
+            if str(source) in paths and any(path.endswith(".partial") for path in paths):
+                return process
+    return None
+
+
+@pytest.fixture
+def long_video(archive):
+    return write_video(archive / "long.mp4", faces.talking_head(10) * (LONG_FRAMES // 10))
+
+
+def test_after_a_kill_the_workers_end_and_the_same_command_goes_on(archive, out, long_video):
+    command = [sys.executable, "-m", "streamdeid", "run", archive, "-o", out, "--jobs", "2", "--quiet"]
+    with psutil.Popen([*command, "--mode", "solid", "--detector", "embedded"], stderr=subprocess.DEVNULL) as run:
+        try:
+            wait_for(lambda: (out / "ann.png").exists() and worker_writing(run, long_video))
+            workers = run.children()
+        finally:
+            run.kill()
+
+    def has_ended(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.status() == psutil.STATUS_ZOMBIE
+        return True
+
+    wait_for(lambda: all(map(has_ended, workers)), 30)
+    finished = {path.name for path in out.rglob("*") if path.is_file()}
+    assert "ann.png" in finished and len(workers) >= 2
+    assert set(redone(quick(archive, out))) == {"bob.JPG", "cy.mp4", "long.mp4"} - finished
+    assert (len(manifest(out)), len(pictures(out / "long.mp4"))) == (4, LONG_FRAMES)
+    assert not list(out.parent.rglob(".streamdeid-*"))
+
+
+def test_on_ray_a_worker_killed_mid_file_costs_a_retry(archive, out, long_video, caplog):
+    pytest.importorskip("ray")
+    (archive / "empty.mp4").touch()
+    me, earlier = psutil.Process(), set(psutil.Process().children(recursive=True))
+
+    def kill_one():
+        worker = wait_for(lambda: worker_writing(me, long_video))
+        worker.kill()
+        addresses = set()
+        for process in set(me.children(recursive=True)) - earlier:
+            with suppress(psutil.Error):
+                addresses |= {
+                    end.ip for link in process.net_connections("tcp") for end in (link.laddr, link.raddr) if end
+                }
+        return addresses
+
+    with ThreadPoolExecutor(1) as thread:
+        killing = thread.submit(kill_one)
+        quick(archive, out, ray="local", jobs=1)
+    assert "long.mp4: its worker died, so it is tried again" in caplog.text
+    assert [name for name, row in manifest(out).items() if row["status"] != "done"] == ["empty.mp4"]
+    assert len(pictures(out / "long.mp4")) == LONG_FRAMES
+    assert redone(quick(archive, out)) == ["empty.mp4"]
+    assert killing.result() and all(ip_address(ip.removeprefix("::ffff:")).is_loopback for ip in killing.result())
+
+
+class Scripted:
+    """A worker that dies on any file named `poison`."""
+
+    def __init__(self, settings, slot, models=None):
+        self.setup = {"detector": "embedded", "models": models or {"a": "1"}}
+
+    def call(self, order):
+        if order and order.task.name == "poison":
+            raise EOFError
+        return Outcome(order, {"error": None}) if order else (self.setup, [])
+
+    def close(self):
+        pass
+
+
+def run_pool(launch, *names):
+    with closing(Pool(launch, 2, Settings())) as pool:
+        pool.start()
+        outcomes = pool.run([Order(Task(Path(name), Path(name), name)) for name in names])
+        return {outcome.order.task.name: outcome.file["error"] for outcome in outcomes}
+
+
+def test_a_file_that_kills_every_worker_fails_alone():
+    assert run_pool(Scripted, "a", "poison", "b") == {"a": None, "b": None, "poison": "poison: its worker died 3 times"}
+
+
+def test_workers_with_different_models_stop_the_run():
+    versions = iter("123456")
+    with pytest.raises(StreamdeidError, match="different models"):
+        run_pool(lambda *arguments: Scripted(*arguments, {"a": next(versions)}), "poison")
+
+
+@pytest.mark.parametrize(
+    ("nodes", "settings", "expected"),
+    [
+        ([{"CPU": 2}], {}, (1, 2, 0)),
+        ([{"CPU": 2}], {"jobs": 2}, (2, 1, 0)),
+        ([{}, {"CPU": 16}, {"CPU": 6}], {}, (5, 4, 0)),
+        ([{"CPU": 4}, {"CPU": 12, "GPU": 4}], {}, (4, 3, 1)),
+        ([{"CPU": 4}, {"CPU": 12, "GPU": 4}], {"device": "cpu"}, (4, 4, 0)),
+        ([{}], {"jobs": 8, "device": "cuda"}, (8, 4, 1)),
+    ],
+)
+def test_one_actor_for_each_gpu_or_group_of_cores(nodes, settings, expected):
+    size, share = share_out(nodes, Settings(**settings))
+    assert (size, share["num_cpus"], share["num_gpus"]) == expected
