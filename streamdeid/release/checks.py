@@ -21,7 +21,9 @@ from streamdeid.settings import Settings
 class Checks:
     def __init__(self, settings: Settings) -> None:
         self._settings, self._match_cosine = settings, settings.match_cosine or MATCH_COSINE
-        self._finder = FaceFinder(open_detector(settings.detector, offline=settings.offline))
+        self._finder = FaceFinder(
+            open_detector(settings.detector, offline=settings.offline, models_dir=settings.models_dir)
+        )
         self.recogniser = _recogniser(settings)
         self._consenting: np.ndarray | None = None
         self._pseudonyms: Pseudonyms | None = None
@@ -63,7 +65,7 @@ def _recogniser(settings: Settings) -> Recogniser | None:
     if settings.coverage_only and not identifies:
         return None
     try:
-        return open_recogniser(settings.recogniser, offline=settings.offline)
+        return open_recogniser(settings.recogniser, offline=settings.offline, models_dir=settings.models_dir)
     except NoRecogniserError as error:
         flag = "--keep" if settings.keep else "--pseudonyms" if identifies else "--audit without --coverage-only"
         raise StreamdeidError(f"{flag} needs a recogniser: {error}") from error

@@ -1,21 +1,28 @@
 """Tell whether a file is the one it was, and which models a run used."""
 
-import hashlib
 from pathlib import Path
 
+from streamdeid import hub
 from streamdeid.detection.embedded import EMBEDDED_FILE, VERIFIER_FILE
 from streamdeid.detection.yunet import YUNET_FILE
 from streamdeid.errors import StreamdeidError
 from streamdeid.job.folders import files_in
+from streamdeid.model_files import SCRFD_FILE
+from streamdeid.packs.choose import _source
 from streamdeid.packs.compact.pack import WEIGHTS
 from streamdeid.settings import Settings
+
+# Their hashes are checked when they are opened.
+_PINNED_DETECTORS = {
+    "yunet": {YUNET_FILE.name: YUNET_FILE.sha256},
+    "scrfd": {SCRFD_FILE.file_name: str(SCRFD_FILE.sha256)},
+}
 
 
 def sha256_of(path: Path) -> str:
     if not path.is_file():  # a pipe would block
         raise StreamdeidError(f"{path}: {'not a plain file' if path.exists() else 'no such file'}")
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return hub.sha256_of(path)
 
 
 def stamp_of(path: Path) -> list[int]:
@@ -26,12 +33,18 @@ def stamp_of(path: Path) -> list[int]:
 
 def model_hashes(settings: Settings, detector: str) -> dict[str, str]:
     """`detector` is the name of the one that was opened, which `auto` does not tell."""
-    hashes = {}
-    if detector == "yunet":
-        hashes[f"detector/{YUNET_FILE.name}"] = YUNET_FILE.sha256  # checked when it was opened
-    else:
-        files = (EMBEDDED_FILE, VERIFIER_FILE) if detector == "embedded" else (Path(settings.detector),)
-        hashes |= {f"detector/{path.name}": sha256_of(path) for path in files}
-    if settings.mode == "synthesise":
-        hashes |= {f"pack/{name.as_posix()}": sha256_of(WEIGHTS / name) for name in files_in(WEIGHTS)}
-    return hashes
+    embedded = [*sorted(WEIGHTS.glob(f"{EMBEDDED_FILE.stem}*")), VERIFIER_FILE]
+    files = embedded if detector == "embedded" else [Path(settings.detector)]
+    hashes = _PINNED_DETECTORS.get(detector) or {path.name: sha256_of(path) for path in files}
+    pack = _pack_files(settings) if settings.mode == "synthesise" else {}
+    return {f"detector/{name}": value for name, value in hashes.items()} | {
+        f"pack/{name}": sha256_of(path) for name, path in pack.items()
+    }
+
+
+def _pack_files(settings: Settings) -> dict[str, Path]:
+    source = WEIGHTS if settings.pack == "compact" else _source(settings)
+    if not isinstance(source, Path):
+        return source.paths
+    shown = (name for name in files_in(source) if not any(part.startswith(".") for part in name.parts))
+    return {name.as_posix(): source / name for name in shown if (source / name).is_file()}

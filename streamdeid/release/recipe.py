@@ -12,12 +12,16 @@ from streamdeid.settings import Settings
 from streamdeid.settings.live import LiveSettings
 
 # These say where and how fast the work is done, and leave its result alone.
-_ARRANGEMENTS = {"overwrite", "offline", "device", "jobs", "ray", "private", "neutral_names", "save_tracks", "tracks"}
+_ARRANGEMENTS = {
+    *("overwrite", "offline", "device", "models_dir", "jobs", "ray"),
+    *("private", "neutral_names", "save_tracks", "tracks"),
+    *LiveSettings.model_fields,
+}
 _MODELS = ("detector", "pack", "recogniser")
 
 
 def shaping(values: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in values.items() if key not in _ARRANGEMENTS | set(LiveSettings.model_fields)}
+    return {key: value for key, value in values.items() if key not in _ARRANGEMENTS}
 
 
 def rendering_settings(settings: Settings) -> dict[str, Any]:
@@ -28,8 +32,9 @@ def rendering_settings(settings: Settings) -> dict[str, Any]:
             values[key] = str(Path(values[key]).absolute())
     if settings.keep:
         values["keep"] = [str(Path(photo).absolute()) for photo in settings.keep]
-    if settings.pseudonyms:
-        values["pseudonyms"] = str(Path(settings.pseudonyms).absolute())
+    for key, path in {"pseudonyms": settings.pseudonyms, "models_dir": settings.models_dir}.items():
+        if path:
+            values[key] = str(Path(path).expanduser().absolute())
     return values
 
 

@@ -17,6 +17,7 @@ from streamdeid.job.plan import Plan, make_folder, make_plan
 from streamdeid.job.report import report_on
 from streamdeid.media import whole_file
 from streamdeid.media.writing import write_errors
+from streamdeid.packs.choose import check_files
 from streamdeid.release.archive import move, open_archive
 from streamdeid.release.cluster import ray_pool
 from streamdeid.release.orders import Crew, Order, Outcome
@@ -55,6 +56,8 @@ def anonymise(
 
 def _run(plan: Plan, settings: Settings, report: Path | None, progress: bool) -> dict[str, Any]:
     began, orders = time.perf_counter(), prepare(plan, settings, report)
+    if not settings.ray:  # there, only the workers need the models
+        check_files(settings)
     if report:
         make_folder(report.parent)
         with write_errors(report):  # before the work, which can take days

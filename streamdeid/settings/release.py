@@ -3,22 +3,17 @@
 import os
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from streamdeid.settings.fields import Number, PositiveCount, Table
-
-
-def _place(value: Any) -> Any:
-    if value == "":  # an unset shell variable, which would switch the option off without a word
-        raise ValueError("should name a file or folder")
-    return os.path.expanduser(value) if isinstance(value, str | os.PathLike) else value  # noqa: PTH111
+from streamdeid.settings.packs import PathText
 
 
 def _several(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
-Place = Annotated[str, BeforeValidator(_place)]
+Place = Annotated[PathText, AfterValidator(os.path.expanduser)]
 
 
 class ReleaseSettings(Table):

@@ -6,7 +6,7 @@ import pytest
 from streamdeid import StreamdeidError
 from streamdeid.cli.main import main
 from streamdeid.corrections.track_file import TrackFile
-from streamdeid.detection.embedded import EmbeddedDetector
+from streamdeid.job.stages import DetectAndTrack
 from tests import faces
 from tests.media.awkward import write_video
 from tests.release.material import (
@@ -47,7 +47,7 @@ def on_the_left(content):
 def test_unedited_tracks_give_the_same_result_without_the_detector(tmp_path, monkeypatch):
     source, options = write_video(tmp_path / "in.mp4", faces.talking_head(3)), {"mode": "synthesise", "seed": 1}
     quick(source, tmp_path / "a.mp4", save_tracks=tmp_path / "t.json", **options)
-    monkeypatch.setattr(EmbeddedDetector, "detect", None)
+    monkeypatch.setattr(DetectAndTrack, "__call__", None)
     assert quick(source, tmp_path / "b.mp4", tracks=tmp_path / "t.json", **options)["faces_replaced"] == 3
     assert np.array_equal(pictures(tmp_path / "a.mp4"), pictures(tmp_path / "b.mp4"))
     content = json.loads((tmp_path / "t.json").read_text())
@@ -114,14 +114,15 @@ def test_a_key_typed_twice_is_not_lost(tracks):
 
 @pytest.fixture
 def blind_on_the_right(monkeypatch):
-    """The run misses a face that the audit, which asks for weaker detections, finds."""
-    detect = EmbeddedDetector.detect
+    """The run misses a face that the audit finds."""
+    detect = DetectAndTrack.__call__
 
-    def missing(self, rgb, least_score):
-        is_audit = least_score < 0.42 * self.sure_score
-        return [face for face in detect(self, rgb, least_score) if is_audit or face.centre_px[0] < 160]
+    def missing(self, frames):
+        for record in detect(self, frames):
+            record.faces = [face for face in record.faces if face.detection.centre_px[0] < 160]
+            yield record
 
-    monkeypatch.setattr(EmbeddedDetector, "detect", missing)
+    monkeypatch.setattr(DetectAndTrack, "__call__", missing)
 
 
 def test_a_held_file_is_corrected_and_released_and_no_other_is_redone(tmp_path, out, blind_on_the_right):

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from streamdeid.cli.flags.models import DETECTOR_HELP, RECOGNISER_HELP
+from streamdeid.cli.flags.models import DETECTOR_HELP, MODELS_DIR_HELP, RECOGNISER_HELP
 from streamdeid.cli.flags.parser import Commands, add_command, share
 
 
@@ -29,6 +29,7 @@ def add(commands: Commands) -> None:
     add("--match-cosine", type=_cosine, metavar="0..1", help="the recogniser's threshold for one pair (default: 0.363)")
     add("--coverage-only", action="store_true", help="check untouched faces and metadata, and not identity")
     add("--detector", metavar="NAME", help=DETECTOR_HELP)
+    add("--models-dir", metavar="FOLDER", help=MODELS_DIR_HELP)
     add("--start", metavar="TIME", help="where in the original a trimmed output starts")
     add("--end", metavar="TIME", help="where in the original it ends")
     add("--offline", action="store_true", help="never use the network")

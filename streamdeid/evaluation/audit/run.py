@@ -34,14 +34,14 @@ class AuditOptions:
 def audit(
     original: Path, anonymised: Path, options: AuditOptions, settings: Settings, *, progress: bool = False
 ) -> dict[str, Any]:
-    """Gives the report. Of the settings it reads `detector`, `offline`, `overwrite`, `start` and `end`."""
+    """Gives the report. Of the settings it reads `detector`, `models_dir`, `offline`, `overwrite`, `start` and `end`."""
     pairs, skipped = pair_files(original, anonymised)
     targets = [path for path in (options.report, options.html) if path]
     check_targets(targets, [path for pair in pairs for path in pair if path], overwrite=settings.overwrite)
     for target in targets:  # before the work, which can take hours
         make_folder(target.parent)
-    recogniser, identity_not_checked = _recogniser(options, settings.offline)
-    finder = FaceFinder(open_detector(settings.detector, offline=settings.offline))
+    recogniser, identity_not_checked = _recogniser(options, settings)
+    finder = FaceFinder(open_detector(settings.detector, offline=settings.offline, models_dir=settings.models_dir))
     scanner = Scanner(finder, recogniser, options.match_cosine, snapshots=options.html is not None)
     with cores_shared_between_stages():
         bar = tqdm(pairs, unit="file", leave=False, disable=not progress or len(pairs) == 1)
@@ -61,11 +61,11 @@ def audit(
     return report
 
 
-def _recogniser(options: AuditOptions, offline: bool) -> tuple[Recogniser | None, str | None]:
+def _recogniser(options: AuditOptions, settings: Settings) -> tuple[Recogniser | None, str | None]:
     if options.coverage_only:
         return None, "--coverage-only was given"
     try:
-        return open_recogniser(options.recogniser, offline=offline), None
+        return open_recogniser(options.recogniser, offline=settings.offline, models_dir=settings.models_dir), None
     except NoRecogniserError as error:
         return None, str(error)
 
