@@ -34,7 +34,7 @@ class AuditOptions:
 def audit(
     original: Path, anonymised: Path, options: AuditOptions, settings: Settings, *, progress: bool = False
 ) -> dict[str, Any]:
-    """Gives the report. Of the settings it reads `detector`, `models_dir`, `offline`, `overwrite`, `start` and `end`."""
+    """Gives the report. The settings it reads: `detector`, `models_dir`, `offline`, `overwrite`, `start` and `end`."""
     pairs, skipped = pair_files(original, anonymised)
     targets = [path for path in (options.report, options.html) if path]
     check_targets(targets, [path for pair in pairs for path in pair if path], overwrite=settings.overwrite)
