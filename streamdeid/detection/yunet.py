@@ -1,12 +1,13 @@
-"""YuNet (Wu, Peng and Yu 2023), on OpenCV's own runner."""
+"""YuNet (Wu, Peng and Yu 2023), on ONNX Runtime."""
 
-import threading
 from pathlib import Path
 
 import cv2
 import numpy as np
 
+from streamdeid.detection.any_size import for_any_size
 from streamdeid.detection.detector import Detector
+from streamdeid.detection.network import Network, padded_to_grid
 from streamdeid.hub import HubFile
 
 YUNET_FILE = HubFile(
@@ -15,31 +16,36 @@ YUNET_FILE = HubFile(
     name="face_detection_yunet_2023mar.onnx",
     sha256="8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
 )
+_STRIDES = (8, 16, 32)
+_OUTPUTS = [f"{kind}_{stride}" for stride in _STRIDES for kind in ("cls", "obj", "bbox", "kps")]
+_SAME_BOX_OVERLAP = 0.7
 
 
 class YuNetDetector(Detector):
     name = "yunet"
     sure_score = 0.6
     smallest_when_shrunk_px = 40
+    searches_windows = True
 
-    def __init__(self, path: Path) -> None:
-        self._lock = threading.Lock()  # the runner keeps its input size and its buffers between calls
-        level = cv2.utils.logging.getLogLevel()
-        # OpenCV 5 warns about a back-end option that its own wrapper sets.
-        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
-        try:
-            self._runner = cv2.FaceDetectorYN.create(str(path), "", (320, 320), nms_threshold=0.7, top_k=50_000)
-        finally:
-            cv2.utils.logging.setLogLevel(level)
+    def __init__(self, path: Path, cuda_index: int | None = None) -> None:
+        self._network = Network(for_any_size(path.read_bytes()), cuda_index)
 
     def candidates(self, rgb: np.ndarray, least_score: float) -> np.ndarray:
-        below, beside = (max(0, 64 - side) for side in rgb.shape[:2])
-        bgr = cv2.copyMakeBorder(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), 0, below, 0, beside, cv2.BORDER_CONSTANT)
-        with self._lock:
-            self._runner.setInputSize((bgr.shape[1], bgr.shape[0]))
-            self._runner.setScoreThreshold(least_score)
-            rows = self._runner.detect(bgr)[1]
-        if rows is None:
-            return np.zeros((0, 6))
-        across = rows[:, 6:8] - rows[:, 4:6]
-        return np.c_[rows[:, :2], rows[:, :2] + rows[:, 2:4], np.arctan2(across[:, 1], across[:, 0]), rows[:, 14]]
+        padded = padded_to_grid(rgb, 0)
+        outputs = self._network.run(np.array(cv2.split(padded)[::-1], np.float32)[None], _OUTPUTS)
+        found = [np.zeros((0, 6))]
+        for level, stride in enumerate(_STRIDES):
+            is_face, is_object, boxes, points = (output[0] for output in outputs[4 * level : 4 * level + 4])
+            scores = np.sqrt(is_face * is_object)[:, 0]
+            cells = np.flatnonzero(~(scores < least_score))  # keeps NaN, so that it is noticed
+            if not len(cells):
+                continue
+            centre = (np.column_stack(np.divmod(cells, padded.shape[1] // stride)[::-1]) + boxes[cells, :2]) * stride
+            half = np.exp(boxes[cells, 2:]) * stride / 2
+            across, down = (points[cells, 2:4] - points[cells, :2]).T  # from eye to eye
+            found.append(np.column_stack([centre - half, centre + half, np.arctan2(down, across), scores[cells]]))
+        rows = np.concatenate(found)
+        if len(rows) < 2 or not np.isfinite(rows).all():
+            return rows
+        sized = np.column_stack([rows[:, :2], rows[:, 2:4] - rows[:, :2]])
+        return rows[list(cv2.dnn.NMSBoxes(sized.tolist(), rows[:, 5].tolist(), 0, _SAME_BOX_OVERLAP))]

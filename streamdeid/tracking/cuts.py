@@ -15,8 +15,8 @@ class CutFinder:
         self._usual_change = 0.0
 
     def is_cut(self, rgb: np.ndarray) -> bool:
-        step = max(1, min(rgb.shape[:2]) // 144)
-        thumbnail = cv2.resize(rgb[::step, ::step], _THUMBNAIL, interpolation=cv2.INTER_AREA).astype(np.float32)
+        sampled = cv2.resize(rgb, [8 * side for side in _THUMBNAIL], interpolation=cv2.INTER_NEAREST)
+        thumbnail = cv2.resize(sampled, _THUMBNAIL, interpolation=cv2.INTER_AREA).astype(np.float32)
         thumbnail -= thumbnail.mean()
         thumbnail /= thumbnail.std() + 4
         previous, self._previous = self._previous, thumbnail

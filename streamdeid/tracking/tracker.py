@@ -1,22 +1,24 @@
 """Link detections over time, and say where each face is in the frames in which it was missed."""
 
 import itertools
+import statistics
+from collections import deque
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from streamdeid.detection.detector import Detection, overlaps
 
-MEMORY_FRAMES = 45  # a face that comes back within this time keeps its track, and so its stranger
+# A face that comes back within this time keeps its track, and so its stranger. Faster video gets more frames.
+MEMORY_FRAMES, _USUAL_FRAMES_PER_SECOND, _FASTEST_PACE = 45, 30, 8
 # As shares of the sure score: what continues a track, and what confirms one if it lasts.
 WEAK_SHARE, LIKELY_SHARE = 0.45, 0.7
 _NO_MATCH = 1e3
 
 
 def counts_in_a_still(face: Detection, sure_score: float) -> bool:
-    """A video gives a face many chances to be sure, and a still picture one. Missing a large face costs most."""
-    return bool(face.score >= sure_score * np.interp(face.size_px, (56, 96), (LIKELY_SHARE, WEAK_SHARE)))
+    """A video gives a face many chances to be sure, and a still picture one."""
+    return max(face.score, face.lenient_score) >= sure_score * LIKELY_SHARE
 
 
 @dataclass
@@ -33,9 +35,9 @@ class _Track:
             (self.seen[last].centre_px - self.seen[first].centre_px) / max(1, abs(last - first)) * np.sign(last - first)
         )
 
-    def expected_centre_px(self, frame: int) -> np.ndarray:
+    def expected_centre_px(self, frame: int, pace: float) -> np.ndarray:
         recent = list(self.seen)[-4:]
-        return self.seen[recent[-1]].centre_px + self.velocity_px(recent) * min(frame - recent[-1], 12)
+        return self.seen[recent[-1]].centre_px + self.velocity_px(recent) * min(frame - recent[-1], 12 * pace)
 
     def extended(self, frames: list[int], frame: int) -> Detection:
         """From the last of `frames` to `frame`. The face may have kept moving or stopped, so the box covers both."""
@@ -66,16 +68,23 @@ class Tracker:
         self._numbers = itertools.count()
         self._scene = 0
         self._scenes: dict[int, int] = {}
+        self._clock: deque[tuple[int, float]] = deque(maxlen=16)  # frame, seconds
+        self._pace = 1.0  # the frame rate over the usual one, if it is faster
 
     @property
     def live_tracks(self) -> frozenset[int]:
         return frozenset(track.number for track in self._tracks)
 
-    def update(self, frame: int, detections: list[Detection], *, cut: bool = False) -> None:
+    def update(
+        self, frame: int, detections: list[Detection], *, cut: bool = False, time_seconds: float | None = None
+    ) -> None:
+        if time_seconds is not None:
+            self._keep_time(frame, time_seconds)
         self._scene += cut
         self._scenes[frame] = self._scene
         tracks = [track for track in self._tracks if track.scene == self._scene]
-        tracks = [track for track in tracks if frame - max(track.seen) <= (MEMORY_FRAMES if track.confirmed else 3)]
+        memory_frames = MEMORY_FRAMES * self._pace
+        tracks = [track for track in tracks if frame - max(track.seen) <= (memory_frames if track.confirmed else 3)]
         owners = self._match(frame, tracks, detections) if tracks and detections else {}
         for index, detection in enumerate(detections):
             if (track := owners.get(index)) is None:
@@ -102,6 +111,13 @@ class Tracker:
         self._forget(frame)
         return faces
 
+    def _keep_time(self, frame: int, time_seconds: float) -> None:
+        self._clock.append((frame, time_seconds))
+        if steps := [(end - start) / (to - at) for (at, start), (to, end) in itertools.pairwise(self._clock)]:
+            # A caller's own frames have no times. They may well come at 60 a second.
+            step_seconds = statistics.median(steps) or 1 / 60
+            self._pace = min(max(1 / (step_seconds * _USUAL_FRAMES_PER_SECOND), 1), _FASTEST_PACE)
+
     def _infer(self, track: _Track, frame: int) -> Detection | None:
         before = [seen for seen in track.seen if seen < frame][-4:]
         after = [seen for seen in track.seen if seen > frame][:4]
@@ -116,19 +132,29 @@ class Tracker:
         last = [max(track.seen) for track in tracks]
         missed = (frame - 1 - np.array(last))[:, None]
         size = np.array([track.seen[at].size_px for track, at in zip(tracks, last, strict=True)])[:, None]
-        expected = np.array([track.expected_centre_px(frame) for track in tracks])[:, None]
+        expected = np.array([track.expected_centre_px(frame, self._pace) for track in tracks])[:, None]
         distance = np.linalg.norm(expected - [face.centre_px for face in detections], axis=2) / size
         growth = np.abs(np.log([face.size_px for face in detections] / size))
         doubt = np.array([0.0 if track.confirmed else 0.5 for track in tracks])[:, None]
         cost = distance + growth + doubt + np.minimum(0.05 * missed, 0.4) - [face.score for face in detections]
         cost[(distance > np.minimum(0.9 + 0.1 * missed, 1.5)) | (growth > 0.6)] = _NO_MATCH
-        # Capped, so that one good match is never traded for two poor ones.
-        pairs = zip(*linear_sum_assignment(cost.clip(max=2.0)), strict=True)
-        return {int(column): tracks[row] for row, column in pairs if cost[row, column] < _NO_MATCH}
+        return {column: tracks[row] for row, column in _cheapest_pairs(cost)}
 
     def _forget(self, frame: int) -> None:
-        keep_frames = max(MEMORY_FRAMES, self._extend_frames)
+        keep_frames = max(MEMORY_FRAMES * self._pace, self._extend_frames)
         self._tracks = [t for t in self._tracks if frame - max(t.seen) <= (keep_frames if t.confirmed else 3)]
         for track in self._tracks:
             for old in [seen for seen in track.seen if seen <= frame][:-4]:
                 del track.seen[old]
+
+
+def _cheapest_pairs(cost: np.ndarray) -> list[tuple[int, int]]:
+    """Rows and columns, each used at most once."""
+    possible = cost < _NO_MATCH
+    rows, columns = np.nonzero(possible)
+    if len(set(rows)) < len(rows) or len(set(columns)) < len(columns):
+        from scipy.optimize import linear_sum_assignment  # slow to import, and needed only once faces come close
+
+        # Capped, so that one good match is never traded for two poor ones.
+        rows, columns = linear_sum_assignment(cost.clip(max=2.0))
+    return [pair for pair in zip(rows.tolist(), columns.tolist(), strict=True) if possible[pair]]

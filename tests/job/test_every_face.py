@@ -46,7 +46,7 @@ CASES = {
 
 @pytest.mark.parametrize("case", CASES)
 def test_a_face_that_gets_through_would_be_noticed(case, run_frames, monkeypatch):
-    monkeypatch.setattr("streamdeid.detection.detector.Detector.detect", lambda *_: [])
+    monkeypatch.setattr("streamdeid.detection.video_search.VideoSearch.detect", lambda *_: [])
     picture, box = CASES[case]()
     assert is_untouched(picture, run_frames([picture], mode="solid")[0][0], box)
 
@@ -100,7 +100,9 @@ def test_a_cut_starts_a_new_track_and_a_new_stranger(run_frames):
     after, report = run_frames([first] * 3 + [second] * 3)
     assert (report["tracks"], report["faces_replaced"]) == (2, 6)
     assert is_untouched(after[0], after[2], box)
-    assert not is_untouched(after[2], after[3], box)
+    left, top, right, bottom = box.astype(int)
+    changes = np.abs(np.diff(np.array(after, int)[:, top:bottom, left:right], axis=0)).mean(axis=(1, 2, 3))
+    assert changes[2] > 3 * np.delete(changes, 2).max()
 
 
 def test_a_small_face_is_masked_and_counted(run_frames):

@@ -48,7 +48,8 @@ def test_weak_detections_continue_a_track_both_ways_but_start_none():
 
 def test_a_still_picture_needs_less():
     tracker = Tracker(sure_score=0.5, extend_frames=4)
-    tracker.update(0, [face(50, score=0.4), face(200, score=0.3), Detection(np.array([0, 200, 99, 300]), 0.0, 0.3)])
+    large = Detection(np.array([0, 200, 99, 300]), 0.0, score=0.3, lenient_score=0.45)
+    tracker.update(0, [face(50, score=0.4), face(200, score=0.3), large])
     tracker.confirm_for_still()
     assert list(tracker.faces_at(0)) == [0, 2]
 
@@ -81,6 +82,17 @@ def test_nothing_crosses_a_cut():
 @pytest.mark.parametrize(("away", "track"), [(30, 0), (MEMORY_FRAMES + 5, 1)])
 def test_someone_who_comes_back_soon_is_the_same_track(away, track):
     assert list(follow([[face(50)]] + [[]] * away + [[face(50)]])[-1]) == [track]
+
+
+@pytest.mark.parametrize(("rate", "is_timed"), [(10, True), (30, True), (60, True), (120, True), (60, False)])
+@pytest.mark.parametrize(("hidden_seconds", "track"), [(1, 0), (5, 1)])
+def test_someone_hidden_for_a_second_keeps_their_track_at_any_frame_rate(rate, is_timed, hidden_seconds, track):
+    tracker = Tracker(sure_score=0.5, extend_frames=4)
+    for index in range(back := 5 + hidden_seconds * rate):
+        tracker.update(index, [face(50)] if index < 5 else [], time_seconds=is_timed * index / rate)
+        tracker.faces_at(index)
+    tracker.update(back, [face(50)], time_seconds=is_timed * back / rate)
+    assert list(tracker.faces_at(back)) == [track]
 
 
 def test_ended_tracks_are_forgotten():

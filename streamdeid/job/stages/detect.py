@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from streamdeid.detection.detector import Detector
+from streamdeid.detection.video_search import VideoSearch
 from streamdeid.job.records import Face, TrackedFrame
 from streamdeid.media import Frame
 from streamdeid.runtime.stage import Stage, with_look_ahead
@@ -17,9 +18,10 @@ class DetectAndTrack(Stage[Frame, TrackedFrame]):
     name = "detect"
 
     def __init__(self, detector: Detector, settings: Settings) -> None:
-        self._detector, self._look_ahead_frames = detector, settings.look_ahead_frames
-        self._sure_score = detector.sure_score * (1.5 - settings.sensitivity)
-        self._tracker = Tracker(sure_score=self._sure_score, extend_frames=settings.extend_frames)
+        self._look_ahead_frames = settings.look_ahead_frames
+        sure_score = detector.sure_score * (1.5 - settings.sensitivity)
+        self._search = VideoSearch(detector, least_score=WEAK_SHARE * sure_score, sure_score=sure_score)
+        self._tracker = Tracker(sure_score=sure_score, extend_frames=settings.extend_frames)
         self._cuts = CutFinder()
 
     def __call__(self, records: Iterable[Frame]) -> Iterator[TrackedFrame]:
@@ -31,7 +33,6 @@ class DetectAndTrack(Stage[Frame, TrackedFrame]):
 
     def _detect(self, frame: Frame) -> Frame:
         rgb = frame.rgb()
-        self._tracker.update(
-            frame.index, self._detector.detect(rgb, WEAK_SHARE * self._sure_score), cut=self._cuts.is_cut(rgb)
-        )
+        faces = self._search.detect(rgb)
+        self._tracker.update(frame.index, faces, cut=self._cuts.is_cut(rgb), time_seconds=frame.time_seconds)
         return frame

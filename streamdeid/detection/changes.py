@@ -1,0 +1,53 @@
+"""Tell where a picture has changed since each place in it was last searched."""
+
+import cv2
+import numpy as np
+
+from streamdeid.detection.detector import halved
+from streamdeid.detection.windows import CELL_PX, cells_in
+
+# By a cell's range of grey: the most that a mean over 6 x 6 px may change and not count. A face in darkness or haze
+# changes little. A blank wall flickers with the exposure and the codec, but is still blank.
+_ALLOWED = np.where(np.arange(256) <= 4, 255, np.clip(np.arange(256) // 8, 1, 4))
+_CELL = CELL_PX // 2  # in the half-size copy, which has half the noise
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
+
+
+class Changes:
+    """Compares with the picture as it was searched, not with the frame before, so a slow drift or fade adds up."""
+
+    def __init__(self, first: np.ndarray) -> None:
+        self._latest = _small_and_grey(first)
+        self._searched = self._latest.copy()
+
+    def find(self, rgb: np.ndarray) -> np.ndarray:
+        """One flag for each cell of the next picture, which has the size of the first."""
+        self._latest = _small_and_grey(rgb)
+        # Both ways round, or a smooth face could hide within the range of a busy background.
+        change = cv2.max(_beyond(self._latest, self._searched), _beyond(self._searched, self._latest))
+        contrast = _by_cell(np.maximum, self._latest) - _by_cell(np.minimum, self._latest)
+        return _by_cell(np.maximum, cv2.blur(change, (3, 3))) > _ALLOWED[contrast]
+
+    def note_searched(self, box_px: np.ndarray) -> None:
+        """Take the latest picture as searched inside this box."""
+        left, top, right, bottom = box_px // 2
+        self._searched[top:bottom, left:right] = self._latest[top:bottom, left:right]
+
+
+def _small_and_grey(rgb: np.ndarray) -> np.ndarray:
+    grey = cv2.cvtColor(halved(rgb), cv2.COLOR_RGB2GRAY)
+    below, beside = (cells * _CELL - side for cells, side in zip(cells_in(rgb.shape), grey.shape, strict=True))
+    return cv2.copyMakeBorder(grey, 0, below, 0, beside, cv2.BORDER_REPLICATE)
+
+
+def _by_cell(combine: np.ufunc, values: np.ndarray) -> np.ndarray:
+    for _ in range(2):  # NumPy is quick only across whole rows
+        values = cv2.transpose(combine.reduce(values.reshape(-1, _CELL, values.shape[1]), axis=1))
+    return values
+
+
+def _beyond(grey: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """How far each value is outside the range of its neighbours in the other picture. Noise and tremor are inside."""
+    return cv2.max(
+        cv2.subtract(grey, cv2.dilate(other, _NEIGHBOURS)), cv2.subtract(cv2.erode(other, _NEIGHBOURS), grey)
+    )

@@ -1,0 +1,135 @@
+"""The search that skips unchanged places, against `Detector.detect` on every whole frame."""
+
+from copy import copy
+from itertools import pairwise
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from streamdeid.detection.changes import Changes
+from streamdeid.detection.detector import overlaps
+from streamdeid.detection.video_search import SWEEP_BANDS, SWEEP_EVERY_FRAMES, VideoSearch
+from streamdeid.detection.windows import CELL_PX, windows_over
+from tests import faces
+
+LEAST, SURE = 0.27, 0.6
+
+
+def room(width=352, height=224):
+    texture = cv2.GaussianBlur(np.random.default_rng(0).normal(0, 40, (height, width)), (0, 0), 3)
+    return (faces.backdrop(width, height) + texture[..., None]).astype(np.uint8)
+
+
+def with_face(centre, height_px, picture=None):
+    picture = room() if picture is None else picture.copy()
+    faces.add_face(picture, centre, height_px)
+    return picture
+
+
+def searched(detector, frames):
+    """Each frame's faces, and the area that went through the network over the frame's."""
+    spy, areas = copy(detector), []
+    spy.candidates = lambda rgb, least: areas.append(rgb.size) or detector.candidates(rgb, least)
+    search, found, shares = VideoSearch(spy, least_score=LEAST, sure_score=SURE), [], []
+    for rgb in frames:
+        areas.clear()
+        found.append(search.detect(rgb))
+        shares.append(sum(areas) / rgb.size)
+    return found, shares
+
+
+def assert_agree(found, plain):
+    sure = [face for face in plain if face.score >= SURE + 0.05]
+    assert sure
+    for face in sure:
+        overlap = overlaps(face.box_px, np.reshape([other.box_px for other in found], (-1, 4)))
+        assert overlap.max(initial=0) > 0.75
+        assert found[overlap.argmax()].score >= max(SURE, face.score - 0.1)
+
+
+@pytest.mark.parametrize("size", [(352, 224), (1, 1), (700, 3), (33, 65)])
+def test_the_first_frame_of_each_size_is_searched_whole(any_detector, size):
+    picture = with_face((100, 90), 70, room(*size))
+    found, plain = (
+        searched(any_detector, [room(320, 200), picture])[0][-1],
+        any_detector.detect(picture, LEAST),
+    )
+    assert [face.box_px.tolist() for face in found] == [face.box_px.tolist() for face in plain]
+
+
+def test_a_still_scene_with_sensor_noise_is_hardly_searched(any_detector):
+    noise = np.random.default_rng(0).normal(0, 2, (8, 224, 352, 3))
+    assert np.mean(searched(any_detector, (room() + noise).round().astype(np.uint8))[1][1:]) < 0.1
+
+
+@pytest.mark.parametrize(("gain", "haze"), [(1, 0), (0.15, 0), (0.25, 150)])
+@pytest.mark.parametrize(
+    ("centre", "height_px"), [((160, 96), 32), ((201, 135), 40), ((340, 30), 60), ((150, 110), 150)]
+)
+def test_a_face_in_one_frame_is_found_however_small_or_faint(any_detector, centre, height_px, gain, haze):
+    empty, full = ((rgb * gain + haze).astype(np.uint8) for rgb in (room(), with_face(centre, height_px)))
+    found, _ = searched(any_detector, [empty, empty, full, empty])
+    assert_agree(found[2], any_detector.detect(full, LEAST))
+    assert [face for face in found[3] if face.score >= SURE] == []
+
+
+@pytest.mark.parametrize("centre", [(160, 96), (168, 104), (175, 81)])
+def test_a_dim_face_of_16_px_is_found_wherever_it_lies_on_the_grid(detector, centre):
+    empty, full = room() // 3, with_face(centre, 16) // 3
+    (face,), (plain,) = searched(detector, [empty, full])[0][1], detector.detect(full, LEAST)
+    assert (face.score, *face.centre_px / 20) == pytest.approx((plain.score, *plain.centre_px / 20), abs=0.1)
+
+
+def test_a_fade_too_slow_to_see_between_frames_adds_up(any_detector):
+    empty, full = room(224, 160) // 4, with_face((100, 70), 40, room(224, 160)) // 4
+    changes = Changes(empty)
+    frames = [cv2.addWeighted(empty, 1 - share, full, share, 0) for share in np.linspace(0, 1, 60)]
+    assert not any(Changes(before).find(after).any() for before, after in pairwise(frames))
+    assert changes.find(frames[20]).any()
+    found, _ = searched(any_detector, frames[:40])
+    assert_agree(found[-1], any_detector.detect(frames[39], LEAST))
+
+
+def test_a_face_is_found_whole_when_only_its_hidden_part_changes(any_detector):
+    full = with_face((176, 112), 64)
+    hidden = full.copy()
+    hidden[:120] = room()[:120]
+    assert_agree(searched(any_detector, [hidden, full])[0][1], any_detector.detect(full, LEAST))
+
+
+def test_a_face_that_keeps_still_is_found_in_every_frame(any_detector):
+    found, shares = searched(any_detector, [with_face((90, 80), 40)] * 9)
+    assert all(faces_found[0].score >= SURE for faces_found in found)
+    assert max(shares[1:]) < 0.5
+
+
+def test_the_middle_of_a_large_face_is_skipped_but_not_a_face_at_its_edge(any_detector):
+    large = with_face((330, 330), 560, room(704, 672))
+    talking = large.copy()
+    talking[330:440, 270:390] = large[320:430, 270:390]
+    joined = with_face((110, 570), 40, large)
+    found, shares = searched(any_detector, [large, talking, joined])
+    assert shares[1] < 0.16  # the coarser levels alone
+    assert_agree(found[2], any_detector.detect(joined, LEAST))
+
+
+def test_a_change_that_goes_unnoticed_is_found_by_the_sweep(detector, monkeypatch):
+    find = Changes.find
+    monkeypatch.setattr(Changes, "find", lambda *arguments: find(*arguments) & False)
+    frames = [room(192, 192), *[with_face((90, 20), 30, room(192, 192))] * SWEEP_BANDS * SWEEP_EVERY_FRAMES]
+    found, _ = searched(detector, frames)
+    assert (len(found[1]), len(found[-1])) == (0, 1)
+
+
+@settings(max_examples=60, derandomize=True, deadline=None, database=None)
+@given(st.integers(1, 60), st.integers(1, 30), st.sampled_from([0.002, 0.02, 0.2]), st.integers(0, 99))
+def test_each_marked_cell_is_in_one_window_with_all_its_neighbours(rows, columns, share, seed):
+    cells = np.random.default_rng(seed).random((2 * rows, 2 * columns)) < share
+    windows = windows_over(cells) // CELL_PX
+    marked = np.argwhere(cells)[:, None, ::-1]
+    holds = (windows[:, :2] <= (marked - 1).clip(0)) & (windows[:, 2:] >= np.minimum(marked + 2, cells.shape[::-1]))
+    assert holds.all(axis=2).any(axis=1).all()
+    assert (windows[:, 2:] - windows[:, :2]).prod(axis=1).sum() <= cells.size
