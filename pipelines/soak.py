@@ -20,7 +20,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from pipelines.rig.footage import Footage, pictures_in, write_clip
+from pipelines.rig.footage import Footage, leaked, pictures_in, write_clip
 from pipelines.rig.processes import PASSWORD, Camera, Program, Relay, Server, wait_for
 from pipelines.rig.viewer import Viewer
 
@@ -46,6 +46,13 @@ def kill_children(relay: Relay) -> None:
         child.kill()
 
 
+def has_ended(process: psutil.Process) -> bool:
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
 def resources(relay: Relay) -> dict[str, float]:
     parent = psutil.Process(relay.process.pid)
     family = [parent, *parent.children()]
@@ -65,9 +72,7 @@ def exposure(pictures: Iterable[np.ndarray], footage: dict[int, Footage]) -> dic
 def soak(folder: Path, minutes: float, rounds: int) -> dict:
     footage = {size[0]: Footage.of_one_face(LOOP_FRAMES, size) for size in SIZES}
     clips = [write_clip(folder / f"{width}.mp4", each.pictures, RATE) for width, each in footage.items()]
-    # The check must be able to fail: the camera's frames, encoded once more as the relay would, are all exposed.
-    leaks = [write_clip(folder / f"leak-{clip.name}", pictures_in(clip), RATE) for clip in clips]
-    control = exposure((picture for leak in leaks for picture in pictures_in(leak)), footage)
+    control = exposure((picture for clip in clips for picture in leaked(clip, folder / "leak.mp4", RATE)), footage)
     with ExitStack() as running:
         source, target = running.enter_context(Server(folder)), running.enter_context(Server(folder))
         camera = running.enter_context(Camera(clips[0], source.url("camera"), folder))
@@ -107,12 +112,14 @@ def soak(folder: Path, minutes: float, rounds: int) -> dict:
         totals = ("frames", "frames_dropped", "faces_replaced", "faces_masked", "reconnects", "clock_jumps")
         counts = {name: relay.metric(f"{name}_total") for name in totals}
         cores = sum(psutil.Process(relay.process.pid).cpu_times()[:2]) / elapsed
+        children = psutil.Process(relay.process.pid).children()
         relay.kill()
+        wait_for(lambda: all(map(has_ended, children)), "the killed relay's child to end", 10)
 
     recordings = [exposure(pictures_in(path), footage) for path in sorted((folder / "recordings").glob("*.mp4"))]
     # The first round is the warm-up. Each later one meets the same faults in the same order.
     by_round = [readings[start + 1 : start + 1 + len(faults)] for start in range(0, rounds * len(faults), len(faults))]
-    log = relay.log.read_text()
+    print(log := relay.log.read_text(), file=sys.stderr)
     return {
         "minutes": round(elapsed / 60, 1),
         "kills_and_stalls": rounds * sum(name.startswith(("kill", "stall")) for name in faults),

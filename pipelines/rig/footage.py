@@ -8,6 +8,9 @@ from pathlib import Path
 import av
 import numpy as np
 
+from streamdeid import Settings
+from streamdeid.live.encoder import live_encoder
+
 faces = import_module("tests.faces")  # by name, since the tests have no type annotations to check
 _BITS = 8
 
@@ -26,9 +29,9 @@ def numbered(picture: np.ndarray, number: int) -> np.ndarray:
     return picture
 
 
-def write_clip(path: Path, pictures: Iterable[np.ndarray], rate: int, codec: str = "libx264") -> Path:
+def write_clip(path: Path, pictures: Iterable[np.ndarray], rate: int, codec: str = "libx264", **tuning: str) -> Path:
     """As a camera encodes: no B-frames, and a key frame each second."""
-    options = {"preset": "superfast", "tune": "zerolatency", "crf": "23", "g": str(rate)}
+    options = {"preset": "superfast", "tune": "zerolatency", "crf": "23", "g": str(rate)} | tuning
     options |= {"x265-params": "log-level=none:open-gop=0"} if codec == "libx265" else {}
     with av.open(path, "w") as container:
         stream = container.add_stream(codec, rate, options)
@@ -45,6 +48,12 @@ def pictures_in(path: Path) -> Iterator[np.ndarray]:
     with av.open(path) as container:
         for frame in container.decode(video=0):
             yield frame.to_ndarray(format="rgb24", threads=1)
+
+
+def leaked(clip: Path, copy: Path, rate: int) -> Iterator[np.ndarray]:
+    """What a relay that changed nothing would send. A check for exposure must fail on every one of these."""
+    codec, options = live_encoder(Settings())
+    return pictures_in(write_clip(copy, pictures_in(clip), rate, codec.name, **options))
 
 
 @dataclass

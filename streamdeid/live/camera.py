@@ -20,7 +20,6 @@ from streamdeid.live.status import Status, reason_for
 from streamdeid.runtime.stage import Stage
 from streamdeid.runtime.threads import run_in_threads
 
-BUSY_FRAMES = 4  # besides those held for looking ahead: enough to keep each heavy stage at work
 STRANGER_LOOK_AHEAD_FRAMES = 1  # delay is better spent on finding faces than on choosing their strangers
 CAUGHT_UP_SECONDS = 30.0
 log = logging.getLogger(__name__)
@@ -82,7 +81,7 @@ class Camera:
         brief = min(settings.look_ahead_frames, STRANGER_LOOK_AHEAD_FRAMES)
         detect, *_ = self._models.stages(settings, counts.tally, name)
         _, *replace = self._models.stages(settings.model_copy(update={"look_ahead_frames": brief}), counts.tally, name)
-        admit = Admit(self.inbox, settings.look_ahead_frames + brief + BUSY_FRAMES)
+        admit = Admit(self.inbox, held_frames=settings.look_ahead_frames + brief)
         send = Send(self.inbox, Encoder(feed, settings), self.outputs, self._sent)
         return [admit, detect, Shed(self.inbox, counts), *replace, send]
 

@@ -25,7 +25,8 @@ from streamdeid.settings import Settings
 LIVE_QUALITY = 23
 KEY_FRAME_SECONDS = 1.0  # how long a viewer, a new segment or a reconnected server waits at most
 _WITHOUT_DELAY = {
-    "libx264": {"preset": "superfast", "tune": "zerolatency"},
+    # The fastest preset, with the cheap tools that keep a recording small put back.
+    "libx264": {"preset": "ultrafast", "tune": "zerolatency", "x264-params": "cabac=1:deblock=0,0:8x8dct=1"},
     "libx265": {"preset": "ultrafast", "tune": "zerolatency", "x265-params": "log-level=none:open-gop=0"},
     "h264_nvenc": {"delay": "0", "zerolatency": "1"},
     "hevc_nvenc": {"delay": "0", "zerolatency": "1"},

@@ -12,18 +12,24 @@ from streamdeid.media import Frame
 from streamdeid.packs.pack import MaskReason
 from streamdeid.runtime.stage import Stage
 
+# Besides those held for looking ahead: enough to keep each heavy stage at work. Any more would only grow old.
+BUSY_FRAMES, BUSY_FRAMES_WHEN_DROPPING = 4, 2
+
 
 class Admit(Stage[None, Frame]):
     name = "admit"
 
-    def __init__(self, inbox: Inbox, most_inside: int) -> None:
-        self._inbox, self._most_inside = inbox, most_inside
+    def __init__(self, inbox: Inbox, held_frames: int) -> None:
+        self._inbox, self._held_frames = inbox, held_frames
 
     def __call__(self, records: Iterable[None]) -> Iterator[Frame]:
         indices = itertools.count()  # the tracker needs them consecutive, whatever was dropped
-        while captured := self._inbox.take(self._most_inside):
+        while captured := self._inbox.take(self._most_inside()):
             captured.frame.index = next(indices)
             yield captured.frame
+
+    def _most_inside(self) -> int:
+        return self._held_frames + (BUSY_FRAMES_WHEN_DROPPING if self._inbox.load() == Load.DROPPING else BUSY_FRAMES)
 
     def interrupt(self) -> None:
         self._inbox.stop_serving()

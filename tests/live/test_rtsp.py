@@ -7,16 +7,16 @@ import av
 import numpy as np
 import psutil
 
-from pipelines.rig.footage import number_of, pictures_in, write_clip
+from pipelines.rig.footage import leaked, number_of, write_clip
 from pipelines.rig.processes import PASSWORD, Camera, wait_for
 from pipelines.rig.viewer import Viewer
 from tests.live.mjpeg import RATE
 
 
 def test_the_check_for_exposure_sees_every_leaked_face(footage, loop, tmp_path):
-    leaked = list(pictures_in(write_clip(tmp_path / "leak.mp4", pictures_in(loop), RATE)))
-    assert [number_of(picture) for picture in leaked] == list(range(len(footage.pictures)))
-    assert all(map(footage.is_exposed, leaked))
+    pictures = list(leaked(loop, tmp_path / "leak.mp4", RATE))
+    assert [number_of(picture) for picture in pictures] == list(range(len(footage.pictures)))
+    assert all(map(footage.is_exposed, pictures))
 
 
 def test_a_relay_starts_before_its_server_and_outlives_it(
