@@ -48,7 +48,10 @@ def refusal(tmp_path, monkeypatch, capfd):
         (f"{CAMERA} -o rec.avi", "recorded as MP4"),
         (f"{CAMERA} -o file.mp4/rec", "cannot write in this folder"),
         (f"{CAMERA} -o rec --report file.mp4", "already exists"),
-        (f"{CAMERA} -o rec --start 2", "only for files"),
+        *[
+            (f"{CAMERA} -o rec --{flag} 2", f"(--{flag}) is only for files")
+            for flag in ("start", "keep", "pseudonyms", "tracks", "save-tracks", "jobs", "ray")
+        ],
         (f"{CAMERA} -o rec --codec vp9", "h264, hevc"),
         (f"{CAMERA} -o rec --quality 99", "quality must be"),
         (f"{CAMERA} -o rec --retain 365", "its unit"),
