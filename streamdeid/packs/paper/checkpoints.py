@@ -35,6 +35,8 @@ def _filled(kind: Callable[[int], Network], state: Content, first_layer: str) ->
     with torch.device("meta"):  # random weights for the encoder would take seconds and a gigabyte
         network = kind(len(state[first_layer]))
     wanted = network.state_dict()
+    # Only training reads batch norm's counters, and files from before PyTorch 0.4.1 have none.
+    state = {**{key: torch.tensor(0) for key in wanted if key.endswith(".num_batches_tracked")}, **state}
     for key, tensor in wanted.items():
         if state[key].shape != tensor.shape:
             raise ValueError(f"{key} has the shape {list(state[key].shape)}, not {list(tensor.shape)}")
@@ -49,9 +51,10 @@ def _filled(kind: Callable[[int], Network], state: Content, first_layer: str) ->
 def _e4e(content: Content) -> E4e:
     # A pSp file has the same tensors, which mean something else.
     expected = {"encoder_type": "Encoder4Editing", "stylegan_size": SIDE_PX, "start_from_latent_avg": True}
+    options = {"stylegan_size": SIDE_PX, **content["opts"]}  # the tensors' shapes show the size anyway
     for option, value in expected.items():
-        if content["opts"][option] != value:
-            raise ValueError(f"its {option} is {content['opts'][option]!r}, not {value!r}")
+        if options[option] != value:
+            raise ValueError(f"its {option} is {options[option]!r}, not {value!r}")
     state = {**content["state_dict"], "latent_avg": content["latent_avg"]}
     return _filled(E4e, state, "encoder.input_layer.0.weight")
 

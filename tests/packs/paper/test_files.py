@@ -50,9 +50,10 @@ def edit_manifest(folder, **changes):
 
 
 def flip_a_byte(path):
-    content = bytearray(path.read_bytes())
-    largest = max(torch.load(path).get("model_state_dict", {"": torch.ones(0)}).values(), key=torch.numel)
-    content[content.index(largest.numpy().tobytes()) or len(content) // 2] ^= 1
+    """The lowest of a weight, so that the file still parses."""
+    content, saved = bytearray(path.read_bytes()), torch.load(path)
+    largest = max(saved.get("model_state_dict", saved).values(), key=torch.numel)
+    content[content.index(largest.numpy().tobytes())] ^= 1
     path.write_bytes(content)
 
 
@@ -138,6 +139,12 @@ def test_loading_is_strict_and_takes_tensors_only(stand_in, tmp_path, change, ca
     torch.save(state, tmp_path / "changed.pth")
     with pytest.raises(StreamdeidError, match=cause):
         load_checkpoint("gender", tmp_path / "changed.pth")
+
+
+def test_a_file_from_before_batch_norm_had_counters_loads(stand_in, tmp_path):
+    state = {key: tensor for key, tensor in torch.load(stand_in / GENDER).items() if "num_batches" not in key}
+    torch.save(state, tmp_path / "old.pth")
+    assert torch.equal(load_checkpoint("gender", tmp_path / "old.pth")["fc"].weight, state["fc.weight"])
 
 
 def test_a_psp_file_is_not_taken_for_e4e(folder):
