@@ -20,7 +20,7 @@ from streamdeid.packs.criteria import Criterion, IdentityCriterion, LatentCriter
 from streamdeid.packs.pack import MaskReason, Patch
 from streamdeid.packs.paper import blending
 from streamdeid.packs.paper.checkpoints import E4e, load_checkpoint
-from streamdeid.packs.paper.criteria import ExpressionCriterion, GenderCriterion
+from streamdeid.packs.paper.criteria import ClassifierCriterion
 from streamdeid.packs.paper.files import PaperFiles
 from streamdeid.packs.paper.inversion import Inverter
 from streamdeid.packs.paper.networks import e4e, stylegan
@@ -59,9 +59,9 @@ class PaperPack:
             IdentityCriterion("identity", 2.5, self.identity_target),
         ]
         if self._gender is not None:
-            self.criteria.append(GenderCriterion("gender", 0.01, self._gender))
+            self.criteria.append(ClassifierCriterion("gender", 0.01, self._gender.features))
         if "dan" in networks:
-            self.criteria.append(ExpressionCriterion("expression", 0.01, networks["dan"]))
+            self.criteria.append(ClassifierCriterion("expression", 0.01, networks["dan"].features, border_px=32))
 
     def observe(
         self, frame: Frame, face: Detection, previous: PaperObservation | None

@@ -91,6 +91,13 @@ def test_missing_files_are_all_named_with_their_folder(tmp_path, monkeypatch):
     check_files(Settings(pack="paper", mode="blur"))
 
 
+def test_the_command_names_a_missing_file_before_it_opens_the_video(tmp_path, capsys):
+    (video := tmp_path / "unreadable.mp4").write_text("no video")
+    assert main(["run", str(video), "--pack", "paper", "--models-dir", str(tmp_path / "empty")]) == 1
+    assert E4E in capsys.readouterr().err
+    assert list(tmp_path.iterdir()) == [video]
+
+
 def test_a_run_without_a_classifier_needs_its_weight_at_zero(public):
     (public / GENDER).unlink()
     with pytest.raises(StreamdeidError, match=rf"needs {GENDER} in .* set gender = 0 under \[weights\]"):
