@@ -3,6 +3,7 @@
 import difflib
 import os
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -94,9 +95,7 @@ def _camera(table: dict[str, Any], default_output: str | Path | None, shared: Se
         close = difflib.get_close_matches(key.lower(), _CAMERA_KEYS, n=1)
         raise StreamdeidError(f"unknown key {key!r}" + (f"; did you mean {close[0]!r}?" if close else ""))
     own = dict(table)
-    name, source, output = own.pop("name", None), own.pop("input", None), own.pop("output", default_output)
-    if not isinstance(name, str) or not re.fullmatch(r"\w[\w .-]{0,49}", name := name.strip()):
-        raise StreamdeidError("it needs a name of up to 50 letters, digits, spaces, dots or dashes")
+    name, source, output = _name(own.pop("name", None)), own.pop("input", None), own.pop("output", default_output)
     if not isinstance(source, str | int) or not isinstance(output, str | Path | None):
         raise StreamdeidError("it needs an input, and its input and output are each one text in quotes")
     if not is_camera(str(source)):
@@ -110,6 +109,15 @@ def _camera(table: dict[str, Any], default_output: str | Path | None, shared: Se
     if publish and publish.url == address.url:
         raise StreamdeidError(f"{address}: this is the input, and cannot be the output too")
     return CameraPlan(name, address, publish, record, settings)
+
+
+def _name(typed: Any) -> str:
+    """It goes into file names. Accents and vowel signs count as letters, however they were typed."""
+    name = unicodedata.normalize("NFC", typed).strip() if isinstance(typed, str) else ""
+    unmarked = "".join("a" if unicodedata.category(character)[0] == "M" else character for character in name)
+    if not re.fullmatch(r"\w[\w .-]{0,49}", unmarked):
+        raise StreamdeidError("it needs a name of up to 50 letters, digits, spaces, dots or dashes")
+    return name
 
 
 def _outputs(name: str, output: str | Path | None, settings: Settings) -> tuple[Address | None, Path | None]:

@@ -117,6 +117,12 @@ def test_a_version_1_cameras_file_loads_as_people_save_it(tmp_path):
     assert (desk.settings.retain, desk.settings.quality, desk.settings.audio) == (30 * 86_400, 30, True)
 
 
+@pytest.mark.parametrize(("typed", "name"), [(" entre\u0301e ", "entr\u00e9e"), ("दरवाजा", "दरवाजा")])
+def test_a_name_may_be_in_any_script(typed, name, tmp_path):
+    (path := tmp_path / "cameras.toml").write_text(DOOR.replace("door", typed), encoding="utf-8")
+    assert plan_cameras([path], None, Settings())[1][0].record == Path("rec", name)
+
+
 @pytest.mark.parametrize(
     ("typed", "url", "shown"),
     [
