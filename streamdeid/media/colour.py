@@ -32,7 +32,7 @@ def _pq_tone_curves() -> tuple[np.ndarray, np.ndarray]:
     return to_sdr, (255 * np.interp(levels, shown, signal)).astype(np.float32)
 
 
-_PQ_TO_SDR, _SDR_TO_PQ = _pq_tone_curves()
+PQ_TO_SDR, SDR_TO_PQ = _pq_tone_curves()
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,10 @@ class Colour:
         return int(Colorspace.ITU601) if self.working_matrix == MATRIX_BT601 else self.working_matrix
 
     @property
+    def is_pq(self) -> bool:
+        return bool(self.transfer == ColorTrc.SMPTE2084)
+
+    @property
     def neutral_chroma(self) -> int:
         return 1 << (self.bits - 1)
 
@@ -69,20 +73,20 @@ class Colour:
 
     def to_yuv(self, rgb: np.ndarray) -> np.ndarray:
         """hxwx3 uint8 RGB to hxwx3 float32 YUV, in sample values."""
-        signal = _SDR_TO_PQ[rgb] if self.transfer == ColorTrc.SMPTE2084 else rgb.astype(np.float32)
-        return cv2.transform(signal, self._rgb_to_yuv[:3]).clip(0, (1 << self.bits) - 1)
+        signal = SDR_TO_PQ[rgb] if self.is_pq else rgb.astype(np.float32)
+        return cv2.transform(signal, self.rgb_to_yuv[:3]).clip(0, (1 << self.bits) - 1)
 
     def to_rgb(self, yuv: np.ndarray) -> np.ndarray:
         """hxwx3 YUV samples to hxwx3 uint8 RGB."""
-        signal = cv2.transform(yuv.astype(np.float32), self._yuv_to_rgb[:3])
+        signal = cv2.transform(yuv.astype(np.float32), self.yuv_to_rgb[:3])
         return self.tone_map(np.rint(signal.clip(0, 255)).astype(np.uint8))
 
     def tone_map(self, rgb: np.ndarray) -> np.ndarray:
         """PQ looks washed out as it is. HLG is made to be watchable as SDR, and is left alone."""
-        return cv2.LUT(rgb, _PQ_TO_SDR) if self.transfer == ColorTrc.SMPTE2084 else rgb
+        return cv2.LUT(rgb, PQ_TO_SDR) if self.is_pq else rgb
 
     @cached_property
-    def _rgb_to_yuv(self) -> np.ndarray:
+    def rgb_to_yuv(self) -> np.ndarray:
         """4x4 affine matrix from RGB in 0..255 to sample values."""
         red, blue = _RED_AND_BLUE_WEIGHTS[self.working_matrix]
         luma = np.array([red, 1 - red - blue, blue])
@@ -96,5 +100,5 @@ class Colour:
         return affine
 
     @cached_property
-    def _yuv_to_rgb(self) -> np.ndarray:
-        return np.linalg.inv(self._rgb_to_yuv)
+    def yuv_to_rgb(self) -> np.ndarray:
+        return np.linalg.inv(self.rgb_to_yuv)

@@ -9,7 +9,8 @@ import numpy as np
 from av.video.reformatter import ColorRange
 
 from streamdeid.media.colour import MATRIX_BT709, MATRIX_RGB, MATRIX_UNSPECIFIED, Colour
-from streamdeid.media.video_frame import Layout, plane_arrays
+from streamdeid.media.layout import Layout
+from streamdeid.media.video_frame import plane_arrays
 
 
 @dataclass(frozen=True)

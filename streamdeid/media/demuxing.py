@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import av
+from av.codec.hwaccel import HWAccel
 from av.container import InputContainer
 
 from streamdeid.errors import StreamdeidError
@@ -28,7 +29,7 @@ def file_url(path: Path) -> str:
     return f"file:{path.absolute()}"
 
 
-def open_container(path: Path) -> InputContainer:
+def open_container(path: Path, hwaccel: HWAccel | None = None) -> InputContainer:
     try:
         return av.open(
             file_url(path),
@@ -37,6 +38,7 @@ def open_container(path: Path) -> InputContainer:
             container_options={"format_whitelist": _DEMUXERS, "protocol_whitelist": "file"},
             # Probing would otherwise decode a frame, and so allocate it, whatever size it claims.
             options={"max_pixels": str(MAX_PIXELS)},
+            hwaccel=hwaccel,
             **_LENIENT_TAGS,
         )
     except av.FFmpegError as error:

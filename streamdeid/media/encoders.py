@@ -1,14 +1,16 @@
 """Choose a video encoder, its settings and its pixel format."""
 
 import os
+from fractions import Fraction
 from pathlib import Path
+from typing import cast
 
 import av
 from av.codec import find_best_pix_fmt_of_list
 from av.codec.codec import UnknownCodecError
 
 from streamdeid.errors import StreamdeidError
-from streamdeid.media.video_frame import Layout, planar_format
+from streamdeid.media.layout import Layout, planar_format
 
 DEFAULT_QUALITY = 18
 WORST_QUALITY = 51
@@ -22,6 +24,7 @@ _ENCODER_BY_NAME = {
     "av1": "libsvtav1",
     "prores": "prores_ks",
 }
+_NVENC_BY_NAME = {"h264": "h264_nvenc", "avc": "h264_nvenc", "hevc": "hevc_nvenc", "h265": "hevc_nvenc"}
 # Browsers and phones play these only in 4:2:0.
 _DELIVERY_CODECS = ("h264", "hevc", "vp9", "av1")
 _NEEDS_WHOLE_CHROMA_SAMPLES = ("h264", "hevc")
@@ -41,7 +44,27 @@ def find_encoder(path: Path, name: str) -> av.Codec:
     raise StreamdeidError(f"{path}: unknown video codec {name!r}; try h264, hevc, vp9, av1 or mjpeg")
 
 
-def encoder_options(encoder: av.Codec, quality: int) -> dict[str, str]:
+def on_gpu(name: str, layout: Layout, frame_rate: Fraction, quality: int, cuda_index: int) -> av.Codec | None:
+    """NVENC's encoder for a codec, if it would keep all that the software one does, and if it opens.
+
+    FFmpeg lists NVENC on every machine. Only opening it tells of the card, its free sessions and its size limits.
+    """
+    encoder_name = _NVENC_BY_NAME.get(name.lower())
+    if not (encoder_name and quality and layout.is_usual) or layout.stored_width % 2 or layout.stored_height % 2:
+        return None
+    try:
+        encoder = av.Codec(encoder_name, "w")
+        trial = cast(av.VideoCodecContext, av.CodecContext.create(encoder, "w"))
+        trial.width, trial.height, trial.pix_fmt = layout.stored_width, layout.stored_height, layout.pixel_format
+        trial.time_base, trial.framerate = 1 / frame_rate, frame_rate
+        trial.options = encoder_options(encoder, quality, cuda_index)
+        trial.open()
+    except (av.FFmpegError, UnknownCodecError):
+        return None
+    return encoder
+
+
+def encoder_options(encoder: av.Codec, quality: int, cuda_index: int | None = None) -> dict[str, str]:
     """A fast preset, and `quality` carried from x264's CRF scale to the encoder's own."""
     out_of_63 = str(min(63, max(1, round(quality * 1.3))))
     quantiser = str(min(31, max(1, round(2 ** (quality / 6 - 2)))))  # Doubles every 6 steps, as x264's does.
@@ -58,7 +81,8 @@ def encoder_options(encoder: av.Codec, quality: int) -> dict[str, str]:
         case "libsvtav1":
             return {"preset": "10", "crf": out_of_63}
         case name if name.endswith("_nvenc"):
-            return {"rc": "vbr", "cq": str(max(1, quality))}
+            card = {} if cuda_index is None else {"gpu": str(cuda_index)}
+            return {"rc": "vbr", "cq": str(max(1, quality)), "b": "0", **card}  # a bit rate would cap the quality
         case name if name.endswith("_qsv"):
             return {"global_quality": str(max(1, quality))}
         case "mjpeg" | "mpeg4" | "wmv2":

@@ -42,22 +42,21 @@ class Frame(ABC):
 
     def read_tensor(self, left: int, top: int, right: int, bottom: int, device: "torch.device") -> "torch.Tensor":
         """A region inside the frame, as a new 3xhxw float32 RGB tensor in 0..1."""
-        import torch  # slow to import, and a caller with a device already has it
-
-        return torch.as_tensor(self.read(left, top, right, bottom), device=device).permute(2, 0, 1) / 255
+        return as_tensor(self.read(left, top, right, bottom), device)
 
     def paste_tensor(self, left: int, top: int, rgb: "torch.Tensor", alpha: "torch.Tensor") -> None:
-        """`paste` for a 3xhxw float RGB tensor in 0..1 and an hxw alpha, on any device."""
-        self._check_tensors(left, top, rgb, alpha)
-        levels = (rgb.detach().float().clamp(0, 1) * 255).round().byte().permute(1, 2, 0).contiguous()
-        self.paste(left, top, levels.cpu().numpy(), alpha.detach().float().cpu().numpy())
-
-    def _check_tensors(self, left: int, top: int, rgb: "torch.Tensor", alpha: "torch.Tensor") -> None:
+        """`paste` for a 3xhxw float RGB tensor in 0..1 and an hxw alpha, both on any one device."""
         if not rgb.is_floating_point() or alpha.ndim != 2 or rgb.shape != (3, *alpha.shape):
             raise ValueError(f"expected 3xhxw floats and hxw, got {rgb.shape} {rgb.dtype} and {alpha.shape}")
         self._check_inside(left, top, left + alpha.shape[1], top + alpha.shape[0])
-        if not (rgb.detach().float().sum() + alpha.detach().float().sum()).isfinite():
+        rgb, alpha = rgb.detach().float(), alpha.detach().float()
+        if not (rgb.sum() + alpha.sum()).isfinite():
             raise ValueError("the patch or its alpha is not finite")
+        if alpha.numel():
+            self._paste_tensor(left, top, rgb.clamp(0, 1), alpha.clamp(0, 1))
+
+    def _paste_tensor(self, left: int, top: int, rgb: "torch.Tensor", alpha: "torch.Tensor") -> None:
+        self._paste(left, top, as_bytes(rgb), alpha.cpu().numpy())
 
     def _check_inside(self, left: int, top: int, right: int, bottom: int) -> None:
         # Slicing would wrap or clip silently, and cover something other than the face.
@@ -69,6 +68,18 @@ class Frame(ABC):
 
     @abstractmethod
     def _paste(self, left: int, top: int, rgb: np.ndarray, alpha: np.ndarray) -> None: ...
+
+
+def as_tensor(rgb: np.ndarray, device: "torch.device") -> "torch.Tensor":
+    """From hxwx3 uint8 to 3xhxw in 0..1."""
+    import torch  # slow to import, and a caller with a device already has it
+
+    return torch.as_tensor(np.ascontiguousarray(rgb), device=device).permute(2, 0, 1) / 255
+
+
+def as_bytes(rgb: "torch.Tensor") -> np.ndarray:
+    """From 3xhxw in 0..1 to hxwx3 uint8."""
+    return np.stack((rgb * 255).round_().byte().cpu().numpy(), axis=-1)  # type: ignore[call-overload]
 
 
 def blend_into(samples: np.ndarray, patch: np.ndarray | float, alpha: np.ndarray) -> None:

@@ -3,10 +3,11 @@
 import math
 import stat
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 import av
+from av.codec.hwaccel import HWAccel
 
 from streamdeid.errors import StreamdeidError
 from streamdeid.media.containers import VIDEO_SUFFIXES
@@ -25,11 +26,13 @@ _TILED_PICTURE_BRANDS = (b"ftypheic", b"ftypheix", b"ftypmif1", b"ftypmsf1", b"f
 
 
 @contextmanager
-def open_source(path: Path, *, start_seconds: float = 0.0, end_seconds: float | None = None) -> Iterator[Source]:
+def open_source(
+    path: Path, *, start_seconds: float = 0.0, end_seconds: float | None = None, cuda_index: int | None = None
+) -> Iterator[Source]:
     """Open a video or a picture, told apart by content.
 
     A video gives the frames from `start_seconds` up to, but not at, `end_seconds`, counted from its first frame.
-    A picture ignores both.
+    A picture ignores both. With `cuda_index`, that card decodes what it can.
     """
     end_seconds = math.inf if end_seconds is None else end_seconds
     if not 0 <= start_seconds < end_seconds:
@@ -41,7 +44,19 @@ def open_source(path: Path, *, start_seconds: float = 0.0, end_seconds: float | 
     if (format_name := picture_format(head)) and path.suffix.lower() not in MJPEG_SUFFIXES:
         yield PictureSource(path, format_name)
         return
-    with open_container(path) as container:
+    with ExitStack() as files:
+        source = None
+        if cuda_index is not None:
+            # Opening decodes a frame, so it fails here if NVDEC does. Software then reads the file, or names its fault.
+            with suppress(StreamdeidError, RuntimeError, ValueError):
+                nvdec = HWAccel("cuda", str(cuda_index), allow_software_fallback=True)
+                source = files.enter_context(_open_video(path, start_seconds, end_seconds, nvdec))
+        yield source or files.enter_context(_open_video(path, start_seconds, end_seconds, None))
+
+
+@contextmanager
+def _open_video(path: Path, start_seconds: float, end_seconds: float, hwaccel: HWAccel | None) -> Iterator[Source]:
+    with open_container(path, hwaccel) as container:
         try:
             source = VideoSource(path, container, start_seconds, end_seconds)
         except av.FFmpegError as error:
@@ -66,11 +81,18 @@ def _read_head(path: Path) -> bytes:
 
 @contextmanager
 def open_sink(
-    path: Path, source: Source, *, codec: str | None = None, quality: int | None = None, audio: bool = True
+    path: Path,
+    source: Source,
+    *,
+    codec: str | None = None,
+    quality: int | None = None,
+    audio: bool = True,
+    cuda_index: int | None = None,
 ) -> Iterator[Sink]:
     """Open the output for a source. It appears at `path` only when the block ends without an exception.
 
     `quality` is on x264's CRF scale. A picture ignores `codec`, so that one setting serves a mixed folder.
+    With `cuda_index`, that card encodes what it can, unless `codec` is the name of one of FFmpeg's encoders.
     """
     kind, suffixes = ("picture", PICTURE_SUFFIXES) if source.is_picture else ("video", VIDEO_SUFFIXES)
     if path.suffix.lower() not in suffixes:
@@ -87,7 +109,7 @@ def open_sink(
         if isinstance(source, PictureSource):
             sink = PictureSink(path, partial, source, quality)
         elif isinstance(source, VideoSource):
-            sink = VideoSink(path, partial, source, codec, quality, audio)
+            sink = VideoSink(path, partial, source, codec, quality, audio, cuda_index)
         else:
             raise TypeError(f"no sink for a {type(source).__name__}")
         with closing(sink):

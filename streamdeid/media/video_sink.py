@@ -18,7 +18,7 @@ from streamdeid.media.audio import Audio
 from streamdeid.media.colour import MATRIX_BT601, MATRIX_RGB
 from streamdeid.media.containers import CONTAINERS
 from streamdeid.media.demuxing import file_url, open_container
-from streamdeid.media.encoders import choose_pixel_format, encoder_options, find_encoder
+from streamdeid.media.encoders import choose_pixel_format, encoder_options, find_encoder, on_gpu
 from streamdeid.media.frame import Frame
 from streamdeid.media.video_frame import VideoFrame
 from streamdeid.media.video_source import VideoSource
@@ -30,12 +30,21 @@ _MOST_THREADS = 8  # Each one holds frames of its own.
 
 class VideoSink:
     def __init__(
-        self, path: Path, partial: Path, source: VideoSource, codec: str | None, quality: int, audio: bool
+        self,
+        path: Path,
+        partial: Path,
+        source: VideoSource,
+        codec: str | None,
+        quality: int,
+        audio: bool,
+        cuda_index: int | None,
     ) -> None:
         self._path = path
         self._source = source
         self._container = container = CONTAINERS[path.suffix.lower()]
-        encoder = find_encoder(path, codec or container.video_codecs[0])
+        name = codec or container.video_codecs[0]
+        hardware = None if cuda_index is None else on_gpu(name, source.layout, source.frame_rate, quality, cuda_index)
+        encoder = hardware or find_encoder(path, name)
         self.codec: str = encoder.canonical_name
         if self.codec not in container.video_codecs:
             held = ", ".join(container.video_codecs)
@@ -49,7 +58,7 @@ class VideoSink:
             self._output = files.enter_context(
                 av.open(file_url(partial), "w", container.muxer, container_options=container.options)
             )
-            self._stream = self._open_video(encoder, quality)
+            self._stream = self._open_video(encoder, encoder_options(encoder, quality, cuda_index))
             self._audio = None
             if source.has_audio and audio and container.audio_encoder:
                 self._audio = Audio(files.enter_context(open_container(source.path)), source, self._output, container)
@@ -87,7 +96,7 @@ class VideoSink:
         with self._lock, suppress(av.FFmpegError):
             self._files.close()
 
-    def _open_video(self, encoder: av.Codec, quality: int) -> av.VideoStream:
+    def _open_video(self, encoder: av.Codec, options: dict[str, str]) -> av.VideoStream:
         source, container, layout = self._source, self._container, self._source.layout
         keeps_aspect = container.stores_pixel_aspect or self.codec in _CODECS_WITH_PIXEL_ASPECT
         width, height = (layout.stored_width, layout.stored_height) if keeps_aspect else layout.shown_size
@@ -101,7 +110,7 @@ class VideoSink:
             self._colour = replace(layout.colour, full_range=False)
 
         # With B-frames, most containers start late, and an MP4 of variable frame rate states the wrong duration.
-        options = encoder_options(encoder, quality) | {"bf": "0"}
+        options = options | {"bf": "0"}
         stream = self._output.add_stream(encoder.name, source.frame_rate, options, time_base=self._tick_seconds)
         context = cast(av.VideoStream, stream).codec_context
         context.width, context.height = width, height
