@@ -43,7 +43,8 @@ def embed_photo(photo: Path, finder: FaceFinder, recogniser: Recogniser, match_c
         if not source.is_picture:
             raise StreamdeidError(f"{photo}: --keep takes photos, not videos")
         frame = next(source.frames())
-    faces = [seen for seen in finder.find(frame.rgb()) if seen.grade > Grade.DOUBTFUL]
+    # The finder is eager, and takes the odd ear for a likely face.
+    faces = [seen for seen in finder.find(frame.rgb()) if seen.mesh or seen.grade == Grade.CLEAR]
     if len(faces) != 1:
         found = f"{len(faces)} faces" if faces else "no face"
         raise StreamdeidError(f"{photo}: shows {found}; a photo for --keep must show exactly one")
