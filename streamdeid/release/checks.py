@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from streamdeid.detection.choose import open_detector
+from streamdeid.detection.detector import Detector
 from streamdeid.errors import StreamdeidError
 from streamdeid.evaluation.audit.report import build_report
 from streamdeid.evaluation.audit.scan import Scan, Scanner
@@ -19,11 +19,9 @@ from streamdeid.settings import Settings
 
 
 class Checks:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, detector: Detector) -> None:
         self._settings, self._match_cosine = settings, settings.match_cosine or MATCH_COSINE
-        self._finder = FaceFinder(
-            open_detector(settings.detector, offline=settings.offline, models_dir=settings.models_dir)
-        )
+        self._finder = FaceFinder(detector)
         self.recogniser = _recogniser(settings)
         self._consenting: np.ndarray | None = None
         self._pseudonyms: Pseudonyms | None = None

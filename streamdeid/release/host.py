@@ -2,12 +2,14 @@
 
 import logging
 import os
+import threading
 from contextlib import suppress
 from logging.handlers import BufferingHandler
 from typing import Any
 
 import cv2
 import torch
+from tqdm import tqdm
 
 from streamdeid.errors import StreamdeidError
 from streamdeid.release.orders import Order
@@ -23,6 +25,7 @@ class Host:
             os.chdir(working_folder)
         torch.set_num_threads(share := min(4, max(1, cores // CORES_PER_WORKER)))
         cv2.setNumThreads(share)
+        tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed worker would leak
         self._worker, self._messages = Worker(settings), BufferingHandler(100)
         logging.getLogger("streamdeid").addHandler(self._messages)
         logging.getLogger("streamdeid").setLevel(logging.INFO)

@@ -8,7 +8,6 @@ from typing import Any, Protocol
 
 from streamdeid.errors import StreamdeidError
 from streamdeid.release.orders import Order, Outcome
-from streamdeid.release.worker import with_detector
 from streamdeid.settings import Settings
 
 ATTEMPTS = 3
@@ -40,7 +39,9 @@ class Pool:
         setup, messages = self._hire(0)
         for level, message in messages:
             log.log(level, "%s", message)
-        self._settings, self._models = with_detector(self._settings, setup["detector"]), setup["models"]
+        if self._settings.detector.strip().lower() == "auto":  # which must not come out two ways in one run
+            self._settings = self._settings.model_copy(update={"detector": setup["detector"]})
+        self._models = setup["models"]
         return setup
 
     def run(self, orders: Sequence[Order]) -> Iterator[Outcome]:

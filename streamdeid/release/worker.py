@@ -47,7 +47,7 @@ class Worker:
             return None
         from streamdeid.release.checks import Checks  # SciPy's statistics are slow to import
 
-        return Checks(with_detector(self._settings, self._models.describe()["detector"]))
+        return Checks(self._settings, self._models._detector)
 
     def start(self) -> dict[str, Any]:
         setup = self._models.describe()
@@ -152,11 +152,6 @@ class Worker:
             wanted = f"--start {start} and " + ("no --end" if end is None else f"--end {end}")
             raise StreamdeidError(f"{path}: these tracks were made with {wanted}; give the same")
         return tracks
-
-
-def with_detector(settings: Settings, name: str) -> Settings:
-    """`auto` depends on the network, and must not come out two ways in one run."""
-    return settings.model_copy(update={"detector": name}) if settings.detector.strip().lower() == "auto" else settings
 
 
 def _judged(audit: dict[str, Any], original: Path) -> dict[str, Any]:

@@ -38,11 +38,12 @@ const history = [];
 let wanted = 0, frame = 0, image = null, loading = null, renders = 0; // `frame` is the one that `image` shows
 let chosenBox = -1, movingBox = -1, doubtAt = -1, drag = null, playing = null;
 
-function change(part) {
+function change(part, show = showEdits) {
   history.push(edits);
   edits = { ...edits, ...part };
   say("Unsaved changes");
-  showEdits();
+  $("undo").disabled = false;
+  show();
 }
 
 function faceAt(track, at) {
@@ -154,23 +155,28 @@ function trackItem(track) {
       ariaPressed: String(track.action === action),
     }));
   const title = element("b", { className: fate(track, face) }, `Track ${track.id}`);
-  const note = element("span", { className: "note" }, `frames ${first} to ${last}; ${face[OUTCOME].replace("_", " ")}`);
+  const outcome = face[OUTCOME] && `; last run: ${face[OUTCOME].replace("_", " ")}`;
+  const note = element("span", { className: "note" }, `frames ${first} to ${last}${outcome}`);
   const splitter = button("Split", () => split(track), { disabled: frame === first, title: "Start a new track here" });
   return element("li", {}, row(title, note), row(...actions, splitter));
 }
 
 function setBoxFrame(index, key, value) {
-  const box = { ...edits.boxes[index], [key]: Math.min(lastFrame, Math.max(0, Math.round(value) || 0)) };
+  const box = { ...edits.boxes[index], [key]: Math.min(lastFrame, Math.max(0, Math.round(value))) };
   if (box.last_frame < box.first_frame) box.first_frame = box.last_frame = box[key];
-  change({ boxes: edits.boxes.with(index, box) });
+  // The list is not rebuilt: that would swallow the click which took the focus from a field.
+  change({ boxes: edits.boxes.with(index, box) }, () => {
+    for (const input of $("boxes").children[index].querySelectorAll("input")) input.value = box[input.name];
+    drawPicture();
+    drawTimeline();
+  });
 }
 
 function boxItem(box, index) {
-  const ends = [["first_frame", "From"], ["last_frame", "To"]].map(([key, word]) => {
-    const input = element("input", { type: "number", min: 0, max: lastFrame, value: box[key], ariaLabel: word });
-    // Later, since the list is rebuilt, and the browser is still taking the focus from this field.
-    input.onchange = () => setTimeout(setBoxFrame, 0, index, key, input.valueAsNumber);
-    return [input, button(`${word} here`, () => setBoxFrame(index, key, frame))];
+  const ends = [["first_frame", "From"], ["last_frame", "To"]].map(([name, word]) => {
+    const input = element("input", { type: "number", name, min: 0, max: lastFrame, value: box[name], ariaLabel: word });
+    input.onchange = () => setBoxFrame(index, name, input.value === "" ? edits.boxes[index][name] : input.valueAsNumber);
+    return [input, button(`${word} here`, () => setBoxFrame(index, name, frame))];
   });
   const move = button("Move to…", () => {
     movingBox = index;
@@ -180,7 +186,7 @@ function boxItem(box, index) {
     chosenBox = movingBox = -1;
     change({ boxes: edits.boxes.toSpliced(index, 1) });
   });
-  const title = button(`Box ${index + 1}`, () => go(box.first_frame), { className: "box" });
+  const title = button(`Box ${index + 1}`, () => go(edits.boxes[index].first_frame), { className: "box" });
   return element("li", { className: index === chosenBox ? "chosen" : "" }, row(title, move, remove), ...ends.map((end) => row(...end)));
 }
 

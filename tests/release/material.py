@@ -3,7 +3,6 @@
 import hashlib
 import json
 
-import cv2
 import numpy as np
 from PIL import Image
 
@@ -51,7 +50,9 @@ def untouched(source, output, centre):
 
 def is_painted(rgb, box):
     left, top, right, bottom = box
-    return np.abs(cv2.medianBlur(rgb, 3)[top + 2 : bottom - 2, left + 2 : right - 2].astype(int) - 24).max() < 12
+    return (
+        np.quantile(np.abs(rgb[top + 2 : bottom - 2, left + 2 : right - 2].astype(int) - 24), 0.95) < 12
+    )  # encoding rings a little
 
 
 def manifest(folder):

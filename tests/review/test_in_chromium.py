@@ -63,15 +63,17 @@ def test_a_reviewer_keeps_splits_masks_paints_and_renders(review, recording, pag
         at_frame(number)
     drag(page, 140, 90, 170, 110)
 
+    page.get_by_label("From", exact=True).fill("0")  # still being typed when the button is pressed
+
     threading.Thread(target=review.session.render_when_asked, daemon=True).start()
     with page.expect_response(lambda response: "/result/4" in response.url, timeout=120_000):
         page.get_by_role("button", name="Save and render").click()
     playwright.expect(page.locator("#status")).to_contain_text("6 masked, 6 kept")
 
-    box = {"first_frame": 2, "last_frame": 4, "box_px": [140, 10, 170, 30], "last_box_px": [140, 90, 170, 110]}
+    box = {"first_frame": 0, "last_frame": 4, "box_px": [140, 10, 170, 30], "last_box_px": [140, 90, 170, 110]}
     assert json.loads(review.path.read_text())["boxes"] == [box]
     assert untouched(recording, review.output, LEFT) == [True] * 6 + [False] * 2
     assert untouched(recording, review.output, RIGHT)[:4] == [False] * 4
-    assert is_painted(pictures(review.output)[3], (140, 50, 170, 70))
+    assert is_painted(pictures(review.output)[2], (140, 50, 170, 70))
     assert problems == []
     assert all(url.startswith(review.address) for url in requests)
