@@ -1,42 +1,39 @@
-"""Speed against deface, the gain from the warm start, and memory against length, side by side in one run.
+"""Speed against deface and plain transcoding, start-up, memory and the warm start's gain, side by side in one run.
 
-    python -m pipelines.benchmark CLIP
+    python -m pipelines.benchmark [CASE...] [--seconds 30] [--extrapolate-deface SECONDS]
 
-Each figure is for a whole process, start-up included, unless it says otherwise. Run it on an idle machine.
+Each figure is for a whole process, start-up included. Run it on an idle machine. docs/speed.md gives the method.
 """
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
-import time
 import venv
-from dataclasses import dataclass
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import Any
 
-import av
-
+from pipelines import benchmark_clips
+from pipelines.benchmark_clips import CLIPS, FRAME_RATE
+from pipelines.benchmark_measures import Cost, describe_output, measure
 from pipelines.training.data import WORK
 
 DEFACE_PACKAGES = ["deface==1.5.0", "onnx", "onnxruntime"]  # without the last two it takes a slower back end
-
-
-@dataclass(frozen=True)
-class Cost:
-    seconds: float
-    peak_megabytes: float
-
-
-def measure(*command: str | Path) -> Cost:
-    began = time.perf_counter()
-    with tempfile.TemporaryFile() as log, subprocess.Popen(command, stdout=log, stderr=log) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            log.seek(0)
-            raise SystemExit(f"{command[0]} failed: {log.read().decode()[-500:]}")
-    return Cost(time.perf_counter() - began, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024))
+DEFACE_START_UP_FRAMES = 4
+START_UP_REPEATS = 3
+SMALL, LARGE, _, EMPTY = CLIPS
+CASES = [*CLIPS, "start-up", "memory", "warm-start"]
+# The same decoder, encoder and settings as a run, with nothing in between.
+TRANSCODE = """
+import sys, pathlib
+from streamdeid.media import open_sink, open_source
+with open_source(pathlib.Path(sys.argv[1])) as source, open_sink(pathlib.Path(sys.argv[2]), source) as sink:
+    for frame in source.frames():
+        sink.write(frame)
+"""
+Figures = dict[str, Any]
 
 
 def deface_command() -> Path:
@@ -48,54 +45,129 @@ def deface_command() -> Path:
     return programs / "deface"
 
 
-def repeat(clip: Path, target: Path, times: int) -> Path:
-    with av.open(target, "w") as output:
-        stream, offset = None, 0
-        for _ in range(times):
-            with av.open(clip) as source:
-                stream = stream or output.add_stream_from_template(source.streams.video[0])
-                length = 0
-                for packet in source.demux(video=0):
-                    if packet.pts is not None and packet.dts is not None:
-                        length += packet.duration or 0
-                        packet.pts, packet.dts, packet.stream = packet.pts + offset, packet.dts + offset, stream
-                        output.mux(packet)
-                offset += length
-    return target
+class Benchmark:
+    def __init__(self, options: argparse.Namespace, scratch: Path) -> None:
+        self._options, self._scratch = options, scratch
+        self._frames = max(1, round(options.seconds * FRAME_RATE))
+        self._tenth = "--end", str(self._frames / FRAME_RATE / 10)
+        self._peaks: dict[str, float] = {}
+
+    def figures(self, case: str) -> Figures:
+        others = {"start-up": self._start_up, "memory": self._memory, "warm-start": self._warm_start}
+        return others[case]() if case in others else self._speed(case)
+
+    def _speed(self, case: str) -> Figures:
+        cost, report = self._streamdeid(case)
+        self._peaks[case] = cost.peak_megabytes
+        ours = self._rates(cost) | {
+            "peak_megabytes": cost.peak_megabytes,
+            "detector": report["detector"],
+            "faces_replaced_per_frame": report["faces_replaced"] / self._frames,
+            "faces_masked_per_frame": report["faces_masked"] / self._frames,
+            "stage_ms_per_frame": {
+                name: 1000 * one["seconds"] / self._frames for name, one in report["stages"].items()
+            },
+            "output": describe_output(self._clip(case), self._scratch / "out.mp4"),
+        }
+        name, theirs = ("transcoding", self._transcode(case)) if case == EMPTY else ("deface", self._deface(case))
+        return {f"speed_over_{name}": theirs["seconds"] / cost.seconds, "streamdeid": ours, name: theirs}
+
+    def _transcode(self, case: str) -> Figures:
+        cost = measure(sys.executable, "-c", TRANSCODE, self._clip(case), output := self._scratch / "copy.mp4")
+        return self._rates(cost) | {"output": describe_output(self._clip(case), output)}
+
+    def _deface(self, case: str) -> Figures:
+        frames, output = self._frames, self._scratch / "deface.mp4"
+        if self._options.extrapolate_deface and case != SMALL:
+            frames = min(frames, max(round(self._options.extrapolate_deface * FRAME_RATE), 2 * DEFACE_START_UP_FRAMES))
+        few = None
+        if frames < self._frames:  # first, so that a cold disk cache can only flatter deface's rate
+            few = measure(deface_command(), self._clip(case, DEFACE_START_UP_FRAMES), "-o", output)
+        cost, note = measure(deface_command(), self._clip(case, frames), "-o", output), "measured on the whole clip"
+        if few:
+            rest = (self._frames - frames) / (frames - DEFACE_START_UP_FRAMES)
+            cost = Cost(
+                cost.seconds + (cost.seconds - few.seconds) * rest,
+                cost.core_seconds + (cost.core_seconds - few.core_seconds) * rest,
+                cost.peak_megabytes,
+            )
+            note = f"EXTRAPOLATED to {self._frames} frames from runs on the first {DEFACE_START_UP_FRAMES} and {frames}"
+        return self._rates(cost) | {"time": note, "output": describe_output(self._clip(case, frames), output)}
+
+    def _start_up(self) -> Figures:
+        """A job of one frame, to its exit. The best of a few, taken in turns."""
+        torch, job, help_page = zip(
+            *(
+                (
+                    measure(sys.executable, "-c", "import torch").seconds,
+                    self._streamdeid(SMALL, "--end", str(0.5 / FRAME_RATE))[0].seconds,
+                    measure(sys.executable, "-m", "streamdeid", "--help").seconds,
+                )
+                for _ in range(START_UP_REPEATS)
+            ),
+            strict=True,
+        )
+        seconds = {"import_torch": min(torch), "first_frame": min(job), "help": min(help_page)}
+        return {"first_frame_over_import_torch": min(job) / min(torch), "seconds": seconds}
+
+    def _memory(self) -> Figures:
+        whole = self._peaks.get(LARGE) or self._streamdeid(LARGE)[0].peak_megabytes
+        tenth = self._streamdeid(LARGE, *self._tenth)[0].peak_megabytes
+        return {"peak_megabytes": whole, "over_peak_on_a_tenth_of_the_clip": whole / tenth}
+
+    def _warm_start(self) -> Figures:
+        """On a tenth of the clip, which start-up would swamp, so these speeds leave it out."""
+        warm, cold = (self._streamdeid(SMALL, *self._tenth, *flags)[1] for flags in ([], ["--no-warm-start"]))
+        return {
+            "speed_over_none_without_start_up": warm["frames_per_second"] / cold["frames_per_second"],
+            "steps_per_frame_warm": warm["optimiser_steps"] / warm["frames"],
+            "steps_per_frame_cold": cold["optimiser_steps"] / cold["frames"],
+        }
+
+    def _streamdeid(self, case: str, *flags: str) -> tuple[Cost, Figures]:
+        report = self._scratch / "report.json"
+        files = self._clip(case), "-o", self._scratch / "out.mp4", "--report", report, "--overwrite"
+        fixed = "--detector", self._options.detector, "--seed", "0", "--device", self._options.device
+        return measure(sys.executable, "-m", "streamdeid", "run", *files, *fixed, *flags), json.loads(
+            report.read_text()
+        )
+
+    def _clip(self, case: str, frames: int | None = None) -> Path:
+        with ProcessPoolExecutor(1) as apart:  # building takes memory, which `measure` would count
+            return apart.submit(benchmark_clips.clip, case, frames or self._frames, self._options.clips).result()
+
+    def _rates(self, cost: Cost) -> Figures:
+        return {
+            "seconds": cost.seconds,
+            "frames_per_second": self._frames / cost.seconds,
+            "core_ms_per_frame": 1000 * cost.core_seconds / self._frames,
+        }
+
+
+def _rounded(figures: Any) -> Any:
+    if isinstance(figures, dict):
+        return {name: _rounded(value) for name, value in figures.items()}
+    return round(figures, 2) if isinstance(figures, float) else figures
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("clip", type=Path, help="an MP4 with a face in it")
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"default: all of {', '.join(CASES)}")
+    parser.add_argument("--seconds", type=float, default=30, help="the length of each clip")
+    parser.add_argument(
+        "--extrapolate-deface", type=float, metavar="SECONDS", help="at 1080p, run deface on only this much of a clip"
+    )
+    parser.add_argument("--detector", default="embedded")
     parser.add_argument("--device", default="cpu")
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-
-        def streamdeid(clip: Path, *flags: str) -> tuple[Cost, dict]:
-            files = clip, "-o", folder / "out.mp4", "--report", folder / "report.json", "--overwrite"
-            fixed = "--detector", "embedded", "--seed", "0", "--device", arguments.device
-            cost = measure(sys.executable, "-m", "streamdeid", "run", *files, *fixed, *flags)
-            return cost, json.loads((folder / "report.json").read_text())
-
-        deface = measure(deface_command(), arguments.clip, "-o", folder / "deface.mp4")
-        warm, report = streamdeid(arguments.clip)
-        cold, cold_report = streamdeid(arguments.clip, "--no-warm-start")
-        long, _ = streamdeid(repeat(arguments.clip, folder / "long.mp4", 10))
-    frames = report["frames"]
-    figures = {
-        "frames": frames,
-        "deface_frames_per_second": frames / deface.seconds,
-        "streamdeid_frames_per_second": frames / warm.seconds,
-        "speed_over_deface": deface.seconds / warm.seconds,
-        "warm_start_speed_over_none": cold.seconds / warm.seconds,
-        "steps_per_frame_warm": report["optimiser_steps"] / frames,
-        "steps_per_frame_cold": cold_report["optimiser_steps"] / frames,
-        "peak_megabytes": warm.peak_megabytes,
-        "peak_at_ten_times_the_length_over_peak": long.peak_megabytes / warm.peak_megabytes,
-        **{f"{stage}_ms_per_frame": 1000 * times["seconds"] / frames for stage, times in report["stages"].items()},
-    }
-    print(json.dumps({name: round(value, 2) for name, value in figures.items()}, indent=2))
+    parser.add_argument("--clips", type=Path, default=WORK / "benchmark", help="where the built clips are kept")
+    options = parser.parse_args()
+    if unknown := set(options.cases) - set(CASES):
+        parser.error(f"no such case: {', '.join(sorted(unknown))}; choose from {', '.join(CASES)}")
+    with tempfile.TemporaryDirectory() as scratch:
+        benchmark = Benchmark(options, Path(scratch))
+        for case in options.cases or CASES:
+            figures = {"case": case, "clip_seconds": options.seconds} | benchmark.figures(case)
+            print(json.dumps(_rounded(figures), indent=2), flush=True)
 
 
 if __name__ == "__main__":

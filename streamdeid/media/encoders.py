@@ -70,7 +70,8 @@ def encoder_options(encoder: av.Codec, quality: int, cuda_index: int | None = No
     quantiser = str(min(31, max(1, round(2 ** (quality / 6 - 2)))))  # Doubles every 6 steps, as x264's does.
     match encoder.name:
         case "libx264" | "libx264rgb":
-            return {"preset": "veryfast", "crf": str(quality)}
+            # The simplest motion search takes a quarter off the time, at nearly the same size and quality.
+            return {"preset": "veryfast", "crf": str(quality), "motion-est": "dia", "partitions": "i8x8,i4x4"}
         case "libx265":
             return {"preset": "veryfast", "crf": str(quality), "x265-params": "log-level=none"}
         case "libvpx-vp9":

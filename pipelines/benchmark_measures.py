@@ -1,0 +1,64 @@
+"""What the benchmark measures of a process and of the video that it wrote."""
+
+import itertools
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import av
+import cv2
+import numpy as np
+
+QUALITY_FRAMES, BLOCK_PX = 24, 40
+_X264_SETTINGS = ("crf", "me", "subme", "analyse", "ref", "bframes", "threads")
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    core_seconds: float
+    peak_megabytes: float
+
+
+def measure(*command: str | Path) -> Cost:
+    """Keep the calling process small: Linux counts its memory into the command's peak."""
+    began = time.perf_counter()
+    with tempfile.TemporaryFile() as log, subprocess.Popen(command, stdout=log, stderr=log) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            log.seek(0)
+            raise SystemExit(f"{command[0]} failed: {log.read().decode()[-500:]}")
+    megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    return Cost(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, megabytes)
+
+
+def describe_output(original: Path, output: Path) -> dict[str, Any]:
+    with av.open(output) as container:
+        video = container.streams.video[0]
+        size, bit_rate = f"{video.width}x{video.height}", video.bit_rate or 0
+        stated = dict(re.findall(r" (\w+)=([\w.:]+)", bytes(next(container.demux(video)))[:1000].decode("latin-1")))
+    return {
+        "size": size,
+        "x264": " ".join(f"{name}={stated[name]}" for name in _X264_SETTINGS if name in stated),
+        "megabits_per_second": bit_rate / 1e6,
+        "median_block_psnr": _median_block_psnr(original, output),
+    }
+
+
+def _median_block_psnr(original: Path, output: Path) -> float:
+    """In dB of luma. Faces take under half the blocks, so this is the fidelity of what was meant to stay."""
+    errors = []
+    with av.open(original) as one, av.open(output) as other:
+        for pair in itertools.islice(zip(one.decode(video=0), other.decode(video=0), strict=False), QUALITY_FRAMES):
+            width, height = pair[0].width, pair[0].height
+            # deface stretches its output to a multiple of 16.
+            before, after = (image.reformat(width, height, "yuv420p", interpolation="BICUBIC") for image in pair)
+            squares = (before.to_ndarray()[:height].astype(np.float32) - after.to_ndarray()[:height]) ** 2
+            errors.append(cv2.resize(squares, (width // BLOCK_PX, height // BLOCK_PX), interpolation=cv2.INTER_AREA))
+    return float(10 * np.log10(255**2 / max(float(np.median(errors)), 1e-6)))
