@@ -1,4 +1,4 @@
-"""Compare the faces that are covered with and without the search that skips unchanged places.
+"""Compare the faces that are covered by the fast search and by a plain one: every whole frame, in float32.
 
     python -m pipelines.check_video_search [--detector NAME] [CLIP...]
 
@@ -17,6 +17,7 @@ import numpy as np
 from pipelines.training.data import SHARED
 from streamdeid.detection.choose import open_detector
 from streamdeid.detection.detector import Detection, Detector, areas, shared_areas
+from streamdeid.detection.embedded import EMBEDDED_FILE, EmbeddedDetector
 from streamdeid.job.stages import DetectAndTrack
 from streamdeid.media import open_source
 from streamdeid.settings import Settings
@@ -50,7 +51,7 @@ def main() -> None:
     parser.add_argument("--frames", type=int, help="at most this many of each clip")
     arguments = parser.parse_args()
     fast = open_detector(arguments.detector, offline=False)
-    plain = copy(fast)
+    plain = EmbeddedDetector(EMBEDDED_FILE) if fast.name == "embedded" else copy(fast)
     plain.searches_windows = False
     for clip in arguments.clips:
         (by_plain, plain_ms), (by_fast, fast_ms) = (tracked(way, clip, arguments.frames) for way in (plain, fast))

@@ -6,9 +6,10 @@ import numpy as np
 from streamdeid.detection.detector import halved
 from streamdeid.detection.windows import CELL_PX, cells_in
 
-# By a cell's range of grey: the most that a mean over 6 x 6 px may change and not count. A face in darkness or haze
-# changes little. A blank wall flickers with the exposure and the codec, but is still blank.
-_ALLOWED = np.where(np.arange(256) <= 4, 255, np.clip(np.arange(256) // 8, 1, 4))
+# All in grey levels. A face in darkness or haze changes little, so a cell with little contrast may change less.
+_BLANK_RANGE = 6  # a cell with no more contrast than this shows nothing, however it flickers
+_ALLOWED_SHARE, _ALLOWED_CHANGE = 0.09, (1.5, 6.0)  # of the cell's range, and its bounds: as a mean over 6 x 6 px
+_MOST_DRIFT = 6  # of the light on a whole neighbourhood, from the exposure or the codec
 _CELL = CELL_PX // 2  # in the half-size copy, which has half the noise
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
@@ -23,10 +24,12 @@ class Changes:
     def find(self, rgb: np.ndarray) -> np.ndarray:
         """One flag for each cell of the next picture, which has the size of the first."""
         self._latest = _small_and_grey(rgb)
+        searched = _lit_like(self._latest, self._searched)
         # Both ways round, or a smooth face could hide within the range of a busy background.
-        change = cv2.max(_beyond(self._latest, self._searched), _beyond(self._searched, self._latest))
+        change = cv2.max(_beyond(self._latest, searched), _beyond(searched, self._latest))
+        most = _by_cell(np.maximum, cv2.boxFilter(change, -1, (3, 3), normalize=False)) / 9
         contrast = _by_cell(np.maximum, self._latest) - _by_cell(np.minimum, self._latest)
-        return _by_cell(np.maximum, cv2.blur(change, (3, 3))) > _ALLOWED[contrast]
+        return (most > np.clip(_ALLOWED_SHARE * contrast, *_ALLOWED_CHANGE)) & (contrast > _BLANK_RANGE)
 
     def note_searched(self, box_px: np.ndarray) -> None:
         """Take the latest picture as searched inside this box."""
@@ -38,6 +41,13 @@ def _small_and_grey(rgb: np.ndarray) -> np.ndarray:
     grey = cv2.cvtColor(halved(rgb), cv2.COLOR_RGB2GRAY)
     below, beside = (cells * _CELL - side for cells, side in zip(cells_in(rgb.shape), grey.shape, strict=True))
     return cv2.copyMakeBorder(grey, 0, below, 0, beside, cv2.BORDER_REPLICATE)
+
+
+def _lit_like(model: np.ndarray, grey: np.ndarray) -> np.ndarray:
+    """Takes the median of nine cells' drifts, so that a small face does not count as light."""
+    wanted, own = (halved(halved(halved(picture))).astype(np.int16) for picture in (model, grey))
+    drift = cv2.medianBlur(wanted - own, 3).clip(-_MOST_DRIFT, _MOST_DRIFT).astype(np.int8)
+    return cv2.add(grey, drift.repeat(_CELL, axis=1).repeat(_CELL, axis=0), dtype=cv2.CV_8U)
 
 
 def _by_cell(combine: np.ufunc, values: np.ndarray) -> np.ndarray:
