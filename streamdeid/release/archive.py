@@ -138,6 +138,7 @@ class Archive:
             return file | {"error": f"{file['error']} (the earlier {task.output} is still there, and outdated)"}
         if not entry.is_published and task.output.exists():
             move(task.output, held)
+            log.warning("%s: the earlier file was withdrawn to %s", task.output, held.parent)
         self._journal.add(entry)
         try:
             if outcome.staged:

@@ -2,12 +2,14 @@
 
 import logging
 import os
+import socket
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from unittest import mock
+from urllib.parse import urlsplit
 
 from streamdeid.errors import StreamdeidError
 from streamdeid.release.host import CORES_PER_WORKER, Host
@@ -16,6 +18,7 @@ from streamdeid.release.pool import Pool
 from streamdeid.settings import Settings
 
 LOCAL = "local"
+_PATIENCE_SECONDS = 10
 _QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
 log = logging.getLogger(__name__)
 
@@ -83,9 +86,15 @@ def _join(ray: Any, address: str) -> None:
     if Path(address).exists():
         raise StreamdeidError(f"--ray took {address} for a cluster's address; give the inputs before it")
     try:
+        if address != "auto":  # Ray itself would go on trying a wrong address for many minutes
+            parts = urlsplit(address if "://" in address else f"//{address}")
+            if not parts.hostname or not parts.port:
+                raise ValueError("the address should be HOST:PORT, or auto")
+            socket.create_connection((parts.hostname, parts.port), _PATIENCE_SECONDS).close()
         ray.init(address, **_QUIET)
-    except (ConnectionError, ValueError, RuntimeError, ImportError) as error:
-        raise StreamdeidError(f"no Ray cluster answers at {address}: {str(error).splitlines()[0]}") from error
+    except (OSError, ValueError, RuntimeError, ImportError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise StreamdeidError(f"no Ray cluster answers at {address}: {cause}") from error
 
 
 class _Actor:

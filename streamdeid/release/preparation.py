@@ -54,6 +54,8 @@ def _check_options(plan: Plan, settings: Settings, report: Path | None) -> None:
     if folder:
         private |= {"--save-tracks": settings.save_tracks, "--private": str(private_folder(folder, settings))}
         private |= {"--report": str(report)} if report and settings.neutral_names else {}
+        if settings.private and any(is_inside(task.input, Path(settings.private)) for task in plan.tasks):
+            raise StreamdeidError(f"{settings.private}: holds inputs; --private needs a folder of its own")
     for flag, place in private.items():
         if place and plan.folder and is_inside(Path(place), plan.folder):
             raise StreamdeidError(f"{place}: would be published with the output; give {flag} a place outside it")

@@ -93,6 +93,7 @@ def test_flags_win_over_a_preset(run):
         (". -o out --save-tracks out/tracks", "would be published"),
         (". -o out --private out/private", "would be published"),
         (". -o out --neutral-names --report out/r.json", "would be published"),
+        (". -o out --private .", "a folder of its own"),
         ("", "INPUT"),
     ],
 )

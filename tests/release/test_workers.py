@@ -1,3 +1,4 @@
+import socket
 import subprocess
 import sys
 import time
@@ -90,6 +91,16 @@ def test_on_ray_a_worker_killed_mid_file_costs_a_retry(archive, out, long_video,
     assert len(pictures(out / "long.mp4")) == LONG_FRAMES
     assert redone(quick(archive, out)) == ["empty.mp4"]
     assert killing.result() and all(ip_address(ip.removeprefix("::ffff:")).is_loopback for ip in killing.result())
+
+
+def test_a_wrong_ray_address_is_named_at_once(archive, out):
+    pytest.importorskip("ray")
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        closed = f"127.0.0.1:{silent.getsockname()[1]}"
+        for address, cause in [(closed, "refused"), ("127.0.0.1", "HOST:PORT"), (str(archive), "inputs before it")]:
+            with pytest.raises(StreamdeidError, match=cause):
+                quick(archive, out, ray=address)
 
 
 class Scripted:
