@@ -130,7 +130,7 @@ class TrackFile(_Part):
     def check(cls, content: Any) -> Self:
         if not isinstance(content, dict) or "tracks" not in content or "version" not in content:
             raise StreamdeidError("not a track file, as --save-tracks writes")
-        if content["version"] != TRACKS_VERSION:
+        if content["version"] not in (TRACKS_VERSION, str(TRACKS_VERSION)):
             raise StreamdeidError(f"version {content['version']!r} is unknown; this release reads {TRACKS_VERSION}")
         try:
             return cls.model_validate({key: value for key, value in content.items() if key != "checksum"})
