@@ -9,6 +9,7 @@ export OMP_NUM_THREADS=1
 work="${STREAMDEID_WORK:-$checkout/work}"
 job() { "$venv/bin/python" -m "pipelines.training.$1" "${@:2}"; }
 
+"$venv/bin/python" -m pip install --quiet --no-deps openvino  # its one other dependency is for telemetry
 job label_boxes
 job train_detector &
 detector=$!

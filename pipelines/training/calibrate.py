@@ -46,8 +46,7 @@ def teacher_cosines(pack: CompactPack, pictures: list[np.ndarray]) -> list[float
         face = min(detector.detect(picture, 0.3), key=lambda face: np.linalg.norm(face.centre_px - MIDDLE_PX))
         seen = pack.observe(frame, face, None)
         if not isinstance(seen, MaskReason) and (latents := starter.advance({track: [seen]})):
-            patch = pack.render(seen, latents[track])
-            frame.paste(patch.left, patch.top, patch.rgb, patch.alpha)
+            pack.render_many([seen], latents[track][None])[0].paste_into(frame)
             cosines.append(float(teacher_identity(picture, aligner) @ teacher_identity(frame.rgb(), aligner)))
     return cosines
 

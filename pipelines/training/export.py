@@ -9,13 +9,13 @@ import torch
 from torch import nn
 
 from pipelines.training import data, loop
+from pipelines.training.mesh_network import MeshNetwork
 from pipelines.training.train_detector import DetectorNetwork
+from pipelines.training.train_traits import Student
 from pipelines.training.train_verifier import VerifierNetwork
 from streamdeid.detection.embedded import EMBEDDED_FILE, OUTPUT_STRIDES, VERIFIER_FILE, VERIFIER_PX
 from streamdeid.packs.compact.layers import freeze
-from streamdeid.packs.compact.networks import MeshNetwork, TraitNetwork
-
-TORCH_NETWORKS = {"mesh": MeshNetwork, "traits": TraitNetwork}
+from streamdeid.packs.compact.mesh import MESH_OUTPUTS, MESH_PX
 
 
 class ShippedDetector(nn.Module):
@@ -39,6 +39,17 @@ class ShippedVerifier(nn.Module):
 
     def forward(self, rgb: torch.Tensor) -> torch.Tensor:
         return self.network(rgb.permute(0, 3, 1, 2).float() / 255).sigmoid()
+
+
+class ShippedMesh(nn.Module):
+    """Takes N x side x side x 3 bytes."""
+
+    def __init__(self, network: MeshNetwork) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, rgb: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        return tuple(self.network(rgb.permute(0, 3, 1, 2).float() / 255))
 
 
 def write_onnx(model: nn.Module, side_px: int, path: Path, axes: dict[str, dict[int, str]]) -> None:
@@ -70,15 +81,22 @@ def export_verifier() -> None:
     write_onnx(ShippedVerifier(network), VERIFIER_PX, VERIFIER_FILE, {"rgb": {0: "faces"}, "chance": {0: "faces"}})
 
 
-def export_torch(name: str) -> None:
-    loop.restore(name, network := TORCH_NETWORKS[name]())
-    arrays = {key: (value.half() if value.ndim > 1 else value).numpy() for key, value in network.state_dict().items()}
-    np.savez_compressed(data.WEIGHTS / f"{name}.npz", allow_pickle=False, **arrays)
+def export_mesh() -> None:
+    loop.restore("mesh", network := MeshNetwork())
+    axes = {name: {0: "faces"} for name in ("rgb", *MESH_OUTPUTS)}
+    write_onnx(ShippedMesh(network), MESH_PX, data.WEIGHTS / "mesh.onnx", axes)
+
+
+def export_traits() -> None:
+    loop.restore("traits", network := Student())
+    shipped = {key: value for key, value in network.state_dict().items() if not key.startswith("hints")}
+    arrays = {key: (value.half() if value.ndim > 1 else value).numpy() for key, value in shipped.items()}
+    np.savez_compressed(data.WEIGHTS / "traits.npz", allow_pickle=False, **arrays)
 
 
 if __name__ == "__main__":
-    onnx_exports = {"detector": export_detector, "verifier": export_verifier}
+    exports = {"detector": export_detector, "verifier": export_verifier, "mesh": export_mesh, "traits": export_traits}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("networks", nargs="+", choices=[*onnx_exports, *TORCH_NETWORKS])
+    parser.add_argument("networks", nargs="+", choices=exports)
     for name in parser.parse_args().networks:
-        onnx_exports[name]() if name in onnx_exports else export_torch(name)
+        exports[name]()

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 from functools import cache
+from pathlib import Path
 
 import cv2
 import numpy as np
-import onnxruntime
+import openvino
 
 from pipelines.training import data, label_boxes
 from streamdeid.crops import cut
@@ -15,28 +16,44 @@ STORED_PX = 80
 MARGIN = 0.06  # kept round the template, so that training can shift and turn it
 WITH_MARGIN = np.array([[1 + 2 * MARGIN, 0, -MARGIN], [0, 1 + 2 * MARGIN, -MARGIN], [0, 0, 1]])
 SHARD = 2000
-EXTRA_FACES = 16_000
+EXTRA_FACES = 36_000
+HINT_LAYERS, HINT_CELLS = ("_plus9", "_plus11"), 8
 
 
 @cache
-def _teacher() -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    return onnxruntime.InferenceSession(data.SHARED / "models" / "identity-teacher.onnx", options)
+def _teacher() -> openvino.InferRequest:
+    """OpenVINO runs this network's PReLUs nearly twice as fast as ONNX Runtime."""
+    core = openvino.Core()
+    model = core.read_model(data.SHARED / "models" / "identity-teacher.onnx")
+    model.add_outputs(list(HINT_LAYERS))
+    model.reshape([1, 3, 112, 112])
+    options = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False}
+    return core.compile_model(model, "CPU", options).create_infer_request()
+
+
+def ask_teacher(picture: np.ndarray, five: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The unit embedding, and the hints: two inner layers, which teach far more per face than 128 numbers do."""
+    face = cut(picture, recognition_window(five), 112).transpose(2, 0, 1)[None].astype(np.float32)
+    vector, *layers = (output[0] for output in _teacher().infer([face / 127.5 - 1]).values())
+    hints = np.concatenate([(cells := _to_cells(layer.shape[-1])) @ layer @ cells.T for layer in layers])
+    return vector / np.linalg.norm(vector), hints.astype(np.float16)
+
+
+@cache
+def _to_cells(side: int) -> np.ndarray:
+    return cv2.resize(np.eye(side, dtype=np.float32), (side, HINT_CELLS), interpolation=cv2.INTER_AREA)
 
 
 def embed(picture: np.ndarray, five: np.ndarray) -> np.ndarray:
-    face = cut(picture, recognition_window(five), 112).transpose(2, 0, 1)[None].astype(np.float32)
-    vector = _teacher().run(None, {"face": face / 127.5 - 1})[0][0]
-    return vector / np.linalg.norm(vector)
+    return ask_teacher(picture, five)[0]
 
 
 def label_shard(name: str, faces: Iterable[tuple[np.ndarray, np.ndarray]]) -> None:
     """`faces` gives pictures with their five points, and is only read when the shard is missing."""
     if not (path := data.WORK / "identities" / f"{name}.npz").exists():
-        rows = [(cut(p, recognition_window(five) @ WITH_MARGIN, STORED_PX), embed(p, five)) for p, five in faces]
-        crops, embeddings = zip(*rows, strict=True)
-        data.save(path, {"crops": np.array(crops), "embeddings": np.array(embeddings)})
+        rows = [(cut(p, recognition_window(f) @ WITH_MARGIN, STORED_PX), *ask_teacher(p, f)) for p, f in faces]
+        columns = map(np.array, zip(*rows, strict=True))
+        data.save(path, dict(zip(("crops", "embeddings", "hints"), columns, strict=True)))
 
 
 def load(kind: str, field: str) -> np.ndarray:
@@ -58,10 +75,15 @@ def _located(pictures: Iterable[np.ndarray]) -> Iterable[tuple[np.ndarray, np.nd
             yield picture, row[4:14].reshape(5, 2) / scale
 
 
+def shuffled_extra() -> list[Path]:
+    """The first EXTRA_FACES are trained on."""
+    extra = data.extra_pictures("faces")
+    return [extra[i] for i in np.random.default_rng(0).permutation(len(extra))]
+
+
 def main() -> None:
     cv2.setNumThreads(1)
-    faces, points, extra = data.faces(), indexed_points(), data.extra_pictures("faces")
-    extra = [extra[i] for i in np.random.default_rng(0).permutation(len(extra))[:EXTRA_FACES]]
+    faces, points, extra = data.faces(), indexed_points(), shuffled_extra()[:EXTRA_FACES]
     for first in range(0, len(faces), SHARD):
         rows = slice(first, first + SHARD)
         label_shard(f"faces-{first:06}", zip(faces[rows], points[rows], strict=True))

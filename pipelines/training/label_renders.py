@@ -1,5 +1,6 @@
 """Label the generator's own faces with the identity teacher: they are what the identity network has to judge."""
 
+import itertools
 from collections.abc import Iterator
 
 import cv2
@@ -13,35 +14,46 @@ from streamdeid.packs.compact.generator import Generator
 from streamdeid.packs.compact.mesh import Mesh, Surroundings
 from streamdeid.packs.compact.morphable import MorphableModel
 from streamdeid.packs.compact.observation import observe
+from streamdeid.packs.compact.painter import paint
 
-RENDERS = 18_000
+SHARDS = 13
+SHARP_SHARDS = (1, 5, 9)  # drawn on the synthetic portraits, which are larger than the real faces
 PER_FACE = 2  # the same surroundings with two strangers show what the latent alone does
 
 
-def renders(model: MorphableModel, first: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    random, generator = np.random.default_rng(first), Generator(model, real_share=0.0)
-    pictures, (points, expressions) = data.faces(), teacher_meshes("faces")
-    rows = np.flatnonzero(np.isfinite(points[:, 0, 0]))[data.HELD_OUT_FACES :]
-    for row in rows[first // PER_FACE :][: label_identities.SHARD // PER_FACE]:
-        mesh = Mesh(points[row].astype(float) * pictures.shape[1], expressions[row], 0.0, np.zeros(2))
-        seen = observe(model, Surroundings(np.array(pictures[row]), np.zeros(2, int)), mesh)
+def backdrops(shard: int) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    count = label_identities.SHARD // PER_FACE
+    if shard in SHARP_SHARDS:
+        pictures = (cv2.resize(p, (224, 224), interpolation=cv2.INTER_AREA) for p in data.synthetic_portraits())
+        every = zip(pictures, *teacher_meshes("synthetic"), strict=True)
+        return itertools.islice(every, SHARP_SHARDS.index(shard) % 2, 2 * count, 2)
+    points, expressions = teacher_meshes("faces")
+    rows = np.flatnonzero(np.isfinite(points[:, 0, 0]))[data.HELD_OUT_FACES + shard * count :][:count]
+    return zip(data.faces()[rows], points[rows], expressions[rows], strict=True)
+
+
+def renders(model: MorphableModel, shard: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    random, generator = np.random.default_rng(shard), Generator(model, real_share=0.0)
+    for picture, points, expression in backdrops(shard):
+        mesh = Mesh(points.astype(float) * len(picture), expression, 0.0, np.zeros(2))
+        seen = observe(model.atlas, Surroundings(picture, np.zeros(2, int)), mesh)
         for _ in range(PER_FACE):
-            drawn = model.stranger(float(random.integers(2)), random)
-            drawn[model.texture_size :] -= model.proportions(mesh.points_px, seen.motion)
+            usual, personal = model.stranger(float(random.integers(2)), random.normal(0, 0.6), random)
             # The optimiser takes latents further out than a draw does.
-            latent = torch.tensor(drawn + random.normal(0, random.uniform(0, 0.8), len(drawn)), dtype=torch.float32)
-            frame, patch = array_frame(pictures[row], 0, 0.0), generator.patch(seen, latent)
-            frame.paste(patch.left, patch.top, patch.rgb, patch.alpha)
+            further = personal * random.uniform(0.9, 1.4) + random.normal(0, random.uniform(0, 0.8), len(usual))
+            latent = torch.tensor(usual + further - model.own_codes(mesh.points_px, seen.motion), dtype=torch.float32)
+            paint(generator, seen, latent).paste_into(frame := array_frame(picture, 0, 0.0))
             yield frame.rgb(), generator.five_points_px(seen, latent)
 
 
 def main() -> None:
     torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
     cv2.setNumThreads(1)
     with np.load(data.WEIGHTS / "generator.npz") as arrays:
         model = MorphableModel(arrays, torch.device("cpu"))
-    for first in range(0, RENDERS, label_identities.SHARD):
-        label_identities.label_shard(f"rendered-{first:06}", renders(model, first))
+    for shard in range(SHARDS):
+        label_identities.label_shard(f"rendered-{shard:02}", renders(model, shard))
 
 
 if __name__ == "__main__":

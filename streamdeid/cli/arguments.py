@@ -20,8 +20,8 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         flags = [flag for action in commands.choices[options.command]._actions for flag in action.option_strings]
         close = difflib.get_close_matches(mistyped[0].partition("=")[0], flags, n=1)
         parser.error(f"unknown flag {mistyped[0]}" + (f"; did you mean {close[0]}?" if close else ""))
-    if options.command == "run":
-        options.inputs += unknown  # argparse leaves over the inputs that follow a flag
+    if many := {"run": "inputs", "models": "names"}.get(options.command):
+        setattr(options, many, getattr(options, many, []) + unknown)  # argparse leaves over those that follow a flag
     elif unknown:
         parser.error(f"one argument too many: {unknown[0]!r}")
     if "show_faces" in options and "html" not in options:

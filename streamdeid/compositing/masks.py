@@ -12,19 +12,20 @@ SOLID_RGB = (24, 24, 24)
 CELLS = 4  # across the face: too few to hold eyes, nose and mouth apart
 _COVER = 1.25  # the opaque part's radius, over the box's half side
 _FEATHER = 1.2  # the faint edge's radius, over the opaque part's
+_TO_HEAD = np.array([-0.35, -0.4, 0.35, 0.05])  # in face sizes, from its box to one round the hair and ears
 _ROUNDNESS = 2.6  # between an ellipse (2) and a rectangle, to take in the jaw of a turned head
 
 
-def box_to_mask(face: Detection) -> np.ndarray:
+def box_to_mask(face: Detection, *, head: bool = False) -> np.ndarray:
     """A doubtful box round a profile often sits on the ear, so it is widened to reach the eyes and the nose.
 
     A small face's mask reaches that far anyway.
     """
     doubt = np.interp(face.score, (0.55, 0.75), (1, 0)) * np.interp(face.size_px, (24, 34), (0, 1))
-    return face.box_px + np.array([-1, -1, 1, 1]) * 0.2 * doubt * face.size_px
+    return face.box_px + (np.array([-1, -1, 1, 1]) * 0.2 * doubt + head * _TO_HEAD) * face.size_px
 
 
-def mask_face(frame: Frame, box_px: np.ndarray, style: str) -> None:
+def mask_face(frame: Frame, box_px: np.ndarray, style: str, opacity: float = 1.0) -> None:
     """`style` is blur, mosaic or solid."""
     centre, size = (box_px[:2] + box_px[2:]) / 2, box_px[2:] - box_px[:2]
     radius = np.maximum(size, 0.8 * size.max()) / 2 * _COVER + 1
@@ -38,7 +39,7 @@ def mask_face(frame: Frame, box_px: np.ndarray, style: str) -> None:
         for axis, (low, high) in enumerate([(left, right), (top, bottom)])
     )
     edge = _FEATHER**_ROUNDNESS
-    alpha = ((edge - across - down[:, None]) / (edge - 1)).clip(0, 1)
+    alpha = ((edge - across - down[:, None]) / (edge - 1)).clip(0, 1) * opacity
     frame.paste(left, top, _filling(frame.read(left, top, right, bottom), size.max() / CELLS, style), alpha)
 
 

@@ -5,14 +5,10 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
-import torch
 
-from streamdeid.crops import cut
 from streamdeid.detection.detector import Detection, Detector, overlaps
 from streamdeid.packs.compact.geometry import Window, five_points, recognition_window
 from streamdeid.packs.compact.mesh import LARGEST_ERROR, SIDE_PER_BOX, Mesh, MeshFitter, Surroundings
-from streamdeid.packs.compact.networks import MeshNetwork
-from streamdeid.packs.compact.pack import load_network
 
 SMALLEST_FACE_PX = 16
 # Over the detector's sure score. `run` needs 1 for a face in one frame, and over 0.7 for one that lasts.
@@ -44,8 +40,7 @@ class Sighting:
 class FaceFinder:
     def __init__(self, detector: Detector) -> None:
         self.detector = detector
-        self._network = load_network(MeshNetwork(), "mesh", torch.device("cpu"))
-        self._fitter = MeshFitter(self._network, torch.device("cpu"))
+        self._fitter = MeshFitter()
 
     def find(self, rgb: np.ndarray, previous: Sequence[Sighting] = ()) -> list[Sighting]:
         """Also looks where the previous frame had a face, since detectors drop frames."""
@@ -70,13 +65,9 @@ class FaceFinder:
     def _fit(self, rgb: np.ndarray, face: Detection) -> Mesh | None:
         return self._fitter.fit(Surroundings(rgb, np.zeros(2)), face, None)
 
-    @torch.inference_mode()
     def _face_logits(self, rgb: np.ndarray, faces: list[Detection]) -> list[float]:
         windows = [Window(face.centre_px, face.size_px * SIDE_PER_BOX, face.roll) for face in faces]
-        crops = [cut(rgb, window.to_picture, self._network.side_px) for window in windows]
-        if not crops:
-            return []
-        return self._network(torch.as_tensor(np.stack(crops)).permute(0, 3, 1, 2) / 255).face_logit.tolist()
+        return self._fitter.read(Surroundings(rgb, np.zeros(2)), windows)[2].tolist() if windows else []
 
     def _grade(self, rgb: np.ndarray, face: Detection, logit: float) -> Sighting | None:
         share, looks_like_a_face = face.score / self.detector.sure_score, logit >= _FACE_LOGIT

@@ -23,7 +23,9 @@ log = logging.getLogger(__name__)
 class Models:
     def __init__(self, settings: Settings) -> None:
         self._device = choose_device(settings.device)
-        self._detector = open_detector(settings.detector, offline=settings.offline, cuda_index=self._device.index)
+        self._detector = open_detector(
+            settings.detector, offline=settings.offline, cuda_index=self._device.index, models_dir=settings.models_dir
+        )
         self._pack: AnyPack | None = None
         if settings.mode == "synthesise":
             self._pack = open_pack(settings, self._device)
@@ -36,7 +38,8 @@ class Models:
 
     def stages(self, settings: Settings, tally: Tally, name: str = "") -> list[Stage[Any, Any]]:
         """Fresh stages for one video. `name` keeps the files of a seeded run from sharing their strangers."""
-        detect, blend = DetectAndTrack(self._detector, settings), Blend(self._pack, settings, tally)
+        detect = DetectAndTrack(self._detector, settings)
+        blend = Blend(self._pack, settings, tally, on_gpu=self._device.type == "cuda")
         if self._pack is None:
             return [detect, blend]
         salt = zlib.crc32(name.encode(errors="surrogateescape"))

@@ -7,7 +7,7 @@ import torch
 
 from streamdeid.detection.detector import Detection
 from streamdeid.media import Frame
-from streamdeid.packs.pack import MaskReason, Observation
+from streamdeid.packs.pack import AnyPatch, MaskReason, Observation
 
 
 @dataclass
@@ -18,7 +18,9 @@ class Face:
     detection: Detection
     observation: Observation | None = None
     latent: torch.Tensor | None = None
-    mask_reason: MaskReason = MaskReason.FAILED  # applies while there is no latent
+    mask_reason: MaskReason = MaskReason.FAILED  # applies while there is no patch
+    patch: AnyPatch | None = None
+    fade: float = 0.0  # how opaque a mask lies over the new face, near frames in which it is masked
     mask_only: bool = False  # set before the align stage, with its reason, to leave the face masked
     stranger_seed: int | None = None  # tracks that start with the same seed get the same stranger
 

@@ -3,11 +3,14 @@
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
 
+from streamdeid.optimiser.batches import Batches
 from streamdeid.optimiser.descent import Optimiser, Subjects
+from streamdeid.packs.criteria import View
 from streamdeid.packs.pack import AnyPack, Observation
 from streamdeid.settings import Settings
 
@@ -34,6 +37,7 @@ class WarmStarter:
         self._pack, self._settings, self._random = pack, settings, random
         self._optimiser = Optimiser(pack, settings.weights.model_dump(exclude_none=True))
         self._tracks: dict[int, _Track] = {}
+        self._batches = Batches(BATCH_FACES)
         self.steps_taken = 0
 
     def forget_all_but(self, live: Collection[int]) -> None:
@@ -53,8 +57,7 @@ class WarmStarter:
         """
         tracks = [self._carry(number, seen, (seeds or {}).get(number)) for number, seen in faces.items()]
         due = [track for track in tracks if self._is_due(track)]
-        for first in range(0, len(due), BATCH_FACES):
-            self._check(due[first : first + BATCH_FACES], hurried=hurried)
+        self._batches.run(partial(self._check, hurried=hurried), due)
         return {number: self._tracks[number].latent for number in faces if self._tracks[number].safe}
 
     def _carry(self, number: int, observations: Sequence[Observation], seed: int | None) -> _Track:
@@ -75,22 +78,24 @@ class WarmStarter:
         turned = track.checked_facing @ track.observation.facing < math.cos(math.radians(TURN_DEGREES))
         return not track.safe or turned or track.unchecked_frames >= self._settings.check_every_frames
 
-    def _check(self, tracks: list[_Track], *, hurried: bool) -> None:
+    def _check(self, tracks: Sequence[_Track], *, hurried: bool) -> None:
         new, carried = ([t for t in tracks if (t.identity is None) == wanted] for wanted in (True, False))
         for track in tracks:
             track.safe = False  # until shown otherwise, even if this check raises
         if new:
-            for track, miss in zip(new, self._optimise(new, self._settings.steps, 1.0), strict=True):
+            misses = self._optimise(new, self._subjects(new), self._settings.steps, 1.0)
+            for track, miss in zip(new, misses, strict=True):
                 track.settled_miss = miss
         if carried:
-            misses = self._judge(carried, self._subjects(carried))
-            pairs = zip(carried, misses, strict=True)
-            drifted = [track for track, miss in pairs if not track.safe or miss > track.settled_miss + DRIFT]
+            subjects = self._subjects(carried)
+            pairs = enumerate(zip(carried, self._judge(carried, subjects), strict=True))
+            drifted = [row for row, (track, miss) in pairs if not track.safe or miss > track.settled_miss + DRIFT]
             if drifted and not hurried:
-                self._optimise(drifted, NUDGE_STEPS, NUDGE_RATE_SHARE)
+                self._optimise(
+                    [carried[row] for row in drifted], _rows(subjects, drifted), NUDGE_STEPS, NUDGE_RATE_SHARE
+                )
 
-    def _optimise(self, tracks: list[_Track], steps: int, rate_share: float) -> list[float]:
-        subjects = self._subjects(tracks)
+    def _optimise(self, tracks: list[_Track], subjects: Subjects, steps: int, rate_share: float) -> list[float]:
         latents = self._optimiser.descend(subjects, torch.stack([t.latent for t in tracks]), steps, rate_share)
         self.steps_taken += steps * len(tracks)
         for track, latent in zip(tracks, latents, strict=True):
@@ -114,3 +119,10 @@ class WarmStarter:
             track.identity = identity if math.isfinite(similarity) else None
             track.checked_facing, track.unchecked_frames = track.observation.facing, 0
         return (attempt.similarity - self._pack.identity_target).abs().tolist()
+
+
+def _rows(subjects: Subjects, rows: list[int]) -> Subjects:
+    if len(rows) == len(subjects.observations):
+        return subjects  # with what its view has already been through
+    observations, real = [subjects.observations[row] for row in rows], View(subjects.real.pictures[rows])
+    return Subjects(observations, real, subjects.identities[rows], subjects.anchors[rows])

@@ -39,6 +39,35 @@ class Patch:
     def box_px(self) -> np.ndarray:
         return np.array([self.left, self.top, self.left + self.rgb.shape[1], self.top + self.rgb.shape[0]])
 
+    def paste_into(self, frame: Frame, *, rim: bool = True) -> None:
+        frame.paste(self.left, self.top, self.rgb, self.alpha if rim else self.face)
+
+    def on_host(self) -> "Patch":
+        return self
+
+
+@dataclass(frozen=True)
+class DevicePatch:
+    """A Patch that stays where it was drawn, so that a GPU also blends it."""
+
+    left: int
+    top: int
+    layers: torch.Tensor  # 5 x H x W in [0, 1]: RGB, alpha, face
+
+    @property
+    def box_px(self) -> np.ndarray:
+        return np.array([self.left, self.top, self.left + self.layers.shape[2], self.top + self.layers.shape[1]])
+
+    def paste_into(self, frame: Frame, *, rim: bool = True) -> None:
+        frame.paste_tensor(self.left, self.top, self.layers[:3], self.layers[3 if rim else 4])
+
+    def on_host(self) -> Patch:
+        rgb = (self.layers[:3] * 255).round().byte().permute(1, 2, 0).contiguous()
+        return Patch(self.left, self.top, rgb.cpu().numpy(), *self.layers[3:].cpu().numpy())
+
+
+AnyPatch = Patch | DevicePatch
+
 
 class Observation(Protocol):
     """One face in one frame, aligned and inverted."""
@@ -72,7 +101,7 @@ class Pack(Protocol[Seen]):
     def identities(self, view: View) -> torch.Tensor:
         """N unit vectors."""
 
-    def render(self, observation: Seen, latent: torch.Tensor) -> Patch: ...
+    def render_many(self, observations: Sequence[Seen], latents: torch.Tensor) -> Sequence[AnyPatch]: ...
 
 
 AnyPack = Pack[Any]

@@ -36,7 +36,9 @@ class Weights(Table):
     pixel: Number | None = None
     latent: Number | None = None
     identity: Number | None = None
+    stranger: Number | None = None
     gender: Number | None = None
+    age: Number | None = None
     expression: Number | None = None
 
 
@@ -45,7 +47,7 @@ class Settings(PackSettings, LiveSettings, ReleaseSettings):
 
     similarity: Number = Field(0.0, le=1)
     mode: Annotated[Literal["synthesise", "blur", "mosaic", "solid"], Keyword] = "synthesise"
-    region: Annotated[Literal["face"], Keyword] = "face"
+    region: Annotated[Literal["face", "head"], Keyword] = "face"
     zones: tuple[Zone, ...] = ()
 
     detector: str = "auto"

@@ -52,12 +52,12 @@ def inject(monkeypatch):
         (CompactPack, "identities", lambda identities: identities * 0 + 128**-0.5, "too_similar"),
         (Optimiser, "descend", fail, "failed"),
         (Optimiser, "descend", nan, "too_similar"),
-        (CompactPack, "render", fail, "failed"),
+        (CompactPack, "render_many", fail, "failed"),
     ],
 )
 def test_a_fault_in_synthesis_masks_the_face(inject, run_frames, owner, name, change, reason):
     inject(owner, name, change)
-    after, report = run_frames(FRAMES, steps=2)
+    after, report = run_frames(FRAMES, steps=8)
     assert (report["faces_replaced"], report["mask_reasons"]) == (0, {reason: len(FRAMES)})
     assert not any(faces.is_untouched(PICTURE, result, BOX) for result in after)
     assert any("injected" in warning for warning in report["files"][0]["warnings"]) == (change is fail)

@@ -1,4 +1,5 @@
 import copy
+import dataclasses
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ import torch
 from streamdeid import Settings
 from streamdeid.optimiser.descent import Optimiser, Subjects
 from streamdeid.optimiser.warm_start import WarmStarter
-from streamdeid.packs.compact.pack import CompactPack
+from streamdeid.packs.compact.pack import CompactPack, Steering
 from streamdeid.packs.criteria import AttributeCriterion
 from tests import faces
 
@@ -35,15 +36,22 @@ def test_the_similarity_comes_to_its_target(talking, similarity):
     assert reached == pytest.approx(pack.identity_target, abs=0.12)
 
 
-def test_the_most_private_level_goes_below_zero(pack, talking):
-    """Its target is out of reach on purpose: the latent term stops the descent."""
-    assert optimised(pack, subjects_of(pack, talking[:1])).similarity.item() < -0.15
+def test_two_runs_on_one_face_end_as_different_people(pack, talking):
+    """Without the pull towards a stranger they meet in the face's opposite, which links them."""
+    starts = [pack.start(talking[:1], np.random.default_rng(seed)) for seed in range(6)]
+    real = pack.view(talking[:1] * 6)
+    subjects = Subjects(talking[:1] * 6, real, pack.identities(real), torch.stack(starts))
+    results = [optimised(pack, subjects, **weights) for weights in ({}, {"stranger": 0})]
+    pulled, unpulled = ((torch.pdist(pack.identities(r.rendered)).square() / -2 + 1).mean() for r in results)
+    assert pulled < min(0.3, unpulled - 0.1)
+    assert results[0].similarity.max() < 0.15
 
 
-@pytest.mark.parametrize("name", ["pixel", "latent", "identity", "gender", "expression"])
-def test_each_of_the_five_terms_lowers_its_own_loss(pack, talking, name):
+@pytest.mark.parametrize("name", ["pixel", "latent", "identity", "stranger", "gender", "age", "expression"])
+def test_each_term_lowers_its_own_loss(pack, talking, observe, name):
     (criterion,) = (criterion for criterion in pack.criteria if criterion.name == name)
-    subjects = subjects_of(pack, talking[:1])
+    a_woman = subjects_of(pack, [observe(faces.portrait())]).anchors  # so that there is a gender to mend
+    subjects = dataclasses.replace(subjects_of(pack, talking[:1]), anchors=a_woman)
     heavy, without = (optimised(pack, subjects, **{name: criterion.weight * factor}) for factor in (30, 0))
     assert criterion.loss(heavy) < 0.8 * criterion.loss(without)
 
@@ -82,7 +90,7 @@ def test_without_it_every_frame_takes_every_step(pack, talking):
 
 def test_a_latent_that_has_drifted_is_nudged(pack, talking):
     starter, _ = run_track(pack, talking[:1], check_every_frames=1)
-    lookalike = CompactPack(torch.device("cpu"), 0.3)
+    lookalike = CompactPack(torch.device("cpu"), Steering(0.9, 1.1, real_share=0.0))
     starter._tracks[0].latent = optimised(lookalike, subjects_of(lookalike, talking[:1])).latents[0]
     starter.advance({0: talking[1:2]})
     assert starter.steps_taken == 17
@@ -91,3 +99,32 @@ def test_a_latent_that_has_drifted_is_nudged(pack, talking):
 def test_each_track_gets_its_own_stranger(pack, talking):
     latents = WarmStarter(pack, Settings(), np.random.default_rng(0)).advance({0: talking[:1], 1: talking[:1]})
     assert torch.cosine_similarity(latents[0], latents[1], dim=0) < 0.7
+
+
+def test_one_seed_gives_one_stranger_in_any_run(pack, talking):
+    runs = [WarmStarter(pack, Settings(), np.random.default_rng(run)) for run in range(2)]
+    latents = [run.advance({0: [seen]}, {0: 7})[0] for run, seen in zip(runs, talking[::11], strict=True)]
+    first, second = pack.identities(pack.view(talking[:1] * 2, torch.stack(latents)))
+    assert first @ second > 0.8
+
+
+def test_a_hurried_frame_is_checked_but_not_refined(pack, talking):
+    starter, _ = run_track(pack, talking[:1], check_every_frames=1)
+    lookalike = CompactPack(torch.device("cpu"), Steering(0.9, 1.1, real_share=0.0))
+    starter._tracks[0].latent = optimised(lookalike, subjects_of(lookalike, talking[:1])).latents[0]
+    assert starter.advance({0: talking[1:2]}, hurried=True) == {}
+    assert starter.steps_taken == 15
+
+
+def test_a_batch_that_does_not_fit_in_memory_is_halved(pack, talking, monkeypatch):
+    descend, sizes = Optimiser.descend, []
+
+    def small_device(self, subjects, latents, *arguments):
+        sizes.append(len(latents))
+        if len(latents) > 2:
+            raise torch.OutOfMemoryError
+        return descend(self, subjects, latents, *arguments)
+
+    monkeypatch.setattr(Optimiser, "descend", small_device)
+    latents = WarmStarter(pack, Settings(), np.random.default_rng(0)).advance(dict.fromkeys(range(5), talking[:1]))
+    assert (len(latents), sizes) == (5, [5, 2, 2, 1])

@@ -6,18 +6,21 @@ import torch
 from streamdeid.detection.detector import Detection
 from streamdeid.media import array_frame
 from streamdeid.packs.compact.geometry import five_points
-from streamdeid.packs.compact.pack import WEIGHTS
+from streamdeid.packs.compact.pack import WEIGHTS, CompactPack
 from streamdeid.packs.compact.topology import PARTS
 from streamdeid.packs.pack import MaskReason
 from tests import faces
+from tests.packs.drawing import pasted, rendered
 
 PORTRAIT_POINTS = [[204, 101], [246, 104], [224, 127], [202, 141], [245, 144]]  # model-labelled
 
 
+def stranger(pack, seen, seed=0):
+    return pack.start([seen], np.random.default_rng(seed))
+
+
 def replaced(pack, seen, rgb, seed=0):
-    frame, patch = array_frame(rgb, 0, 0.0), pack.render(seen, pack.start([seen], np.random.default_rng(seed)))
-    frame.paste(patch.left, patch.top, patch.rgb, patch.alpha)
-    return frame.rgb()
+    return pasted(rendered(pack, seen, stranger(pack, seen, seed)), rgb)
 
 
 def test_the_weights_fit_in_25_megabytes():
@@ -49,7 +52,7 @@ def test_the_stranger_keeps_pose_smile_gender_and_light(pack, observe):
     assert real.facing @ new.facing > np.cos(np.radians(8))
     assert openings[1] == pytest.approx(openings[0], rel=0.35)
     assert traits.male_logit[1] < 0
-    assert (new.real - real.real).mean(dim=(1, 2)).abs().max() < 0.03
+    assert np.abs(new.real.mean(axis=(0, 1)) - real.real.mean(axis=(0, 1))).max() < 8
 
 
 def test_grey_footage_stays_grey(pack, observe):
@@ -60,24 +63,78 @@ def test_grey_footage_stays_grey(pack, observe):
 def test_the_optimisers_view_agrees_with_the_pasted_face(pack, observe):
     real = observe(faces.portrait())
     planned = pack.view([real], pack.start([real], np.random.default_rng(0))[None])
-    pasted = pack.view([observe(replaced(pack, real, faces.portrait()))])
-    assert (pack.identities(planned) * pack.identities(pasted)).sum() > 0.8
+    shown = pack.view([observe(replaced(pack, real, faces.portrait()))])
+    assert (pack.identities(planned) * pack.identities(shown)).sum() > 0.8
 
 
 def test_gradients_reach_texture_and_proportions(pack, observe):
     latents = pack.start([seen := observe(faces.portrait())], np.random.default_rng(0))[None].requires_grad_()
     pack.view([seen], latents).pictures.square().sum().backward()
-    assert (latents.grad.abs() > 0).all()
+    assert (latents.grad[:, : pack._model.shape.stop].abs() > 0).all()
 
 
 def test_no_tensor_is_made_on_the_default_device(pack, observe):
     """With a default device that holds no data, such a tensor fails as it would beside a GPU's."""
     from streamdeid import Settings
     from streamdeid.optimiser.warm_start import WarmStarter
-    from streamdeid.packs.compact import raster
+    from streamdeid.packs.compact import skin
 
-    raster._gaussian.cache_clear()
+    skin._resampler.cache_clear()
     with torch.device("meta"):
         seen = observe(faces.portrait())
         latent = WarmStarter(pack, Settings(), np.random.default_rng(0)).advance({0: [seen]})[0]
-        assert pack.render(seen, latent).face.max() > 0.99
+        assert pack._generator.patches([seen], latent[None])[0].on_host().face.max() > 0.99
+
+
+def test_the_fast_painter_agrees_with_the_batched_generator(pack, observe):
+    pictures = [faces.portrait(), faces.talking_head()[0], faces.scene((30, 40), degrees=30)[0]]
+    seen = [observe(rgb) for rgb in pictures]
+    latents = torch.stack([stranger(pack, one, seed) for seed, one in enumerate(seen)])
+    for rgb, fast, plain in zip(
+        pictures, pack.render_many(seen, latents), pack._generator.patches(seen, latents), strict=True
+    ):
+        left, top, right, bottom = fast.box_px
+        changes = [np.abs(pasted(fast, rgb) - other.astype(int)) for other in (pasted(plain, rgb), rgb)]
+        apart, from_real = (change[top:bottom, left:right].mean() for change in changes)
+        assert list(plain.box_px) == list(fast.box_px)
+        assert apart < min(3, from_real / 3)
+
+
+def fine_detail(rgb):
+    grey = cv2.cvtColor(rgb[85:160, 195:255], cv2.COLOR_RGB2GRAY).astype(float)
+    return np.abs(grey - cv2.GaussianBlur(grey, (0, 0), 1.2)).mean()
+
+
+@pytest.mark.parametrize(
+    "footage",
+    [
+        lambda rgb: rgb,
+        lambda rgb: cv2.GaussianBlur(rgb, (0, 0), 1.6),
+        lambda rgb: (rgb * 0.35 + 90).astype(np.uint8),
+        lambda rgb: (rgb + np.random.default_rng(0).normal(0, 7, (512, 512, 1))).clip(0, 255).astype(np.uint8),
+    ],
+    ids=["sharp", "soft", "hazy", "noisy"],
+)
+def test_the_new_face_has_about_as_much_fine_detail_as_the_footage(pack, observe, footage):
+    real = footage(faces.portrait())
+    assert 0.55 < fine_detail(replaced(pack, observe(real), real)) / fine_detail(real) < 1.5
+
+
+def test_the_head_region_leaves_nothing_of_the_hair(detector):
+    pack, marked = CompactPack(torch.device("cpu"), head=True), faces.portrait().copy()
+    face = detector.detect(marked, detector.sure_score)[0]
+    spots = [(225, 35), (165, 90), (285, 95), (172, 125), (280, 130)]  # crown, temples and ears
+    for spot in spots:
+        cv2.circle(marked, spot, 4, (0, 255, 0), cv2.FILLED)
+    after = replaced(pack, pack.observe(array_frame(marked, 0, 0.0), face, None), marked).astype(int)
+    assert (after[..., 1] - after[..., [0, 2]].max(axis=2))[:200, 130:320].max() < 25
+    assert not faces.is_untouched(marked, after.astype(np.uint8), faces.PORTRAIT_FACE)
+    assert np.array_equal(after[300:], marked[300:])
+
+
+@pytest.mark.cuda
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
+def test_a_gpu_draws_what_the_cpu_draws(pack, observe):
+    latent = stranger(pack, seen := observe(faces.portrait()))
+    on_gpu = CompactPack(torch.device("cuda")).render_many([seen], latent[None].cuda())[0]
+    assert np.abs(on_gpu.on_host().rgb - rendered(pack, seen, latent).rgb.astype(int)).mean() < 3

@@ -22,7 +22,7 @@ def add(commands: Commands) -> None:
     add = run.add_argument_group("faces").add_argument
     add("--similarity", "--pp", metavar="0..1", help="how much identity remains (default: 0, the most private)")
     add("--mode", metavar="MODE", help="synthesise (default), or mask every face: blur, mosaic or solid")
-    add("--region", metavar="NAME", help="what is replaced: face")
+    add("--region", metavar="NAME", help="face (default), or head: hair, ears and outline too")
     add("--seed", metavar="N", help="draw the same strangers as another run with this seed")
     add("--no-warm-start", dest="warm_start", action="store_false", help="optimise every frame from scratch (slow)")
 

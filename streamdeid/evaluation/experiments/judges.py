@@ -9,8 +9,8 @@ import torch
 from streamdeid.crops import cut
 from streamdeid.evaluation.sightings import Sighting
 from streamdeid.packs.compact.geometry import Window
-from streamdeid.packs.compact.networks import TraitNetwork
-from streamdeid.packs.compact.pack import load_network
+from streamdeid.packs.compact.mesh import WEIGHTS
+from streamdeid.packs.compact.traits import load_traits
 
 NO_FACE = "no face"
 # Places among MediaPipe's 52 expression scores. The first that passes names the expression.
@@ -49,7 +49,7 @@ class OwnGenderJudge:
     name, independent = "the compact pack's gender criterion", False
 
     def __init__(self) -> None:
-        self._network = load_network(TraitNetwork(), "traits", torch.device("cpu"))
+        self._network = load_traits(WEIGHTS, torch.device("cpu"))
 
     @torch.inference_mode()
     def is_male(self, rgb: np.ndarray, face: Sighting) -> bool:

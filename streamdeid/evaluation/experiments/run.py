@@ -50,8 +50,8 @@ def evaluate(folder: Path, options: EvaluateOptions, settings: Settings, *, prog
     photos, layout = list_photos(folder, options.layout)
     _check_output(options.output, [folder, *(path for _, path in options.compare)])
     outside = _other_tools(options.compare, photos)
-    recogniser = open_recogniser(options.recogniser, offline=settings.offline)
-    finder = FaceFinder(open_detector(settings.detector, offline=settings.offline))
+    recogniser = open_recogniser(options.recogniser, offline=settings.offline, models_dir=settings.models_dir)
+    finder = FaceFinder(open_detector(settings.detector, offline=settings.offline, models_dir=settings.models_dir))
     measurer = Measurer(finder, recogniser, open_gender_judge())
     settings = settings.model_copy(update={"seed": settings.seed or 0})  # a resumed run must draw the same strangers
     setup = _setup(folder, photos, layout, measurer, settings)

@@ -1,117 +1,116 @@
-"""Draw a latent's face in an observation's pose and light."""
+"""Draw latents' faces in their observations' poses: in PyTorch, in batches, with gradients, on any device."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-import cv2
 import numpy as np
 import torch
+from torch.nn import functional
 
 from streamdeid.packs.compact import raster
+from streamdeid.packs.compact.canvas import RIM_GAIN, Canvas
 from streamdeid.packs.compact.geometry import ARCFACE_POINTS
-from streamdeid.packs.compact.morphable import LOG_OFFSET, TEXTURE_LEVELS_PX, MorphableModel
+from streamdeid.packs.compact.morphable import MorphableModel
 from streamdeid.packs.compact.observation import REACH_PX, CompactObservation
+from streamdeid.packs.compact.skin import Skin
 from streamdeid.packs.compact.topology import MOUTH_CORNERS, NOSE_TIP, PARTS, POINT_COUNT
-from streamdeid.packs.pack import Patch
+from streamdeid.packs.pack import DevicePatch
 
-LARGEST_PATCH_PX = 512  # larger faces are drawn at this size and enlarged; the texture holds no more
-_WARP_SIGMA = 0.04
-_FREEDOM = 1.15  # meshes lean towards the mean face, and so understate how people differ
-_OUTLINE_FREEDOM = 0.7  # the outline drags hair and background with it, so it moves less
+WARP_SIGMA = 0.034
+Faces = Sequence[CompactObservation]
+
+
+def sample(maps: torch.Tensor, at: torch.Tensor) -> torch.Tensor:
+    """N x C x h x w maps at N x H x W x 2 places in their unit square: N x C x H x W."""
+    # grid_sample's gradient crashes the process at a place that is NaN, so the NaN is passed on beside it.
+    values = functional.grid_sample(maps, (at * 2 - 1).nan_to_num(0.0, 0.0, 0.0), "bilinear", "border", False)
+    return values + at.detach().sum(dim=(1, 2, 3), keepdim=True) * 0
 
 
 class Generator:
     """`real_share` of the real face is mixed back in, which is how high similarities are reached."""
 
     def __init__(self, model: MorphableModel, real_share: float) -> None:
-        self._model, self._new_share = model, 1 - real_share
-        freedom = torch.full((POINT_COUNT, 1), _FREEDOM, device=model.device)
-        freedom[PARTS["outline"]] = _OUTLINE_FREEDOM
-        self._shape_basis = model.shape_basis * freedom * self._new_share
+        self._model, self.new_share, self.skin = model, 1 - real_share, Skin(model)
         self._to_five = torch.zeros(5, POINT_COUNT, device=model.device)
         for row, points in enumerate([PARTS["left_eye"], PARTS["right_eye"], [NOSE_TIP], *zip(MOUTH_CORNERS)]):
             self._to_five[row, list(points)] = 1 / len(points)
         self._template = self._to_five.new_tensor(ARCFACE_POINTS)
-        self._warp_nodes = raster.pixel_centres(REACH_PX, REACH_PX, model.device).flatten(0, 1)
+        self._warp_nodes = self._pixel_centres(REACH_PX).flatten(0, 1)
 
-    def view(self, seen: CompactObservation, latent: torch.Tensor | None, side_px: int) -> torch.Tensor:
-        """3 x side x side on the ArcFace template: the new face as a recogniser would align it, or the real one."""
-        if latent is None:
-            return raster.sample(seen.real, self._template_grid(seen.points, side_px))
-        offsets = self._offsets(seen, latent)
-        at = self._template_grid(seen.points + offsets, side_px)
-        return self._draw(seen, latent, offsets, at, lambda source: raster.sample(seen.real, source), side_px)[0]
+    def view(self, faces: Faces, latents: torch.Tensor | None, side_px: int) -> torch.Tensor:
+        """N x 3 x side x side on the ArcFace template: the new faces as a recogniser would align them, or the real."""
+        real, points = self._stacked(faces, "real").permute(0, 3, 1, 2) / 255, self._stacked(faces, "points")
+        if latents is None:
+            return sample(real, self._template_grid(points, side_px))
+        offsets = self.offsets(faces, latents)
+        at = self._template_grid(points + offsets, side_px)
+        return self._draw(
+            faces, self.skin.coarse(faces, latents).rgb(), offsets, at, lambda source: sample(real, source)
+        )[0]
 
     @torch.no_grad()
-    def patch(self, seen: CompactObservation, latent: torch.Tensor) -> Patch:
-        around, window = seen.surroundings, seen.window
-        points_px, margin_px = seen.mesh.points_px[:, :2] - around.corner_px, 0.1 * window.side_px
-        extent = np.array(around.rgb.shape[1::-1])
-        low = np.floor(points_px.min(axis=0) - margin_px).clip(0, extent - 1).astype(int)
-        high = np.ceil(points_px.max(axis=0) + margin_px).clip(low + 1, extent).astype(int)
-        size = high - low
-        width, height = np.ceil(size * min(1, LARGEST_PATCH_PX / size.max())).astype(int).tolist()
-        pixels = cv2.resize(
-            around.rgb[low[1] : high[1], low[0] : high[0]], (width, height), interpolation=cv2.INTER_AREA
-        )
-        real = torch.as_tensor(pixels, device=latent.device).permute(2, 0, 1).contiguous() / 255
-        from_window = (window.to_picture - np.c_[np.zeros((2, 2)), around.corner_px + low]) / size[:, None]
-        to_patch, to_window = (real.new_tensor(m).T for m in (from_window, cv2.invertAffineTransform(from_window)))
-        at = raster.pixel_centres(height, width, latent.device) @ to_window[:2] + to_window[2]
+    def patches(self, faces: Faces, latents: torch.Tensor) -> list[DevicePatch]:
+        """The path for a GPU, and the reference for painter.py. Every face is drawn on a square of the same size."""
+        canvases = [Canvas.round(seen) for seen in faces]
+        side_px = max(max(canvas.drawn_size) for canvas in canvases)
+        real = self._to_five.new_tensor(np.array([canvas.real((side_px, side_px)) for canvas in canvases]))
+        from_window, to_window = (self._stacked(canvases, name).mT[:, None] for name in ("from_window", "to_window"))
+        at = self._pixel_centres(side_px) @ to_window[..., :2, :] + to_window[..., 2:, :]
 
         def real_at(source: torch.Tensor) -> torch.Tensor:
-            return raster.sample(real, source @ to_patch[:2] + to_patch[2])
+            return sample(real.permute(0, 3, 1, 2) / 255, source @ from_window[..., :2, :] + from_window[..., 2:, :])
 
-        rgb, face, reach = self._draw(seen, latent, self._offsets(seen, latent), at, real_at, TEXTURE_LEVELS_PX[-1])
+        offsets = self.offsets(faces, latents)
+        rgb, face, reach = self._draw(faces, self.skin.fine(faces, latents).rgb(), offsets, at, real_at)
         if not (rgb.sum() + face.sum() + reach.sum()).isfinite():
-            raise FloatingPointError("the rendered face has values that are not numbers")
-        layers = (rgb * 255).round_().byte().permute(1, 2, 0), (reach[0] * 6).clamp_(max=1), face[0]
-        rgb_px, alpha, face_px = (cv2.resize(layer.cpu().numpy(), size.tolist()) for layer in layers)
-        left, top = (around.corner_px + low).tolist()
-        return Patch(left, top, rgb_px, alpha, face_px)
+            raise FloatingPointError("a rendered face has values that are not numbers")
+        layers = torch.cat([rgb, (RIM_GAIN * reach).clamp(max=1), face], dim=1)
+        return [canvas.device_patch(square) for canvas, square in zip(canvases, layers, strict=True)]
 
     def five_points_px(self, seen: CompactObservation, latent: torch.Tensor) -> np.ndarray:
         """Where the new face's eyes, nose and mouth corners are in the frame."""
-        five = (self._to_five @ (seen.points + self._offsets(seen, latent))).cpu().numpy()
-        return np.c_[five, np.ones(5)] @ seen.window.to_picture.T
+        five = (self._to_five @ (self._stacked([seen], "points") + self.offsets([seen], latent[None])))[0]
+        return np.c_[five.cpu().numpy(), np.ones(5)] @ seen.window.to_picture.T
 
-    def _offsets(self, seen: CompactObservation, latent: torch.Tensor) -> torch.Tensor:
-        """Points x 2: how far the latent's proportions move each point in the window."""
-        return torch.einsum("k,kpd->pd", latent[self._model.texture_size :], self._shape_basis) @ seen.projection
+    def offsets(self, faces: Faces, latents: torch.Tensor) -> torch.Tensor:
+        """N x points x 2: how far the latents' proportions move each point in the window."""
+        moves = torch.tensordot(latents[:, self._model.shape] * self.new_share, self._model.shape_basis, 1)
+        return moves @ self._stacked(faces, "projection")
+
+    def warps(self, faces: Faces, offsets: torch.Tensor) -> torch.Tensor:
+        """N x 3 maps over the window: how far each place has been moved (2), and the reach."""
+        moved, reach = (self._stacked(faces, "points") + offsets).detach(), self._stacked(faces, "reach")[:, None]
+        # The squared distance from each node, less the node's own square, which softmax ignores.
+        nearness = (self._warp_nodes @ moved.mT - moved.square().sum(dim=2)[:, None] / 2) / WARP_SIGMA**2
+        nearness = (nearness - nearness.amax(dim=2, keepdim=True)).clamp_(min=-40).softmax(dim=2)
+        return torch.cat([(nearness @ offsets).mT.unflatten(2, (REACH_PX, REACH_PX)) * reach, reach], dim=1)
+
+    def _stacked(self, things: Sequence[object], name: str) -> torch.Tensor:
+        return self._to_five.new_tensor(np.array([getattr(thing, name) for thing in things]))
+
+    def _pixel_centres(self, side_px: int) -> torch.Tensor:
+        return self._to_five.new_tensor(raster.pixel_centres(side_px)).permute(1, 2, 0).contiguous()
 
     def _template_grid(self, points: torch.Tensor, side_px: int) -> torch.Tensor:
         """geometry.recognition_window, in a form that passes gradients to the points."""
         five = self._to_five @ points
-        source, target = (torch.view_as_complex(p - p.mean(dim=0)) for p in (five, self._template))
-        turn = torch.vdot(source, source) / torch.vdot(source, target)
-        grid = raster.pixel_centres(side_px, side_px, points.device) - self._template.mean(dim=0)
-        return torch.view_as_real(torch.view_as_complex(grid) * turn) + five.mean(dim=0)
+        source, target = (torch.view_as_complex(p - p.mean(dim=-2, keepdim=True)) for p in (five, self._template))
+        turn = torch.linalg.vecdot(source, source) / torch.linalg.vecdot(source, target)
+        grid = torch.view_as_complex(self._pixel_centres(side_px) - self._template.mean(dim=0))
+        return torch.view_as_real(grid * turn[:, None, None]) + five.mean(dim=1)[:, None, None]
 
     def _draw(
         self,
-        seen: CompactObservation,
-        latent: torch.Tensor,
+        faces: Faces,
+        skins: torch.Tensor,
         offsets: torch.Tensor,
         at: torch.Tensor,
         real_at: Callable[[torch.Tensor], torch.Tensor],
-        finest_px: int,
     ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        """RGB, the face's matte and the warp's reach, at H x W x 2 places in the window."""
-        moved = (seen.points + offsets).detach()
-        nearness = (torch.cdist(self._warp_nodes, moved).square() / (-2 * _WARP_SIGMA**2)).clamp(min=-40).softmax(1)
-        warp = (nearness @ offsets).T.reshape(2, REACH_PX, REACH_PX) * seen.reach
-        warp, reach = raster.sample(torch.cat([warp, seen.reach]), at).split(2)
-        source = at - warp.permute(1, 2, 0)
-        coordinates, light, face, openings = raster.sample(seen.maps, source).split([2, 3, 1, 1])
-        texture = self._texture(seen, latent, finest_px)
-        new = (light + raster.sample(texture, coordinates.permute(1, 2, 0))).exp() - LOG_OFFSET
-        rgb = torch.lerp(real_at(source), new.clamp(0, 1), face * (1 - openings) * self._new_share)
-        return rgb, face, reach
-
-    def _texture(self, seen: CompactObservation, latent: torch.Tensor, finest_px: int) -> torch.Tensor:
-        """No sharper than the footage could be: video seldom resolves more than three quarters of its pixels."""
-        wanted_px = min(finest_px, round(0.76 * seen.window.side_px * 0.8))
-        level_px = next(side for side in TEXTURE_LEVELS_PX if side >= wanted_px)
-        texture = self._model.texture(latent, latent.new_tensor(seen.motion), level_px, seen.colourfulness)
-        if wanted_px < level_px:
-            texture = raster.blur(texture, 0.5 * (wanted_px**-2 - level_px**-2) ** 0.5 // 0.001 * 0.001 + 0.001)
-        return texture * seen.contrast
+        """RGB, the face's matte and the warp's reach, at N x H x W x 2 places in the windows."""
+        warp, reach = sample(self.warps(faces, offsets), at).split(2, dim=1)
+        source = at - warp.permute(0, 2, 3, 1)
+        maps = sample(self._stacked(faces, "maps").permute(0, 3, 1, 2), source)
+        coordinates, silhouette, openings = maps[:, :2].permute(0, 2, 3, 1), maps[:, 2:3], maps[:, 3:]
+        face = silhouette * sample(self._stacked(faces, "matte")[:, None], coordinates)
+        return real_at(source).lerp(sample(skins, coordinates), face * (1 - openings) * self.new_share), face, reach

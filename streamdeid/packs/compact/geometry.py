@@ -1,6 +1,8 @@
 """Where a face is and how it is turned, from its mesh. Pixel (0, 0) has its centre at (0.5, 0.5)."""
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -28,18 +30,18 @@ class Window:
         roll = np.arctan2(across[1] - down[0], across[0] + down[1])
         return cls(centre[:2], float(radius * SIDE_PER_RADIUS), float(roll))
 
-    @property
+    @cached_property
     def to_picture(self) -> np.ndarray:
         """2 x 3, from window coordinates to pixels."""
-        cos, sin = self.side_px * np.cos(self.roll), self.side_px * np.sin(self.roll)
-        linear = np.array([[cos, -sin], [sin, cos]])
-        return np.c_[linear, self.centre_px - linear @ (0.5, 0.5)]
+        cos, sin = self.side_px * math.cos(self.roll), self.side_px * math.sin(self.roll)
+        x, y = self.centre_px.tolist()
+        return np.array([[cos, -sin, x - (cos - sin) / 2], [sin, cos, y - (sin + cos) / 2]])
 
 
 def transform(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     """Apply a 2 x 3 similarity to N x 3 points; depth is scaled with them."""
-    scale = np.sqrt(abs(np.linalg.det(matrix[:, :2])))
-    return np.c_[points[:, :2] @ matrix[:, :2].T + matrix[:, 2], points[:, 2] * scale]
+    (a, b, x), (c, d, y) = matrix.tolist()
+    return points @ np.array([[a, c, 0], [b, d, 0], [0, 0, math.sqrt(abs(a * d - b * c))]]) + (x, y, 0)
 
 
 def five_points(points: np.ndarray) -> np.ndarray:

@@ -1,16 +1,20 @@
 """Fit the mesh to a face, and keep it steady along a track."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
 
+import cv2
 import numpy as np
-import torch
 
 from streamdeid.crops import cut
 from streamdeid.detection.detector import Detection
+from streamdeid.detection.network import Network
 from streamdeid.media import Frame
 from streamdeid.packs.compact.geometry import Window, transform
-from streamdeid.packs.compact.networks import MeshNetwork
 
+WEIGHTS = Path(__file__).parents[2] / "weights"
+MESH_PX, MESH_OUTPUTS = 80, ["points", "expression", "face_logit", "log_error"]
 SIDE_PER_BOX = 1.17
 LARGEST_ERROR = 0.024  # forecast, in window sides
 _OTHER_ROLLS = np.radians([-45, 45, -90, 90, 180])
@@ -31,7 +35,16 @@ class Surroundings:
         return cls(frame.read(*low.tolist(), *high.tolist()), low)
 
     def cut(self, window: Window, side_px: int) -> np.ndarray:
-        return cut(self.rgb, replace(window, centre_px=window.centre_px - self.corner_px).to_picture, side_px)
+        if window.side_px > 1.7 * side_px and min(self.rgb.shape[:2]) > 8:
+            return self._halved.cut(Window(window.centre_px / 2, window.side_px / 2, window.roll), side_px)
+        return cut(self.rgb, Window(window.centre_px - self.corner_px, window.side_px, window.roll).to_picture, side_px)
+
+    @cached_property
+    def _halved(self) -> "Surroundings":
+        """Several crops of a large face then share the cost of shrinking it."""
+        height, width = (side // 2 for side in self.rgb.shape[:2])
+        rgb = cv2.resize(self.rgb[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
+        return Surroundings(rgb, self.corner_px / 2)
 
 
 @dataclass(frozen=True)
@@ -41,14 +54,20 @@ class Mesh:
     error: float  # infinite where the network sees no face
     found_at_px: np.ndarray  # the centre of the box that led to it
 
-    @property
+    @cached_property
     def window(self) -> Window:
         return Window.around(self.points_px)
 
 
 class MeshFitter:
-    def __init__(self, network: MeshNetwork, device: torch.device) -> None:
-        self._network, self._device = network, device
+    """Always on the CPU: each look depends on the last, and one small crop is done before a GPU has started."""
+
+    def __init__(self, folder: Path = WEIGHTS) -> None:
+        self._network = Network((folder / "mesh.onnx").read_bytes(), cuda_index=None)
+
+    def read(self, surroundings: Surroundings, windows: list[Window]) -> list[np.ndarray]:
+        """MESH_OUTPUTS, with a row for each window."""
+        return self._network.run(np.stack([surroundings.cut(window, MESH_PX) for window in windows]), MESH_OUTPUTS)
 
     def fit(self, surroundings: Surroundings, face: Detection, previous: Mesh | None) -> Mesh | None:
         from_box = Window(face.centre_px, face.size_px * SIDE_PER_BOX, face.roll)
@@ -72,11 +91,8 @@ class MeshFitter:
             windows = [mesh.window]
         return mesh
 
-    @torch.inference_mode()
     def _look(self, surroundings: Surroundings, face: Detection, windows: list[Window]) -> list[tuple[Window, Mesh]]:
-        crops = np.stack([surroundings.cut(window, self._network.side_px) for window in windows])
-        found = self._network(torch.as_tensor(crops, device=self._device).permute(0, 3, 1, 2) / 255)
-        points, expression, face_logit, log_error = (part.cpu().numpy() for part in found)
+        points, expression, face_logit, log_error = self.read(surroundings, windows)
         errors = np.where(face_logit > 0, np.exp(log_error), np.inf)
         return [
             (window, Mesh(transform(points[i], window.to_picture), expression[i], errors[i], face.centre_px))

@@ -6,19 +6,22 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from streamdeid.packs.compact.atlas import Atlas
 from streamdeid.packs.compact.geometry import head_pose
+from streamdeid.packs.compact.light import LIGHT_PX
+from streamdeid.packs.compact.topology import PARTS
 
-LOG_OFFSET = 0.06  # textures are log(value + offset), in which light is a sum; the offset tames shadow noise
-LIGHT_SIGMA = 0.065  # of the window's side: anything wider is light, anything finer is the face
-LUMA = (0.299, 0.587, 0.114)
-TEXTURE_LEVELS_PX = (48, 64, 96, 192)
-_LUMA_LIMITS, _CHROMA_LIMITS = (2.0, 1.5), (1.2, 1.2)  # below and above the mean, in standard deviations
+TEXTURE_PX, MOTION_PX = 192, 96
+_LUMA_LIMITS, _CHROMA_LIMITS = (1.9, 1.7), (1.3, 1.3)  # below and above the mean, in standard deviations
+# Meshes lean towards the mean face, and so understate how people differ: the real one and the stranger alike.
+_FREEDOM = 1.6
+_OUTLINE_FREEDOM = 1.0  # the outline drags hair and background with it, so it moves less
 
 
 def motion_features(expression: np.ndarray, rotation: np.ndarray) -> np.ndarray:
     """What the texture and the mesh depend on apart from the person: 1, expression scores and head direction."""
     yaw, pitch = rotation[2, :2]
-    return np.r_[1, expression, yaw, pitch, yaw**2].astype(np.float32)
+    return np.concatenate([[1], expression, [yaw, pitch, yaw**2]], dtype=np.float32)
 
 
 def frontalise(points: np.ndarray, frontal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -27,60 +30,60 @@ def frontalise(points: np.ndarray, frontal: np.ndarray) -> tuple[np.ndarray, np.
     return (points - points.mean(axis=0)) @ rotation / scale, rotation
 
 
-class _Channels:
-    """A linear picture whose personal part levels off, pixel by pixel, at what people really show.
+class _Personal:
+    """A mean picture plus a linear part that levels off, pixel by pixel, at what people really show.
 
     Without that, optimising away from dark brows goes on into glowing ones.
     """
 
-    def __init__(self, basis: torch.Tensor, motions: int, darkest: float, lightest: float) -> None:
-        self._shape = basis.shape[1:]
-        self._by_motion, self._by_person = basis.flatten(1).tensor_split([motions])
-        spread = self._by_person.norm(dim=0) + 1e-6
+    def __init__(self, mean_and_basis: torch.Tensor, darkest: float, lightest: float) -> None:
+        self._shape = mean_and_basis.shape[1:]
+        self._mean, self._basis = mean_and_basis.flatten(1).tensor_split([1])
+        spread = torch.einsum("kp,kp->p", self._basis, self._basis).sqrt() + 1e-6
         self._darkest, self._lightest = darkest * spread, lightest * spread
 
-    def __call__(self, motion: torch.Tensor, person: torch.Tensor) -> torch.Tensor:
-        personal = person @ self._by_person
+    def __call__(self, codes: torch.Tensor) -> torch.Tensor:
+        personal = codes @ self._basis
         limit = torch.where(personal > 0, self._lightest, self._darkest)
-        return (motion @ self._by_motion + limit * (personal / limit).tanh()).view(self._shape)
+        return (self._mean + limit * (personal / limit).tanh()).view(-1, *self._shape)
 
 
 class MorphableModel:
-    """A latent is texture coefficients, then proportion coefficients, each with a spread of 1 over people."""
+    """A face is texture codes, then proportion codes, each with a spread of 1 over people."""
 
     def __init__(self, arrays: Mapping[str, np.ndarray], device: torch.device) -> None:
-        def tensor(name: str) -> torch.Tensor:
-            return torch.tensor(arrays[name], dtype=torch.float32, device=device)
+        def pictures(name: str) -> torch.Tensor:
+            scale = torch.tensor(arrays[f"{name}_scale"], device=device)
+            return torch.tensor(arrays[name], device=device).float().mul_(scale[:, None, None, None])
 
-        self.device = device
-        self.frontal, self.triangles = arrays["frontal"], arrays["triangles"]
-        self.texture_points = tensor("texture_points")
-        self.mattes = tensor("mattes")  # where the face is drawn, where it is bare skin, and its core
-        self.shape_basis = tensor("shape_basis")  # proportions x points x 3
+        self.device, self.atlas = device, Atlas(arrays["frontal"], arrays["triangles"], LIGHT_PX)
+        freedom = np.full((len(self.atlas.points), 1), _FREEDOM, np.float32)
+        freedom[PARTS["outline"]] = _OUTLINE_FREEDOM
+        self.shape_basis = torch.tensor(arrays["shape_basis"] * freedom, device=device)  # codes x points x 3
         self._shape_motion, self._shape_encoder = arrays["shape_motion"], arrays["shape_encoder"]
-        self._means, self._spreads = arrays["stranger_means"], arrays["stranger_spreads"]
+        self._trends, self._spreads = arrays["stranger_trends"], arrays["stranger_spreads"]
         self.usual_contrast = float(arrays["usual_contrast"])
-        motions = len(self._shape_motion)
-        luma, chroma = (tensor(name) * tensor(f"{name}_scale")[:, None, None, None] for name in ("luma", "chroma"))
-        self._luma = {
-            side: _Channels(functional.adaptive_avg_pool2d(luma, side), motions, *_LUMA_LIMITS)
-            for side in TEXTURE_LEVELS_PX
+        luma = pictures("luma")
+        self.luma = {
+            side: _Personal(
+                functional.avg_pool2d(luma, TEXTURE_PX // side) if side < TEXTURE_PX else luma, *_LUMA_LIMITS
+            )
+            for side in (LIGHT_PX, TEXTURE_PX)
         }
-        self._chroma = _Channels(chroma, motions, *_CHROMA_LIMITS)
-        self.texture_size = len(luma) - motions
+        self.chroma = _Personal(pictures("chroma"), *_CHROMA_LIMITS)  # red and blue, less the luma
+        motion_luma = pictures("motion_luma")
+        self.motion_luma = {side: functional.adaptive_avg_pool2d(motion_luma, side) for side in (LIGHT_PX, MOTION_PX)}
+        self.motion_chroma = pictures("motion_chroma")
+        self.texture = slice(0, len(luma) - 1)
+        self.shape = slice(self.texture.stop, self.texture.stop + len(self.shape_basis))
 
-    def stranger(self, maleness: float, random: np.random.Generator) -> np.ndarray:
-        """A draw from the fitted women (0), men (1) or between, kept off the distribution's ugly tails."""
-        draw = np.clip(random.standard_normal(self._spreads.shape[2]), -2, 2)
-        return np.array([1 - maleness, maleness]) @ (self._means + 0.85 * self._spreads @ draw)
+    def stranger(self, maleness: float, age: float, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """The usual codes of women (0), men (1) or between, at that age score, and one person's way from them."""
+        draw = np.clip(random.standard_normal(self._spreads.shape[2]), -2, 2)  # the tails are ugly
+        shares = np.array([1 - maleness, maleness])
+        return shares @ (self._trends @ (1, np.clip(age, -1.5, 1.5))), shares @ (self._spreads @ draw)
 
-    def proportions(self, points: np.ndarray, motion: np.ndarray) -> np.ndarray:
-        """A real mesh's proportion coefficients, with its expression and pose taken out."""
-        return self._shape_encoder @ (frontalise(points, self.frontal)[0].ravel() - motion @ self._shape_motion)
-
-    def texture(self, latent: torch.Tensor, motion: torch.Tensor, side_px: int, colourfulness: float) -> torch.Tensor:
-        """3 x side x side: log RGB detail, without light."""
-        luma = self._luma[side_px](motion, latent[: self.texture_size])
-        chroma = self._chroma(motion, latent[: self.texture_size])[None] * colourfulness
-        red, blue = functional.interpolate(chroma, size=side_px, mode="bilinear")[0]
-        return luma + torch.stack([red, -(LUMA[0] * red + LUMA[2] * blue) / LUMA[1], blue])
+    def own_codes(self, points: np.ndarray, motion: np.ndarray) -> np.ndarray:
+        """What a real mesh already holds: its proportions, with expression and pose taken out, and no texture."""
+        shape = frontalise(points, self.atlas.frontal)[0].ravel() - motion @ self._shape_motion
+        return np.r_[np.zeros(self.texture.stop), (self._shape_encoder @ shape).clip(-2.5, 2.5)]

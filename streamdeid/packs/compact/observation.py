@@ -1,83 +1,85 @@
 """Everything about a face that comes from the frame and not from the latent: pose, expression and light."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
-import torch
 
 from streamdeid.packs.compact import raster
+from streamdeid.packs.compact.atlas import Atlas
+from streamdeid.packs.compact.finish import MIDDLE_PX, MIDDLE_SHARE, Finish, measure_finish
 from streamdeid.packs.compact.geometry import Window, head_pose, transform
+from streamdeid.packs.compact.light import estimate_light, likeness
 from streamdeid.packs.compact.mesh import Mesh, Surroundings
-from streamdeid.packs.compact.morphable import LIGHT_SIGMA, LOG_OFFSET, LUMA, MorphableModel, motion_features
+from streamdeid.packs.compact.morphable import motion_features
 from streamdeid.packs.compact.topology import PARTS
 
 MAP_PX = 112
 REACH_PX = 28
+_FINISH_EVERY_FRAMES = 4
 
 
 @dataclass(frozen=True)
 class CompactObservation:
-    """Maps are C x side x side, over the window."""
-
     mesh: Mesh
     window: Window
     surroundings: Surroundings
-    points: torch.Tensor  # N x 2, in the window
-    projection: torch.Tensor  # 3 x 2, from the frontal mesh's axes to the window's
+    points: np.ndarray  # N x 2, in the window
+    projection: np.ndarray  # 3 x 2, from the frontal mesh's axes to the window's
     facing: np.ndarray
     motion: np.ndarray
-    real: torch.Tensor  # RGB in [0, 1]
-    maps: torch.Tensor  # texture coordinates (2), log light (3), the new face's matte, the openings' matte
-    reach: torch.Tensor  # 1 on the face, falling to 0 where new proportions stop moving the surroundings
-    contrast: float
-    colourfulness: float
+    finish: Finish
+    frames_seen: int  # before this one, without a break
+    # Over the window:
+    real: np.ndarray  # side x side x 3 bytes
+    maps: np.ndarray  # side x side x 4: texture coordinates (2), the mesh's silhouette, the openings
+    reach: np.ndarray  # 1 on the face, falling to 0 where new proportions stop moving the surroundings
+    # In the atlas:
+    light: np.ndarray  # log RGB
+    matte: np.ndarray  # where the new face is drawn
 
 
-def observe(model: MorphableModel, surroundings: Surroundings, mesh: Mesh) -> CompactObservation:
-    window, device = mesh.window, model.device
+def observe(
+    atlas: Atlas, surroundings: Surroundings, mesh: Mesh, previous: CompactObservation | None = None
+) -> CompactObservation:
+    window = mesh.window
     points = transform(mesh.points_px, cv2.invertAffineTransform(window.to_picture))
-    rotation, scale = head_pose(points, model.frontal)
-    real = torch.as_tensor(surroundings.cut(window, MAP_PX), device=device).permute(2, 0, 1) / 255
-    coordinates, covered = raster.interpolate(points, model.triangles, model.texture_points, MAP_PX)
-    drawn, skin, core = (raster.sample(model.mattes, coordinates.permute(1, 2, 0)) * covered).split(1)
+    rotation, scale = head_pose(points, atlas.frontal)
+    real = surroundings.cut(window, MAP_PX)
+    log, squareness = atlas.unwrap(real, points)
+    light, skin = estimate_light(atlas, log, squareness)
+    frames_seen = previous.frames_seen + 1 if previous else 0
+    if previous and frames_seen % _FINISH_EVERY_FRAMES:
+        finish = previous.finish
+    else:
+        middle = surroundings.cut(replace(window, side_px=window.side_px * MIDDLE_SHARE), MIDDLE_PX)
+        centre_px, side_px = window.centre_px - surroundings.corner_px, int(np.clip(window.side_px / 2, 4, 48))
+        pixels = cv2.getRectSubPix(surroundings.rgb, (side_px | 1,) * 2, centre_px.round().tolist())
+        finish = measure_finish(atlas, log, skin, middle, pixels).after(previous.finish if previous else None)
+    # Outside the features, what is not skin stays in front.
+    in_front = 1 - raster.blur(likeness(log - skin, 0.45), 0.016)
 
-    log, skin, core_small = (_halve(maps) for maps in ((real + LOG_OFFSET).log(), skin, core))
-    light = raster.weighted_blur(log, skin, LIGHT_SIGMA)
-    # Hair, frames and hands would darken the light, so look again without whatever is unlike the skin.
-    light = raster.weighted_blur(log, skin * _likeness(log - light, 0.3), LIGHT_SIGMA)
-    detail = log - light
-    luma = torch.einsum("c,chw->hw", real.new_tensor(LUMA), detail)
-    strength = (raster.blur(luma, 0.02).abs() * core_small).sum() / core_small.sum()
-    saturation = ((light.amax(dim=0) - light.amin(dim=0)) * core_small).sum() / core_small.sum()
-
-    # Outside the features, what is not skin stays in front. The mesh's silhouette is feathered, for turned heads.
-    in_front = 1 - raster.blur(_likeness(detail, 0.45), 0.012, MAP_PX)
-    silhouette = (raster.blur(covered, 0.012) * 2.2 - 1.2).clamp(min=0)
-    matte = drawn * silhouette * (1 - in_front * (1 - core))
+    (u, v), covered = raster.interpolate(points, atlas.triangles, atlas.points[:, :2], MAP_PX)
+    # Continued just past the edge, or reading between an inner pixel and an outer one would cross the whole texture.
+    beyond = (1 - covered) / (cv2.blur(covered, (3, 3)) + 1e-6)
+    u, v = (axis + cv2.blur(axis, (3, 3)) * beyond for axis in (u, v))
+    silhouette = (cv2.GaussianBlur(covered, (0, 0), 0.012 * MAP_PX) * 2.2 - 1.2).clip(min=0)
     loops = [points[PARTS[part]] for part in ("left_eye", "right_eye", "mouth")]
-    openings = torch.as_tensor(raster.polygons(loops, 2 * MAP_PX), device=device)[None]
-    openings = (1.8 * raster.blur(_halve(openings), 0.004)).clamp(max=1)
+    openings = cv2.resize(raster.polygons(loops, 2 * MAP_PX), (MAP_PX, MAP_PX), interpolation=cv2.INTER_AREA)
+    openings = (1.6 * cv2.GaussianBlur(openings, (3, 3), 0.45)).clip(max=1)
     return CompactObservation(
         mesh=mesh,
         window=window,
         surroundings=surroundings,
-        points=real.new_tensor(points[:, :2]),
-        projection=real.new_tensor(scale * rotation[:2].T),
+        points=points[:, :2].astype(np.float32),
+        projection=(scale * rotation[:2].T).astype(np.float32),
         facing=rotation[2],
         motion=motion_features(mesh.expression, rotation),
+        finish=finish,
+        frames_seen=frames_seen,
         real=real,
-        maps=torch.cat([coordinates, raster.blur(light, 0.012, MAP_PX), matte, openings]),
-        reach=(2.3 * raster.blur(covered, 0.045, REACH_PX) - 0.1).clamp(0, 1),
-        contrast=float((strength / model.usual_contrast).clamp(0.45, 1.1)),
-        colourfulness=float((saturation / 0.3).clamp(max=1)),
+        maps=cv2.merge([u, v, silhouette, openings]),
+        reach=(2.3 * raster.blur(covered, 0.045, REACH_PX) - 0.1).clip(0, 1),
+        light=light,
+        matte=atlas.drawn * (1 - in_front * (1 - atlas.core)),
     )
-
-
-def _halve(maps: torch.Tensor) -> torch.Tensor:
-    return torch.nn.functional.avg_pool2d(maps, 2)
-
-
-def _likeness(difference: torch.Tensor, tolerance: float) -> torch.Tensor:
-    """1 where a log colour difference is well inside the tolerance, 0 well outside."""
-    return 1 / (1 + (difference.square().mean(dim=0, keepdim=True) / tolerance**2).square())

@@ -1,56 +1,37 @@
-"""The compact pack, put together from its weights."""
+"""The compact pack, put together from its weights.
+
+A latent is the face's codes, then a hair style, then the identity to aim for. Only the codes are optimised.
+"""
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 import torch
-from torch import nn
+from torch.nn import functional
+from torch.utils.weak import WeakIdKeyDictionary
 
 from streamdeid.detection.detector import Detection
 from streamdeid.errors import StreamdeidError
 from streamdeid.media import Frame
+from streamdeid.packs.compact import hair
+from streamdeid.packs.compact.criteria import StrangerCriterion, TraitCriterion
 from streamdeid.packs.compact.generator import Generator
-from streamdeid.packs.compact.layers import freeze
-from streamdeid.packs.compact.mesh import MeshFitter, Surroundings
+from streamdeid.packs.compact.mesh import WEIGHTS, MeshFitter, Surroundings
 from streamdeid.packs.compact.morphable import MorphableModel
-from streamdeid.packs.compact.networks import MeshNetwork, TraitNetwork
 from streamdeid.packs.compact.observation import CompactObservation, observe
-from streamdeid.packs.criteria import (
-    AttributeCriterion,
-    Criterion,
-    IdentityCriterion,
-    LatentCriterion,
-    PixelCriterion,
-    View,
-)
-from streamdeid.packs.pack import MaskReason, Patch
+from streamdeid.packs.compact.painter import paint
+from streamdeid.packs.compact.traits import load_traits
+from streamdeid.packs.criteria import Criterion, IdentityCriterion, LatentCriterion, PixelCriterion, View
+from streamdeid.packs.pack import AnyPatch, MaskReason
 from streamdeid.settings import Settings
 
-WEIGHTS = Path(__file__).parents[2] / "weights"
 PACK_VERSION = 1
-MOST_TURNED_DEGREES = 62
-DRAWS = 6  # starting from the best of a few strangers leaves less for the optimiser to distort
-Network = TypeVar("Network", bound=nn.Module)
-
-
-@dataclass
-class GenderCriterion(AttributeCriterion):
-    network: TraitNetwork
-
-    def features(self, view: View) -> torch.Tensor:
-        return view.through(self.network).gender
-
-
-@dataclass
-class ExpressionCriterion(AttributeCriterion):
-    network: TraitNetwork
-
-    def features(self, view: View) -> torch.Tensor:
-        return view.through(self.network).expression
+MOST_TURNED_DEGREES = 72
+START_SHARE = 0.6  # the pull towards the stranger strengthens their features, so they start out mild
 
 
 @dataclass(frozen=True)
@@ -62,19 +43,14 @@ class Steering:
     real_share: float
 
 
-def load_network(network: Network, name: str, device: torch.device, folder: Path = WEIGHTS) -> Network:
-    with np.load(folder / f"{name}.npz") as arrays:
-        network.load_state_dict({key: torch.tensor(arrays[key]) for key in arrays})
-    freeze(network)
-    return network.to(device)
-
-
 class CompactPack:
     name = "compact"
     learning_rate = 0.33
 
-    def __init__(self, device: torch.device, similarity: float | Steering = 0.0, folder: Path = WEIGHTS) -> None:
-        manifest = json.loads((folder / "pack.json").read_text(encoding="utf-8"))
+    def __init__(
+        self, device: torch.device, similarity: float | Steering = 0.0, folder: Path = WEIGHTS, *, head: bool = False
+    ) -> None:
+        manifest = json.loads((folder / "pack.json").read_bytes())
         if manifest["version"] != PACK_VERSION:
             raise StreamdeidError(f"pack version {manifest['version']} is unknown; this release reads {PACK_VERSION}")
         steering = similarity if isinstance(similarity, Steering) else _calibrated(manifest["calibration"], similarity)
@@ -83,57 +59,84 @@ class CompactPack:
         with np.load(folder / "generator.npz") as arrays:
             self._model = MorphableModel(arrays, device)
         self._generator = Generator(self._model, steering.real_share)
-        self._fitter = MeshFitter(load_network(MeshNetwork(), "mesh", device, folder), device)
-        self._traits = load_network(TraitNetwork(), "traits", device, folder)
+        self._fitter = MeshFitter(folder)
+        self._traits = load_traits(folder, device)
+        self._head, self._dressed_by_observation = head, WeakIdKeyDictionary()
         self.criteria: list[Criterion] = [
             PixelCriterion("pixel", 5.0, cells=8),
             LatentCriterion("latent", 0.25),
-            IdentityCriterion("identity", 2.5, self.identity_target),
-            GenderCriterion("gender", 0.25, self._traits),
-            ExpressionCriterion("expression", 5.0, self._traits),
+            IdentityCriterion("identity", 2.0, self.identity_target),
+            StrangerCriterion(
+                "stranger", float(np.interp(self.identity_target, (-0.2, 0.5), (1.0, 0.0))), self._traits
+            ),
+            TraitCriterion("gender", 0.25, self._traits),
+            TraitCriterion("age", 0.1, self._traits),
+            TraitCriterion("expression", 5.0, self._traits),
         ]
 
     @classmethod
     def from_settings(cls, settings: Settings, device: torch.device, folder: Path = WEIGHTS) -> Self:
-        return cls(device, settings.similarity, folder)
+        return cls(device, settings.similarity, folder, head=settings.region == "head")
 
-    @torch.no_grad()
     def observe(
         self, frame: Frame, face: Detection, previous: CompactObservation | None
     ) -> CompactObservation | MaskReason:
-        surroundings = Surroundings.read(frame, face.centre_px, 1.05 * face.size_px)
+        reach_px = (hair.REACH_PER_BOX if self._head else 1.05) * face.size_px
+        surroundings = Surroundings.read(frame, face.centre_px, reach_px)
         mesh = self._fitter.fit(surroundings, face, previous.mesh if previous else None)
         if mesh is None:
             return MaskReason.HIDDEN
-        seen = observe(self._model, surroundings, mesh)
-        return MaskReason.TOO_TURNED if seen.facing[2] < np.cos(np.radians(MOST_TURNED_DEGREES)) else seen
+        seen = observe(self._model.atlas, surroundings, mesh, previous)
+        if seen.facing[2] < np.cos(np.radians(MOST_TURNED_DEGREES)):
+            return MaskReason.TOO_TURNED
+        return replace(seen, matte=self._model.atlas.drawn) if self._head else seen  # no fringe stays in front
 
     @torch.no_grad()
     def start(self, observations: Sequence[CompactObservation], random: np.random.Generator) -> torch.Tensor:
         real = self.view(observations).through(self._traits)
         # In doubt, lean female: a man without stubble looks right, and a woman with it does not.
-        maleness = float(torch.sigmoid(2 * (real.male_logit.mean() - 1)))
-        latents = np.array([self._model.stranger(maleness, random) for _ in range(DRAWS)])
-        # The mesh has the real proportions, so the latent holds the way from them to the stranger's.
-        own = [self._model.proportions(seen.mesh.points_px, seen.motion) for seen in observations]
-        latents[:, self._model.texture_size :] -= np.mean(own, axis=0).clip(-2.5, 2.5)
-        drawn = real.identity.new_tensor(latents)
-        similarities = self.identities(self.view([observations[0]] * DRAWS, drawn)) @ real.identity.mean(dim=0)
-        return drawn[(similarities - self.identity_target).abs().argmin()]
+        maleness = float(torch.sigmoid(2 * (real.male_logit.mean() - 0.5)))
+        usual, personal = self._model.stranger(maleness, float(real.age.mean()), random)
+        # The mesh has the real proportions, so the codes hold the way from them to the stranger's.
+        usual -= np.mean([self._model.own_codes(seen.mesh.points_px, seen.motion) for seen in observations], axis=0)
+        codes = real.identity.new_tensor(np.array([usual + personal, usual - personal, usual + START_SHARE * personal]))
+        # What the surroundings add to both faces cancels, which leaves an aim that owes little to the real person.
+        stranger, opposite = self._traits(self._generator.view([observations[0]] * 2, codes[:2], self._traits.side_px))[
+            0
+        ]
+        style = codes.new_tensor(hair.draw_style(maleness, random))
+        return torch.cat([codes[2], style, functional.normalize(stranger - opposite, dim=0)])
 
     def carry(self, latent: torch.Tensor, previous: CompactObservation, current: CompactObservation) -> torch.Tensor:
         """Unchanged: all motion is in the observation."""
         return latent
 
     def view(self, observations: Sequence[CompactObservation], latents: torch.Tensor | None = None) -> View:
-        pairs = zip(observations, [None] * len(observations) if latents is None else latents.unbind(), strict=True)
-        return View(torch.stack([self._generator.view(*pair, self._traits.side_px) for pair in pairs]))
+        if self._head and latents is not None:
+            observations = [self._dressed(*pair)[0] for pair in zip(observations, latents, strict=True)]
+        return View(self._generator.view(observations, latents, self._traits.side_px))
 
     def identities(self, view: View) -> torch.Tensor:
         return view.through(self._traits).identity
 
-    def render(self, observation: CompactObservation, latent: torch.Tensor) -> Patch:
-        return self._generator.patch(observation, latent)
+    def render_many(self, observations: Sequence[CompactObservation], latents: torch.Tensor) -> Sequence[AnyPatch]:
+        if not self._head:
+            return self._faces(observations, latents)
+        dressed = [self._dressed(*pair) for pair in zip(observations, latents, strict=True)]
+        faces = self._faces([seen for seen, _ in dressed], latents)
+        return [hair.with_hair(face.on_host(), *pair) for face, pair in zip(faces, dressed, strict=True)]
+
+    def _faces(self, observations: Sequence[CompactObservation], latents: torch.Tensor) -> Sequence[AnyPatch]:
+        if latents.is_cpu:
+            return [paint(self._generator, *pair) for pair in zip(observations, latents, strict=True)]
+        return self._generator.patches(observations, latents)
+
+    def _dressed(self, seen: CompactObservation, latent: torch.Tensor) -> tuple[CompactObservation, np.ndarray]:
+        """Once for each observation, which belongs to one track and so to one style."""
+        if seen not in self._dressed_by_observation:
+            style = latent[self._model.shape.stop :][: hair.STYLE_SIZE].detach().cpu().numpy()
+            self._dressed_by_observation[seen] = hair.dress(seen, style)
+        return self._dressed_by_observation[seen]
 
 
 def _calibrated(rows: list[dict[str, float]], similarity: float) -> Steering:

@@ -1,10 +1,9 @@
-"""Turn a mesh into per-pixel maps."""
+"""Small square maps in NumPy, C x side x side: drawn from a mesh, and blurred."""
 
 from functools import lru_cache
 
 import cv2
 import numpy as np
-import torch
 
 _SUBPIXEL_BITS = 4
 
@@ -18,64 +17,80 @@ def polygons(loops: list[np.ndarray], side_px: int) -> np.ndarray:
     matte = np.zeros((side_px, side_px), np.uint8)
     for loop in loops:
         cv2.fillPoly(matte, [_fixed_point(loop, side_px)], 255, cv2.LINE_AA, _SUBPIXEL_BITS)
-    return matte.astype(np.float32) / 255
+    return matte * np.float32(1 / 255)
 
 
-def pixel_centres(height: int, width: int, device: torch.device) -> torch.Tensor:
-    """H x W x 2 (x, y), in the unit square."""
-    rows, columns = ((torch.arange(count, device=device) + 0.5) / count for count in (height, width))
-    return torch.stack(torch.meshgrid(columns, rows, indexing="xy"), dim=2)
+@lru_cache(maxsize=16)
+def pixel_centres(side_px: int) -> np.ndarray:
+    """2 x side x side (x, y), in the unit square."""
+    return (np.indices((side_px, side_px), np.float32)[::-1] + 0.5) / side_px
+
+
+def signed_areas(corners: np.ndarray) -> np.ndarray:
+    """Of triangles x 3 x 2 corners. A triangle that faces away has a negative one."""
+    first, second = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
+    return (first[:, 0] * second[:, 1] - first[:, 1] * second[:, 0]) / 2
+
+
+def _owners(points: np.ndarray, triangles: np.ndarray, side_px: int) -> tuple[np.ndarray, np.ndarray]:
+    """The triangles that face the camera, and per pixel the number, from 1, of the nearest."""
+    facing = triangles[signed_areas(points[triangles]) > 1e-7]
+    far_to_near = facing[np.argsort(-points[facing, 2].sum(axis=1))]
+    owner = np.zeros((side_px, side_px), np.uint16)
+    for number, triangle in enumerate(_fixed_point(points[far_to_near], side_px), 1):
+        cv2.fillConvexPoly(owner, triangle, number, cv2.LINE_8, _SUBPIXEL_BITS)
+    return far_to_near, owner.astype(np.intp)
+
+
+def barycentric(points: np.ndarray, triangles: np.ndarray, side_px: int) -> tuple[np.ndarray, np.ndarray]:
+    """3 x side x side: the points between which each pixel lies, and their shares. Outside the mesh those are 0."""
+    visible, owner = _owners(points, triangles, side_px)
+    inverses = np.linalg.inv(np.dstack([points[visible, :2], np.ones((len(visible), 3))]))
+    (x, y), (per_x, per_y, constant) = pixel_centres(side_px), inverses[owner - 1].transpose(2, 3, 0, 1)
+    shares = (per_x * x + per_y * y + constant).clip(min=-0.05)
+    return visible[owner - 1].transpose(2, 0, 1).copy(), (shares / shares.sum(axis=0) * (owner > 0)).astype(
+        np.float32, "C"
+    )
 
 
 def interpolate(
-    points: np.ndarray, triangles: np.ndarray, values: torch.Tensor, side_px: int
-) -> tuple[torch.Tensor, torch.Tensor]:
-    """Spread per-point `values` (points x C) over the visible triangles: C x side x side, and where any covers."""
-    corners = points[triangles]
-    edges = corners[:, 1:, :2] - corners[:, :1, :2]
-    facing = np.flatnonzero(np.linalg.det(edges) > 1e-7)
-    far_to_near = facing[np.argsort(-corners[facing, :, 2].sum(axis=1))]
-    owner = np.zeros((side_px, side_px), np.uint16)
-    for number, triangle in enumerate(_fixed_point(corners[far_to_near], side_px), 1):
-        cv2.fillConvexPoly(owner, triangle, number, cv2.LINE_8, _SUBPIXEL_BITS)
-    device = values.device
-    to_weights = np.linalg.inv(np.concatenate([corners[far_to_near, :, :2], np.ones((len(facing), 3, 1))], axis=2))
-    flat_owner = torch.as_tensor(owner.astype(np.int64), device=device).flatten()
-    inside = flat_owner.nonzero()[:, 0]
-    triangle_of = flat_owner[inside] - 1
-    rows = torch.as_tensor(to_weights, dtype=torch.float32, device=device).index_select(0, triangle_of)
-    at = pixel_centres(side_px, side_px, device).flatten(0, 1).index_select(0, inside)
-    # Drawing spills over a triangle's edge, where a sliver's weights would explode.
-    weights = (at[:, :1] * rows[:, 0] + at[:, 1:] * rows[:, 1] + rows[:, 2]).clamp(min=-0.15)
-    weights /= weights.sum(dim=1, keepdim=True)
-    at_corners = values[torch.as_tensor(triangles[far_to_near], device=device)].index_select(0, triangle_of)
-    spread = values.new_zeros(side_px**2, values.shape[1])
-    spread[inside] = (weights[..., None] * at_corners).sum(dim=1)
-    return spread.T.reshape(-1, side_px, side_px), (flat_owner > 0).reshape(1, side_px, side_px).float()
+    points: np.ndarray, triangles: np.ndarray, values: np.ndarray, side_px: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Spread per-point `values` (points x C) over the visible triangles. The second map is where any covers."""
+    visible, owner = _owners(points, triangles, side_px)
+    corners, at_corners = points[visible], values[visible]
+    corners[..., 2] = 1
+    # Drawing spills over a triangle's edge, where a sliver's plane would run wild, so each has bounds.
+    bounds = np.stack([at_corners.min(axis=1) - 0.02, at_corners.max(axis=1) + 0.02], axis=1)
+    table = np.zeros((5, values.shape[1], len(corners) + 1), np.float32)
+    table[..., 1:] = np.concatenate([np.linalg.solve(corners, at_corners), bounds], axis=1).transpose(1, 2, 0)
+    per_x, per_y, constant, least, most = table.take(owner, axis=2)
+    x, y = pixel_centres(side_px)
+    return np.minimum(np.maximum(per_x * x + per_y * y + constant, least), most), (owner > 0).astype(np.float32)
 
 
 @lru_cache(maxsize=256)
-def _gaussian(inputs: int, outputs: int, sigma: float, device: torch.device) -> torch.Tensor:
-    centres = [(torch.arange(count, device=device) + 0.5) / count for count in (outputs, inputs)]
-    weights = (-0.5 * ((centres[0][:, None] - centres[1]) / sigma).square()).softmax(dim=1)
-    return weights * (weights > 1e-12)  # denormal numbers are very slow
+def gaussian(inputs: int, outputs: int, sigma: float) -> np.ndarray:
+    """Outputs x inputs: blurs and resizes one axis, with `sigma` as a share of its length."""
+    new, old = ((np.arange(count) + 0.5) / count for count in (outputs, inputs))
+    exponent = np.square((new[:, None] - old) / sigma) / 2
+    weights = np.exp(exponent.min(axis=1, keepdims=True) - exponent)
+    weights[weights < 1e-10] = 0  # denormal numbers are very slow
+    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
-def blur(maps: torch.Tensor, sigma: float, side_px: int | None = None) -> torch.Tensor:
-    """Gaussian blur of square maps, with `sigma` as a share of the side, and optionally to another size."""
-    matrix = _gaussian(maps.shape[-1], side_px or maps.shape[-1], sigma, maps.device)
+def blur(maps: np.ndarray, sigma: float, side_px: int | None = None) -> np.ndarray:
+    matrix = gaussian(maps.shape[-1], side_px or maps.shape[-1], sigma)
     return matrix @ maps @ matrix.T
 
 
-def weighted_blur(maps: torch.Tensor, weights: torch.Tensor, sigma: float) -> torch.Tensor:
+def weighted_blur(maps: np.ndarray, weights: np.ndarray, sigma: float) -> np.ndarray:
     """A blur that only reads where `weights` allows, and fills in the rest."""
     weights = weights + 1e-5
     return blur(maps * weights, sigma) / blur(weights, sigma)
 
 
-def sample(maps: torch.Tensor, at: torch.Tensor) -> torch.Tensor:
-    """C x h x w maps at H x W x 2 places in their unit square: C x H x W."""
-    # grid_sample's gradient crashes the process at a place that is NaN, so the NaN is passed on beside it.
-    grid = (at[None] * 2 - 1).nan_to_num(0.0, 0.0, 0.0)
-    values = torch.nn.functional.grid_sample(maps[None], grid, padding_mode="border", align_corners=False)[0]
-    return values + at.detach().sum() * 0
+def ramp(values: np.ndarray, low: float, high: float) -> np.ndarray:
+    """A smooth step from 0 at `low` to 1 at `high`."""
+    share = ((values - low) / (high - low)).clip(0, 1)
+    return share * share * (3 - 2 * share)

@@ -1,11 +1,10 @@
 """Make a generated head sit on a real neck, before a real background. Pictures are N x 3 x S x S RGB in [0, 1]."""
 
 import cv2
-import numpy as np
 import torch
 from torch.nn import functional
 
-from streamdeid.packs.pack import Patch
+from streamdeid.packs.pack import DevicePatch
 from streamdeid.packs.paper.mattes import MARGIN, MARGIN_CELLS, SQUARE_CELLS
 from streamdeid.packs.paper.observation import PaperObservation
 
@@ -34,8 +33,8 @@ def composite(new: torch.Tensor, real: torch.Tensor, mattes: torch.Tensor, opaci
     return real.lerp(new, alpha * opacity)
 
 
-def patch(new: torch.Tensor, seen: PaperObservation, opacity: float) -> Patch:
-    """One head, 3 x S x S, on the frame's pixels. Only the finished patch leaves the device."""
+def patch(new: torch.Tensor, seen: PaperObservation, opacity: float) -> DevicePatch:
+    """One head, 3 x S x S, on the frame's pixels."""
     left, top, right, bottom = seen.box_px
     to_square = new.new_tensor(cv2.invertAffineTransform(seen.square.to_picture - [[0, 0, left], [0, 0, top]]))
     x, y = (torch.arange(count, device=new.device) + 0.5 for count in (right - left, bottom - top))
@@ -46,9 +45,7 @@ def patch(new: torch.Tensor, seen: PaperObservation, opacity: float) -> Patch:
     mattes = functional.grid_sample(seen.mattes[None], grid / (1 + 2 * MARGIN), align_corners=False)[0] * opacity
     if not rgb.isfinite().all():
         raise ValueError("the render holds values that are not numbers")
-    pixels = (rgb.clamp(0, 1) * 255).round().byte().permute(1, 2, 0).cpu().numpy()
-    alpha, face = mattes.cpu().numpy()
-    return Patch(left, top, np.ascontiguousarray(pixels), alpha, face)
+    return DevicePatch(left, top, torch.cat([rgb.clamp(0, 1), mattes]))
 
 
 def _over_square(mattes: torch.Tensor) -> torch.Tensor:

@@ -14,10 +14,8 @@ from streamdeid import precision
 from streamdeid.detection.detector import Detection
 from streamdeid.media import Frame
 from streamdeid.packs.compact.mesh import MeshFitter
-from streamdeid.packs.compact.networks import MeshNetwork
-from streamdeid.packs.compact.pack import load_network
 from streamdeid.packs.criteria import Criterion, IdentityCriterion, LatentCriterion, PixelCriterion, View
-from streamdeid.packs.pack import MaskReason, Patch
+from streamdeid.packs.pack import DevicePatch, MaskReason
 from streamdeid.packs.paper import blending
 from streamdeid.packs.paper.checkpoints import E4e, load_checkpoint
 from streamdeid.packs.paper.criteria import ClassifierCriterion
@@ -45,8 +43,7 @@ class PaperPack:
         self._gender: GenderNetwork | None = networks.get("gender")
         self._settings, self._dtype = settings, precision.fast_dtype(device)
         self._inverter = Inverter(self._e4e)
-        fitter = MeshFitter(load_network(MeshNetwork(), "mesh", device), device)
-        self._observer = Observer(fitter, self._inverter, device)
+        self._observer = Observer(MeshFitter(), self._inverter, device)
         # No generator reproduces a person, so the real head shows through at the highest similarities.
         self._opacity = 1.0 if settings.literal else float(np.interp(settings.similarity, (0.6, 1), (1, 0)))
 
@@ -100,11 +97,8 @@ class PaperPack:
     def identities(self, view: View) -> torch.Tensor:
         return view.through(self._identities_of)
 
-    def render(self, observation: PaperObservation, latent: torch.Tensor) -> Patch:
-        return self.render_many([observation], latent[None])[0]
-
     @torch.no_grad()
-    def render_many(self, observations: Sequence[PaperObservation], latents: torch.Tensor) -> list[Patch]:
+    def render_many(self, observations: Sequence[PaperObservation], latents: torch.Tensor) -> list[DevicePatch]:
         heads = blending.matched(self._draw(observations, latents, stylegan.SIDE_PX), *_stacked(observations))
         return [blending.patch(*pair, self._opacity) for pair in zip(heads, observations, strict=True)]
 

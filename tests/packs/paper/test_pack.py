@@ -18,6 +18,7 @@ from streamdeid.packs.paper.inversion import Inverter
 from streamdeid.packs.paper.networks.resnet import imagenet_input
 from streamdeid.packs.paper.pack import HELD_REACH, STRANGER_ROWS
 from tests import faces
+from tests.packs.drawing import rendered
 
 FFHQ_POINTS = np.array([[192.98, 239.95], [318.9, 240.19], [256.63, 314.02], [201.26, 371.41], [313.09, 371.15]]) / 512
 
@@ -60,7 +61,7 @@ def test_the_square_damps_noise_and_keeps_up_with_motion():
 
 
 def test_the_whole_head_is_replaced_and_the_patch_fades_out(paper, heads, subjects):
-    patch, frame = paper.render(heads[0], subjects.anchors[0]), array_frame(faces.portrait(), 0, 0.0)
+    patch, frame = rendered(paper, heads[0], subjects.anchors[0]), array_frame(faces.portrait(), 0, 0.0)
     frame.paste(patch.left, patch.top, patch.rgb, patch.alpha)
     x, y = (heads[0].mesh.points_px[:, :2] - (patch.left, patch.top)).astype(int).T
     assert patch.face[y, x].min() > 0.999
@@ -93,7 +94,7 @@ def test_a_head_takes_the_footages_tone_and_meets_its_background(heads):
 
 def test_a_check_sees_what_is_pasted_even_when_steps_are_small(paper, heads, subjects):
     seen, frame = heads[0], array_frame(faces.portrait(), 0, 0.0)
-    patch = paper.render(seen, subjects.anchors[0])
+    patch = rendered(paper, seen, subjects.anchors[0])
     frame.paste(patch.left, patch.top, patch.rgb, patch.alpha)
     pasted = torch.from_numpy(cut(frame.rgb(), seen.square.to_picture, 256)).permute(2, 0, 1)[None] / 255
     checked, stepped = (paper.view([seen], subjects.anchors[:1].clone().requires_grad_(g)) for g in (False, True))
@@ -160,7 +161,10 @@ def test_a_batch_gives_what_its_faces_give_alone(paper, heads, subjects):
         )
         > 0.98
     )
-    together, alone = paper.render_many(heads, subjects.anchors)[1], paper.render(heads[1], subjects.anchors[1])
+    together, alone = (
+        paper.render_many(heads, subjects.anchors)[1].on_host(),
+        rendered(paper, heads[1], subjects.anchors[1]),
+    )
     assert np.abs(together.rgb - alone.rgb.astype(int)).max() <= 1
 
 
@@ -221,7 +225,7 @@ def test_no_tensor_is_made_on_the_default_device(paper, see):
     with torch.device("meta"):
         seen = see(paper, faces.talking_head(1)[0])
         latent = WarmStarter(paper, Settings(steps=1), np.random.default_rng(0)).advance({0: [seen]})[0]
-        assert paper.render(seen, latent).face.max() > 0.99
+        assert rendered(paper, seen, latent).face.max() > 0.99
 
 
 def test_bfloat16_steps_the_same_way_and_checks_stay_in_float32(paper, open_stand_in, heads, monkeypatch):
@@ -252,7 +256,7 @@ class TestOnAGpu:
     def test_a_render_agrees_with_the_cpus(self, paper, open_stand_in, see):
         def rendered(pack):
             seen = see(pack, faces.portrait())
-            patch = pack.render(seen, pack.start([seen], np.random.default_rng(1)))
+            patch = rendered(pack, seen, pack.start([seen], np.random.default_rng(1)))
             (frame := array_frame(faces.portrait(), 0, 0.0)).paste(patch.left, patch.top, patch.rgb, patch.alpha)
             return frame.read(*faces.PORTRAIT_FACE).astype(float)
 

@@ -1,4 +1,4 @@
-"""The compact pack's networks. All take N x 3 x side x side RGB in [0, 1]."""
+"""The mesh network as it is trained. It ships as ONNX."""
 
 from typing import NamedTuple
 
@@ -7,6 +7,7 @@ from torch import nn
 from torch.nn import functional
 
 from streamdeid.packs.compact.layers import Conv, stage, standardise
+from streamdeid.packs.compact.mesh import MESH_PX
 from streamdeid.packs.compact.topology import EXPRESSION_COUNT, POINT_COUNT
 
 
@@ -20,7 +21,7 @@ class MeshOutput(NamedTuple):
 class MeshNetwork(nn.Module):
     """Every cell of a 10 x 10 map votes on where each point is."""
 
-    side_px = 80
+    side_px = MESH_PX
 
     def __init__(self) -> None:
         super().__init__()
@@ -44,34 +45,7 @@ class MeshNetwork(nn.Module):
         features = self.mix(at_10 + context + self.from_summary(summary)[..., None, None])
         nearness = -25 * (self.home.detach()[:, None, :2] - self.cells).square().sum(2)
         votes = (self.attention(features).flatten(2) + nearness).softmax(2)  # N x points x cells
-        offsets = torch.einsum("npc,pcd->npd", votes @ features.flatten(2).mT, self.offset) * 0.03
+        offsets = torch.einsum("npc,pcd->npd", votes @ features.flatten(2).transpose(1, 2), self.offset) * 0.03
         points = functional.pad(votes @ self.cells, (0, 1)) + offsets + self.home * self.home.new_tensor([0, 0, 1])
         whole = self.whole_face(summary)
         return MeshOutput(points, whole[:, 2:].sigmoid(), whole[:, 0], whole[:, 1] - 4)
-
-
-class Traits(NamedTuple):
-    identity: torch.Tensor  # N x 128, unit length
-    gender: torch.Tensor  # N x 16, the features before the classifier
-    male_logit: torch.Tensor  # N
-    expression: torch.Tensor  # N x 52
-
-
-class TraitNetwork(nn.Module):
-    """Identity, gender and expression on the ArcFace template. They share a trunk, so one pass serves all three."""
-
-    side_px = 64
-
-    def __init__(self) -> None:
-        super().__init__()
-        stem = Conv(3, 16, stride=2, kernel=4)
-        self.trunk = nn.Sequential(stem, stage(16, 40, 1), stage(40, 80, 2), stage(80, 160, 2), nn.Flatten())
-        self.identity = nn.Linear(160 * 16, 128)
-        self.gender, self.male = nn.Linear(160 * 16, 16), nn.Linear(16, 1)
-        self.expression = nn.Linear(160 * 16, EXPRESSION_COUNT)
-
-    def forward(self, pictures: torch.Tensor) -> Traits:
-        features = self.trunk(standardise(pictures)) * 0.25
-        gender = self.gender(features).tanh()
-        identity = functional.normalize(self.identity(features))
-        return Traits(identity, gender, self.male(gender)[:, 0], (self.expression(features) - 2).sigmoid())

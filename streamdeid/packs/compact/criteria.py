@@ -1,0 +1,32 @@
+"""The terms of the loss that read the compact pack's trait network."""
+
+from dataclasses import dataclass
+
+import torch
+
+from streamdeid.packs.compact.traits import IDENTITY_SIZE, TraitNetwork
+from streamdeid.packs.criteria import Attempt, AttributeCriterion, Criterion, View
+
+
+@dataclass
+class StrangerCriterion(Criterion):
+    """Draws the identity towards the stranger's, which is the end of the anchor.
+
+    Pushing away from the real person alone would give all their photos one anti-face, and so link them.
+    """
+
+    network: TraitNetwork
+
+    def loss(self, attempt: Attempt) -> torch.Tensor:
+        return 1 - (attempt.rendered.through(self.network).identity * attempt.anchors[:, -IDENTITY_SIZE:]).sum(dim=1)
+
+
+@dataclass
+class TraitCriterion(AttributeCriterion):
+    """Keeps the trait of its own name: gender, age or expression."""
+
+    network: TraitNetwork
+
+    def features(self, view: View) -> torch.Tensor:
+        trait: torch.Tensor = getattr(view.through(self.network), self.name)
+        return trait.view(len(trait), -1)

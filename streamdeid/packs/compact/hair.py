@@ -1,0 +1,117 @@
+"""For `--region head`: hide the real hair, ears and outline under a stranger's plain hair."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from streamdeid.packs.compact import raster
+from streamdeid.packs.compact.atlas import LOG_OFFSET, LUMA
+from streamdeid.packs.compact.geometry import Window
+from streamdeid.packs.compact.mesh import Surroundings
+from streamdeid.packs.compact.observation import MAP_PX, CompactObservation
+from streamdeid.packs.compact.topology import CHIN, PARTS
+from streamdeid.packs.pack import Patch
+
+STYLE_SIZE = 4  # colour, length, volume and parting, each from 0 to 1
+REACH_PER_BOX = 1.7  # how much of the frame round a face is needed
+_SIDE_PX, _SPAN = 176, 2.2  # the head is drawn on a square this many windows wide
+_SKULL = np.array([0, -0.17, 0.24])  # its centre, from the face's, in the frontal mesh's axes
+_COLOURS = np.array([[0.07, 0.06, 0.06], [0.12, 0.1, 0.08], [0.2, 0.15, 0.12], [0.3, 0.22, 0.16], [0.46, 0.38, 0.28]])
+_STRANDS = np.random.default_rng(0).standard_normal((10, 260), np.float32)
+
+
+def draw_style(maleness: float, random: np.random.Generator) -> np.ndarray:
+    colour, length, volume, parting = random.random(STYLE_SIZE)
+    return np.array([colour, (1 - maleness) * (0.55 + 0.45 * length) + maleness * 0.15 * length, volume, parting])
+
+
+def dress(seen: CompactObservation, style: np.ndarray) -> tuple[CompactObservation, np.ndarray]:
+    """The observation with new hair in its surroundings, and how opaque that is over them."""
+    around, head = seen.surroundings, replace(seen.window, side_px=seen.window.side_px * _SPAN)
+    rgb, alpha = _draw(seen, around.cut(head, _SIDE_PX) / np.float32(255), style)
+    layer = cv2.merge([*(rgb * 255).clip(0, 255), alpha * 255]).round().astype(np.uint8)
+    cover = _placed(layer, head, around)
+    # The new face is drawn later, and needs the real eyes and mouth.
+    u, v, silhouette, openings = cv2.split(seen.maps)
+    matte = cv2.remap(seen.matte, u * len(seen.matte) - 0.5, v * len(seen.matte) - 0.5, cv2.INTER_LINEAR)
+    spared = np.maximum(raster.ramp(matte * silhouette, 0.97, 1), cv2.dilate(openings, np.ones((3, 3))))
+    opacity = cover[..., 3] * np.float32(1 / 255) * (1 - _placed(spared.astype(np.float32), seen.window, around))
+    blended = cv2.blendLinear(cv2.cvtColor(cover, cv2.COLOR_RGBA2RGB), around.rgb, opacity, 1 - opacity)
+    dressed = Surroundings(blended, around.corner_px)
+    return replace(seen, surroundings=dressed, real=dressed.cut(seen.window, MAP_PX)), opacity
+
+
+def with_hair(face: Patch, dressed: CompactObservation, opacity: np.ndarray) -> Patch:
+    """One patch for the whole head, from the face that was drawn on `dressed`."""
+    rgb, alpha, matte = dressed.surroundings.rgb.copy(), opacity.copy(), opacity.copy()
+    left, top, right, bottom = face.box_px - np.tile(dressed.surroundings.corner_px, 2)
+    place = np.s_[top:bottom, left:right]
+    rgb[place] = cv2.blendLinear(face.rgb, rgb[place], face.alpha, 1 - face.alpha)
+    alpha[place], matte[place] = np.maximum(alpha[place], face.alpha), np.minimum(matte[place] + face.face, 1)
+    corner_left, corner_top = dressed.surroundings.corner_px.tolist()
+    return Patch(corner_left, corner_top, rgb, alpha, matte)
+
+
+def _placed(layer: np.ndarray, window: Window, around: Surroundings) -> np.ndarray:
+    linear, shift = window.to_picture[:, :2] / len(layer), window.to_picture[:, 2] - around.corner_px
+    return cv2.warpAffine(layer, np.c_[linear, shift + linear @ (0.5, 0.5) - 0.5], around.rgb.shape[1::-1])
+
+
+def _draw(seen: CompactObservation, real: np.ndarray, style: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """3 x side x side RGB and its alpha. Lengths are in windows, from the window's centre."""
+    colour, length, volume, parting = style.tolist()
+    x, y = (raster.pixel_centres(_SIDE_PX) - 0.5) * _SPAN
+    skull_x, skull_y = (_SKULL @ seen.projection).tolist()
+    chin_y = float(seen.points[CHIN, 1]) - 0.5
+    across, down = x - skull_x, y - skull_y
+
+    hidden = raster.ramp(_distance(across / 0.72, (down - 0.1) / 0.82), 1.16, 1.0)
+    outside = cv2.resize(
+        np.dstack([real, np.ones_like(x)]) * (1 - hidden)[..., None] ** 4, (22, 22), interpolation=cv2.INTER_AREA
+    )
+    spread = outside.transpose(2, 0, 1)
+    spread = raster.blur(raster.blur(spread, 0.04) + 0.01 * raster.blur(spread, 0.2), 0.03, _SIDE_PX)
+    rgb = spread[:3] / spread[3]
+
+    skin = np.exp(raster.blur(seen.light, 0.3, 2).mean(axis=1)) - LOG_OFFSET  # RGB x (left, right)
+    skin = skin[:, :1, None] + (skin[:, 1:, None] - skin[:, :1, None]) * (x + 0.5).clip(0, 1)
+    hair = _hair_colour(seen, colour)
+    strands = _strands(across - 0.3 * (parting - 0.5), down + 0.42, seen.finish.softness)
+    width, fall = 0.34 + 0.03 * volume + 0.07 * length, 0.24 + 0.6 * length
+    edge = _distance(across / width, down / np.where(down < 0, np.float32(0.41 + 0.04 * volume), np.float32(fall)))
+    rgb += raster.ramp(edge - 0.05 * np.log(strands), 1.03, 0.97) * (
+        hair * strands * (1.15 - 0.45 * raster.ramp(down, -0.3, 0.5)) - rgb
+    )
+
+    neck = raster.ramp(np.abs(x - 0.7 * skull_x), 0.23, 0.19) * raster.ramp(y, 0, 0.1)
+    rgb += neck * (skin * (0.62 + 0.25 * raster.ramp(y, chin_y, chin_y + 0.2)) - rgb)
+    outline = seen.points[PARTS["outline"]] - 0.5
+    # The mesh ends below the hairline, which peaks at the parting.
+    peak = np.exp(-np.square((outline[:, 0] - 0.2 * (parting - 0.5)) / 0.2))
+    outline[:, 1] -= 0.1 * raster.ramp(outline[:, 1], -0.15, -0.33) * peak
+    face = cv2.GaussianBlur(raster.polygons([outline / _SPAN + 0.5], _SIDE_PX), (0, 0), 1.0)
+    rgb += face * (skin * (0.55 + 0.42 * cv2.GaussianBlur(face, (0, 0), 2.5)) - rgb)
+    return rgb, np.maximum(hidden * raster.ramp(y, chin_y + 0.3, chin_y + 0.08), face)
+
+
+def _distance(across: np.ndarray, down: np.ndarray) -> np.ndarray:
+    """1 on a rounded square's edge."""
+    return (np.abs(across) ** 2.2 + np.abs(down) ** 2.2) ** (1 / 2.2)
+
+
+def _hair_colour(seen: CompactObservation, choice: float) -> np.ndarray:
+    """Lit as brightly as the skin, so that hair does not glow in a dark room."""
+    rgb = np.array([np.interp(choice, np.linspace(0, 1, len(_COLOURS)), channel) for channel in _COLOURS.T])
+    rgb += (1 - seen.finish.colourfulness) * (rgb @ LUMA - rgb)
+    brightness = (np.exp(seen.light.mean()) - LOG_OFFSET) / 0.55
+    return (rgb * np.clip(brightness, 0.05, 1.1)).astype(np.float32)[:, None, None]
+
+
+def _strands(across: np.ndarray, down: np.ndarray, softness: float) -> np.ndarray:
+    """They leave the parting sideways, and then fall."""
+    strand = across / (np.sqrt(np.abs(down) + 0.02) + 0.5 * np.abs(across))
+    along = np.hypot(across, down)
+    noise = cv2.remap(_STRANDS, 130 + 42 * strand, 5 * along, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+    sheen = 0.35 * np.exp(-np.square((along - 0.27) / 0.09))
+    return np.exp(noise * np.float32(0.24 / (1 + 80 * softness)) + sheen)

@@ -1,0 +1,116 @@
+"""A face's codes as a picture in the atlas, in the footage's light and finish."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from streamdeid.packs.compact import raster
+from streamdeid.packs.compact.atlas import LOG_OFFSET, LUMA, TEXTURE_SPAN
+from streamdeid.packs.compact.light import LIGHT_PX
+from streamdeid.packs.compact.morphable import MOTION_PX, TEXTURE_PX, MorphableModel
+from streamdeid.packs.compact.observation import CompactObservation
+
+LARGEST_SKIN_PX = 256
+_SKIN_SIDES_PX = (48, 64, 80, 96, 128, 160, 192)
+_SHARPENING, _SHARPENING_SIGMA = 0.7, 0.008  # principal components are softer than any one portrait
+_ROUGHEST = 0.03
+_LEAST_GRAIN = 0.012  # below this it is the skin's own texture, or rounding
+_REMEMBERED_FACES = 64
+
+
+@lru_cache(maxsize=512)
+def _resampler(inputs: int, outputs: int, softness: float, sharpening: float, device: torch.device) -> torch.Tensor:
+    sigma = max(softness, 0.42 / min(inputs, outputs))
+    plain, wider = (raster.gaussian(inputs, outputs, s) for s in (sigma, float(np.hypot(sigma, _SHARPENING_SIGMA))))
+    return torch.tensor(plain + sharpening * (plain - wider), device=device)
+
+
+def _resampled(maps: torch.Tensor, side_px: int, softness: Sequence[float], sharpening: float = 0.0) -> torch.Tensor:
+    """N x C x h x h to N x C x side x side, each face with its own softness."""
+    rows = [_resampler(maps.shape[-1], side_px, s, sharpening, maps.device) for s in softness]
+    matrices = torch.stack(rows)[:, None]
+    return matrices @ maps @ matrices.mT
+
+
+class Layers(NamedTuple):
+    """A skin is `colour * detail - LOG_OFFSET`. Only the first changes from frame to frame."""
+
+    colour: torch.Tensor  # N x 3 x h x h: light, tint, and the creases of the expression
+    detail: torch.Tensor  # N x 1 x H x H: the person's features, and pores
+
+    def rgb(self) -> torch.Tensor:
+        colour = functional.interpolate(self.colour, self.detail.shape[2:], mode="bilinear")
+        return (colour * self.detail - LOG_OFFSET).clamp(0, 1)
+
+
+class Skin:
+    def __init__(self, model: MorphableModel) -> None:
+        self._model = model
+        self._from_chroma = model.shape_basis.new_tensor([[1, 0], [-LUMA[0] / LUMA[1], -LUMA[2] / LUMA[1]], [0, 1]])
+        noise = np.random.default_rng(0).standard_normal((LARGEST_SKIN_PX, LARGEST_SKIN_PX), np.float32)
+        pores = noise + 2.5 * raster.blur(noise, 0.006) + 2 * raster.blur(noise, 0.015)
+        self._pores = torch.tensor(pores, device=model.device)[None, None]
+        self._grain = torch.tensor(np.tile(noise.T, (2, 2)), device=model.device)
+        # A track keeps its latent for many frames, and its size and softness for several.
+        self._remembered = lru_cache(_REMEMBERED_FACES)(self._fine_from_bytes)
+
+    def coarse(self, faces: Sequence[CompactObservation], latents: torch.Tensor) -> Layers:
+        """At 64 px, with gradients."""
+        codes, softness = latents[:, self._model.texture], [_softness(seen) for seen in faces]
+        luma = _resampled(self._model.luma[LIGHT_PX](codes), LIGHT_PX, softness, _SHARPENING)
+        return self._layers(faces, luma, self._model.chroma(codes), LIGHT_PX)
+
+    @torch.no_grad()
+    def fine(self, faces: Sequence[CompactObservation], latents: torch.Tensor) -> Layers:
+        """With about a texel for each pixel of the largest face."""
+        largest_px = TEXTURE_SPAN * max(seen.window.side_px for seen in faces)
+        side_px = next((side for side in _SKIN_SIDES_PX if side >= largest_px), LARGEST_SKIN_PX)
+        codes, looks = latents[:, self._model.texture], (side_px, tuple(map(_softness, faces)))
+        luma, chroma, pores = (
+            self._remembered(codes.numpy().tobytes(), *looks) if codes.is_cpu else self._fine(codes, *looks)
+        )
+        roughness = _per_face([min(seen.finish.roughness, _ROUGHEST) / self._contrast(seen) for seen in faces], luma)
+        luma = luma.addcmul(pores, roughness)
+        for face, seen in zip(luma, faces, strict=True):
+            if seen.finish.grain > _LEAST_GRAIN:
+                top, left = (seen.frames_seen * stride % LARGEST_SKIN_PX for stride in (37, 101))  # new in every frame
+                grain = self._grain[top : top + side_px, left : left + side_px]
+                face.add_(grain, alpha=1.4 * (seen.finish.grain - _LEAST_GRAIN) / self._contrast(seen))
+        return self._layers(faces, luma, chroma, LIGHT_PX if side_px <= MOTION_PX else MOTION_PX)
+
+    def _fine(self, codes: torch.Tensor, side_px: int, softness: tuple[float, ...]) -> tuple[torch.Tensor, ...]:
+        luma = _resampled(self._model.luma[TEXTURE_PX](codes), side_px, softness, _SHARPENING)
+        pores = _resampled(self._pores, side_px, [sigma / 2 for sigma in softness])
+        return luma, self._model.chroma(codes), pores / pores.std(dim=(2, 3), keepdim=True)
+
+    def _fine_from_bytes(self, codes: bytes, side_px: int, softness: tuple[float, ...]) -> tuple[torch.Tensor, ...]:
+        return self._fine(
+            torch.frombuffer(bytearray(codes), dtype=torch.float32).view(len(softness), -1), side_px, softness
+        )
+
+    def _contrast(self, seen: CompactObservation) -> float:
+        return min(max(seen.finish.contrast / self._model.usual_contrast, 0.4), 1.1)
+
+    def _layers(
+        self, faces: Sequence[CompactObservation], luma: torch.Tensor, chroma: torch.Tensor, colour_px: int
+    ) -> Layers:
+        model, softness = self._model, [_softness(seen) for seen in faces]
+        motion, light = (luma.new_tensor(np.array([getattr(s, name) for s in faces])) for name in ("motion", "light"))
+        contrast = _per_face([self._contrast(seen) for seen in faces], luma)
+        colourfulness = _per_face([seen.finish.colourfulness for seen in faces], luma) * contrast
+        creases = _resampled(torch.tensordot(motion, model.motion_luma[colour_px], 1), colour_px, softness, _SHARPENING)
+        chroma = (chroma + torch.tensordot(motion, model.motion_chroma, 1)) * colourfulness
+        tinted = light + (self._from_chroma @ chroma.flatten(2)).view(light.shape)
+        return Layers(_resampled(tinted, colour_px, softness).addcmul(creases, contrast).exp(), (luma * contrast).exp())
+
+
+def _softness(seen: CompactObservation) -> float:
+    return round(seen.finish.softness, 3)
+
+
+def _per_face(values: list[float], like: torch.Tensor) -> torch.Tensor:
+    return like.new_tensor(values).view(-1, 1, 1, 1)
