@@ -7,6 +7,7 @@ Each figure is for a whole process, start-up included. Run it on an idle machine
 
 import argparse
 import json
+import multiprocessing
 import subprocess
 import sys
 import tempfile
@@ -133,7 +134,8 @@ class Benchmark:
         )
 
     def _clip(self, case: str, frames: int | None = None) -> Path:
-        with ProcessPoolExecutor(1) as apart:  # building takes memory, which `measure` would count
+        # Building takes memory, which `measure` would count. A fork would hang in OpenCV's pool of threads.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as apart:
             return apart.submit(benchmark_clips.clip, case, frames or self._frames, self._options.clips).result()
 
     def _rates(self, cost: Cost) -> Figures:
