@@ -11,7 +11,14 @@ from pipelines.training.detector_samples import DOUBTFUL, HEIGHT, Scene, load_sc
 from pipelines.training.train_mesh import MIRROR
 from streamdeid.crops import cut
 from streamdeid.detection.detector import overlaps
-from streamdeid.detection.embedded import LEAST_PROPOSAL, VERIFIER_PX, VERIFIER_SIDE_PER_BOX, Proposer, square_round
+from streamdeid.detection.embedded import (
+    EMBEDDED_FILE,
+    LEAST_PROPOSAL,
+    VERIFIER_PX,
+    VERIFIER_SIDE_PER_BOX,
+    Proposer,
+    square_round,
+)
 from streamdeid.packs.compact.geometry import Window
 from streamdeid.packs.compact.layers import Conv, stage, standardise
 
@@ -51,7 +58,7 @@ def _proposals(proposer: Proposer, scene: Scene) -> list[tuple[np.ndarray, float
 
 def proposals() -> dict[str, np.ndarray]:
     if not (path := data.WORK / "proposals.npz").exists():
-        proposer = Proposer()
+        proposer = Proposer(EMBEDDED_FILE)
         crops, scores, is_face = zip(
             *(row for scene in load_scenes() for row in _proposals(proposer, scene)), strict=True
         )
