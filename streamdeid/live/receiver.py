@@ -69,12 +69,13 @@ class Receiver:
             video_at = time.monotonic()
             for packet in packets(container):
                 now = time.monotonic()
-                if packet.stream_index == decoder.video.index:
-                    video_at = now
                 if self._stopping.is_set() or decoder.error:
                     break
+                # The sound may go on alone. And at a time-out, FFmpeg's parser gives up its last frame, not an error.
                 if now - video_at > self._plan.settings.stall_after:
-                    raise StreamdeidError("its sound goes on, but its video has stalled")
+                    raise TimeoutError
+                if packet.stream_index == decoder.video.index:
+                    video_at = now
                 if now - decoder.picture_at > LONGEST_WITHOUT_PICTURE_SECONDS:
                     raise StreamdeidError("no picture of it can be decoded")
                 decoder.put(packet, now)

@@ -10,6 +10,7 @@ import psutil
 from pipelines.rig.footage import leaked, number_of, write_clip
 from pipelines.rig.processes import PASSWORD, Camera, wait_for
 from pipelines.rig.viewer import Viewer
+from streamdeid.live import receiver
 from tests.live.mjpeg import RATE
 
 
@@ -77,6 +78,30 @@ def test_hevc_over_udp_with_sound(server, footage, relaying, recorded, tmp_path)
         sound = np.concatenate([frame.to_ndarray()[0] for frame in recording.decode(audio=0)])
     assert len(sound) > 48_000 / 2
     assert abs(np.abs(np.fft.rfft(sound)).argmax() * 48_000 / len(sound) - 500) < 10
+
+
+def test_the_first_time_out_on_a_stalled_camera_ends_its_connection(server, loop, relaying, tmp_path, monkeypatch):
+    waits, packets = [], receiver.packets
+
+    def noting_waits(container):
+        asked = time.monotonic()
+        for packet in packets(container):
+            waits.append(time.monotonic() - asked)
+            yield packet
+            waits.append(0)  # the receiver has asked for another
+            asked = time.monotonic()
+
+    monkeypatch.setattr(receiver, "packets", noting_waits)
+    with (
+        Camera(loop, server.url("camera"), tmp_path) as camera,
+        relaying(server.url("camera"), tmp_path / "rec", stall_after=1) as relay,
+    ):
+        relay.more(3)
+        camera.stall()
+        wait_for(lambda: not relay.metric("up", part="input"), "the stall to be noticed")
+        assert waits[-1] >= 1
+        camera.resume()
+        relay.until("reconnects_total", part="input")
 
 
 def test_a_stalled_output_does_not_stop_the_recording(server, mjpeg, relaying, recorded, tmp_path, caplog):
