@@ -59,7 +59,7 @@ class _Level:
         # The faces that it answers for. The ranges of two levels overlap widely.
         handover_px = detector.smallest_when_shrunk_px
         self._smallest_px = 0.8 * handover_px if depth else 0
-        self._largest_px = 1.5 * PYRAMID_STEP * handover_px if depth < len(pictures) - 1 else np.inf
+        self._largest_px = 1.25 * PYRAMID_STEP * handover_px if depth < len(pictures) - 1 else np.inf
         self._changes = Changes(pictures[depth])
         self._watched = np.zeros(cells_in(pictures[depth].shape), np.uint8)  # for how many more frames
         self._owed = np.ones(self._watched.shape, bool)  # to be searched, whether changed or not
@@ -89,7 +89,7 @@ class _Level:
             if len(rows):
                 is_whole = _holds(view[None], rows[:, :4])
                 found.append(rows[is_whole])
-                cut = rows[~is_whole & ~_holds(views, rows[:, :4]) & (sizes(rows) <= self._largest_px)]
+                cut = rows[~is_whole & ~_holds(views, rows[:, :4])]
                 for box, size_px in zip(cut[:, :4], sizes(cut), strict=True):
                     under(again, box + _OUTWARD * size_px / 4)[:] |= under(due, box).any()
         self._owed &= ~due
@@ -105,7 +105,11 @@ class _Level:
     def _candidates(self, picture: np.ndarray, window: np.ndarray) -> np.ndarray:
         left, top, right, bottom = window.tolist()
         rows = self._detector.candidates(picture[top:bottom, left:right], self._least_score)
-        return self._detector.at_full_size(rows, 0) + np.array([left, top, left, top, 0, 0])
+        rows = self._detector.at_full_size(rows, 0) + np.array([left, top, left, top, 0, 0])
+        if left or top or right < picture.shape[1] or bottom < picture.shape[0]:
+            # Part of a large face can give a sure box that is too small. The next level sees that face whole.
+            return rows[sizes(rows) <= self._largest_px]
+        return rows
 
 
 def _well_inside(box_px: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

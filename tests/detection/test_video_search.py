@@ -1,8 +1,10 @@
 """The search that skips unchanged places, against `Detector.detect` on every whole frame."""
 
 from copy import copy
-from itertools import pairwise
+from itertools import islice, pairwise
+from pathlib import Path
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -13,7 +15,9 @@ from streamdeid.detection.changes import Changes
 from streamdeid.detection.detector import overlaps
 from streamdeid.detection.video_search import SWEEP_BANDS, SWEEP_EVERY_FRAMES, VideoSearch
 from streamdeid.detection.windows import CELL_PX, windows_over
+from streamdeid.detection.yunet import YuNetDetector
 from tests import faces
+from tests.shared.material import CLIPS
 
 LEAST, SURE = 0.27, 0.6
 
@@ -114,6 +118,14 @@ def test_the_middle_of_a_large_face_is_skipped_but_not_a_face_at_its_edge(any_de
     found, shares = searched(any_detector, [large, talking, joined])
     assert shares[1] < 0.16  # the coarser levels alone
     assert_agree(found[2], any_detector.detect(joined, LEAST))
+
+
+def test_part_of_a_large_face_does_not_shrink_its_box(yunet_path):
+    detector = YuNetDetector(Path(yunet_path))
+    with av.open(CLIPS / "close-up.mp4") as container:
+        frames = [image.to_ndarray(format="rgb24") for image in islice(container.decode(video=0), 16)]
+    for found, rgb in zip(searched(detector, frames)[0], frames, strict=True):
+        assert_agree(found, detector.detect(rgb, LEAST))
 
 
 def test_a_change_that_goes_unnoticed_is_found_by_the_sweep(detector, monkeypatch):
