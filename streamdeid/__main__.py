@@ -1,3 +1,3 @@
-from streamdeid.cli.main import main
+from streamdeid.cli.main import program
 
-raise SystemExit(main())
+raise SystemExit(program())

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 os.environ["STREAMDEID_MODELS_DIR"] = str(Path(os.devnull, "models"))
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # some tests import it before the package
 
 
 def pytest_runtest_setup(item):

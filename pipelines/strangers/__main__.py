@@ -74,12 +74,12 @@ def figures(kind: str, before: list[Verdict], after: list[Verdict]) -> dict[str,
     return {name: round(float(value), 3) for name, value in found.items()}
 
 
-def anonymised(pictures: list[np.ndarray], **settings: Any) -> list[np.ndarray]:
+def anonymised(pictures: list[np.ndarray], frames: int, **settings: Any) -> list[np.ndarray]:
     """Each picture has a seed of its own, and the same one in every variant."""
     models = Models(chosen := Settings(detector="embedded", seed=0, **settings))
     results = []
     for number, rgb in enumerate(pictures):
-        records: Any = [array_frame(rgb, 0, 0.0)]
+        records: Any = [array_frame(rgb, index, index / 25) for index in range(frames)]
         for stage in models.stages(chosen, Tally(), name=str(number)):
             records = stage(records)
         results.append(next(records).frame.rgb())
@@ -91,6 +91,7 @@ def main() -> None:
     parser.add_argument("kind", choices=["portraits", "wild", "grey"])
     parser.add_argument("--people", type=int, default=102)
     parser.add_argument("--region", default="face")
+    parser.add_argument("--as-video", action="store_true", help="show each picture twice, so that it is a track")
     parser.add_argument("--ablate", action="store_true", help="also run without each term of the loss in turn")
     parser.add_argument("--recogniser", type=Path, default=data.SHARED / "models" / "identity-judge.onnx")
     options = parser.parse_args()
@@ -99,7 +100,7 @@ def main() -> None:
     judge, pictures = Judges(options.recogniser), photos(options.kind, options.people)
     before = [judge(rgb, rgb) for rgb in pictures]
     for term in ["", *Weights.model_fields] if options.ablate else [""]:
-        results = anonymised(pictures, region=options.region, weights={term: 0} if term else {})
+        results = anonymised(pictures, 1 + options.as_video, region=options.region, weights={term: 0} if term else {})
         after = [judge(*pair) for pair in zip(results, pictures, strict=True)]
         error = np.mean([np.square(a - b.astype(float)).mean() for a, b in zip(results, pictures, strict=True)])
         found = figures(options.kind, before, after) | {"pixel_error": round(float(np.sqrt(error)), 2)}

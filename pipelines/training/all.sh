@@ -25,6 +25,7 @@ job train_traits
 
 wait "$detector"
 job export detector
+job quantise
 job train_verifier
 job export verifier mesh traits
 job calibrate

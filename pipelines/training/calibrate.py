@@ -20,13 +20,14 @@ from streamdeid.settings import Settings
 FACES = 40
 MIDDLE_PX = (64, 70)
 TERMS = "non-commercial research use only (CC BY-NC-SA 4.0), as it was trained on research data."
-# From most private to unchanged. A target below the first gives ugly faces, which also give the person away.
+# From most private to unchanged. The other terms hold the optimiser well short of the first target. A lower one
+# makes one person's strangers alike, and so links them.
 PATH = [
-    Steering(identity_target=-0.55, identity_limit=0.3, real_share=0.0),
-    Steering(identity_target=0.0, identity_limit=0.5, real_share=0.0),
-    Steering(identity_target=0.4, identity_limit=0.75, real_share=0.1),
-    Steering(identity_target=0.65, identity_limit=0.95, real_share=0.3),
-    Steering(identity_target=0.85, identity_limit=1.1, real_share=0.55),
+    Steering(identity_target=-0.4, identity_limit=0.3, real_share=0.0, track_margin=0.55),
+    Steering(identity_target=0.1, identity_limit=0.5, real_share=0.0),
+    Steering(identity_target=0.4, identity_limit=0.75, real_share=0.05),
+    Steering(identity_target=0.62, identity_limit=0.95, real_share=0.25),
+    Steering(identity_target=0.82, identity_limit=1.1, real_share=0.5),
     Steering(identity_target=0.95, identity_limit=1.1, real_share=0.8),
     Steering(identity_target=1.0, identity_limit=1.1, real_share=1.0),
 ]

@@ -38,12 +38,17 @@ def renders(model: MorphableModel, shard: int) -> Iterator[tuple[np.ndarray, np.
         mesh = Mesh(points.astype(float) * len(picture), expression, 0.0, np.zeros(2))
         seen = observe(model.atlas, Surroundings(picture, np.zeros(2, int)), mesh)
         for _ in range(PER_FACE):
-            usual, personal = model.stranger(float(random.integers(2)), random.normal(0, 0.6), random)
-            # The optimiser takes latents further out than a draw does.
-            further = personal * random.uniform(0.9, 1.4) + random.normal(0, random.uniform(0, 0.8), len(usual))
-            latent = torch.tensor(usual + further - model.own_codes(mesh.points_px, seen.motion), dtype=torch.float32)
-            paint(generator, seen, latent).paste_into(frame := array_frame(picture, 0, 0.0))
-            yield frame.rgb(), generator.five_points_px(seen, latent)
+            maleness, person = float(random.integers(2)), model.draw_person(random)
+            usual = model.usual_codes(maleness, random.normal(0, 0.6)) - model.own_codes(mesh.points_px, seen.motion)
+            # The optimiser takes faces further out than a draw does.
+            parts = (
+                person * random.uniform(0.9, 1.4),
+                usual + random.normal(0, random.uniform(0, 0.8), len(usual)),
+                maleness,
+            )
+            codes = model.codes(*(torch.tensor(part, dtype=torch.float32) for part in parts))
+            paint(generator, seen, codes).paste_into(frame := array_frame(picture, 0, 0.0))
+            yield frame.rgb(), generator.five_points_px(seen, codes)
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """The `streamdeid` command."""
 
+import gc
 import logging
 import signal
 import sys
@@ -50,3 +51,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         signal.signal(signal.SIGTERM, on_terminate)
         log.removeHandler(handler)
     return _FAILED_EXITS.get(options.command, 1)
+
+
+def program() -> int:
+    """`main`, for a process that ends with it."""
+    status = main()
+    gc.freeze()  # spares the exit a last search through everything that torch made
+    return status

@@ -31,13 +31,13 @@ def open_detector(
     match choice.strip().lower():
         case "auto":
             try:
-                detector = YuNetDetector(fetch_yunet(patience_seconds=AUTO_PATIENCE_SECONDS))
+                detector = YuNetDetector(fetch_yunet(patience_seconds=AUTO_PATIENCE_SECONDS), cuda_index)
             except StreamdeidError as error:
                 detector, note = EmbeddedDetector(cuda_index=cuda_index), f" ({error})"
         case "embedded":
             detector = EmbeddedDetector(cuda_index=cuda_index)
         case "yunet":
-            detector = YuNetDetector(fetch_yunet(patience_seconds=60))
+            detector = YuNetDetector(fetch_yunet(patience_seconds=60), cuda_index)
         case "scrfd":
             detector = ScrfdDetector(_scrfd_path(models_dir), cuda_index)
         case name if name.endswith(".onnx"):
@@ -67,7 +67,9 @@ def _from_file(path: Path, cuda_index: int | None) -> Detector:
     try:
         session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
         outputs = {output.name for output in session.get_outputs()}
-        detector = EmbeddedDetector(path, cuda_index) if outputs == set(OUTPUT_STRIDES) else YuNetDetector(path)
+        detector = (
+            EmbeddedDetector(path, cuda_index) if outputs == set(OUTPUT_STRIDES) else YuNetDetector(path, cuda_index)
+        )
         detector.detect(np.zeros((64, 64, 3), np.uint8), detector.sure_score)
     except Exception as error:  # neither runner has one base class for a file it cannot use
         raise StreamdeidError(f"{path}: not a YuNet or streamdeid detector") from error

@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 class Models:
     def __init__(self, settings: Settings) -> None:
         self._device = choose_device(settings.device)
-        self._detector = open_detector(
+        self.detector = open_detector(
             settings.detector, offline=settings.offline, cuda_index=self._device.index, models_dir=settings.models_dir
         )
         self._pack: AnyPack | None = None
@@ -34,11 +34,11 @@ class Models:
 
     def describe(self) -> dict[str, Any]:
         pack = self._pack and {"name": self._pack.name, "terms": self._pack.terms}
-        return {"device": str(self._device), "detector": self._detector.name, "pack": pack}
+        return {"device": str(self._device), "detector": self.detector.name, "pack": pack}
 
     def stages(self, settings: Settings, tally: Tally, name: str = "") -> list[Stage[Any, Any]]:
         """Fresh stages for one video. `name` keeps the files of a seeded run from sharing their strangers."""
-        detect = DetectAndTrack(self._detector, settings)
+        detect = DetectAndTrack(self.detector, settings)
         blend = Blend(self._pack, settings, tally, on_gpu=self._device.type == "cuda")
         if self._pack is None:
             return [detect, blend]

@@ -10,6 +10,7 @@ from streamdeid.job.plan import Task, make_folder
 from streamdeid.job.report import FileResult, Tally
 from streamdeid.job.stages import Decode, Encode
 from streamdeid.media import Source, open_sink, open_source
+from streamdeid.runtime.device import choose_device
 from streamdeid.runtime.stage import Stage
 from streamdeid.runtime.threads import run_in_threads
 from streamdeid.settings import Settings
@@ -20,10 +21,11 @@ def run_file(
 ) -> FileResult:
     """`make_stages` is called once both files have opened, so that bad input fails before any model is loaded."""
     result = FileResult(task.input, task.output)
-    with open_source(task.input, start_seconds=settings.start, end_seconds=settings.end) as source:
+    gpu = choose_device(settings.device).index
+    with open_source(task.input, start_seconds=settings.start, end_seconds=settings.end, cuda_index=gpu) as source:
         make_folder(task.output.parent)
         encoding: dict[str, Any] = settings.model_dump(include={"codec", "quality", "audio"})
-        with open_sink(task.output, source, **encoding) as sink:
+        with open_sink(task.output, source, **encoding, cuda_index=gpu) as sink:
             stages = make_stages(result.tally)
             began = time.perf_counter()
             with frame_bar(task.name, source, progress) as bar:

@@ -21,6 +21,7 @@ class Subjects:
     real: View
     identities: torch.Tensor  # N unit vectors, from which the renders must differ
     anchors: torch.Tensor
+    lasting: torch.Tensor | float = 0.0
 
 
 class Optimiser:
@@ -59,7 +60,7 @@ class Optimiser:
 
     def _compare(self, subjects: Subjects, latents: torch.Tensor, rendered: View) -> Attempt:
         similarity = functional.cosine_similarity(self._pack.identities(rendered).float(), subjects.identities)
-        return Attempt(subjects.real, rendered, latents, subjects.anchors, similarity)
+        return Attempt(subjects.real, rendered, latents, subjects.anchors, similarity, subjects.lasting)
 
 
 def _schedule(progress: float) -> float:

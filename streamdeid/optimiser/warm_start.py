@@ -28,6 +28,7 @@ class _Track:
     checked_facing: np.ndarray
     identity: torch.Tensor | None = None  # a running mean of the real face's, which is steadier than one frame's
     settled_miss: float = 0.0  # how near its target the full optimisation left the similarity
+    lasting: bool = False  # it is known to have more than one frame
     safe: bool = False
     unchecked_frames: int = 0
 
@@ -64,12 +65,16 @@ class WarmStarter:
         current = observations[0]
         if (track := self._tracks.get(number)) is None:
             anchor = self._pack.start(observations, self._random if seed is None else np.random.default_rng(seed))
-            track = self._tracks[number] = _Track(anchor, anchor, current, current.facing)
+            track = self._tracks[number] = _Track(
+                anchor, anchor, current, current.facing, lasting=len(observations) > 1
+            )
         else:
             track.anchor = self._pack.carry(track.anchor, track.observation, current)
             track.latent = self._pack.carry(track.latent, track.observation, current)
             track.observation = current
             track.unchecked_frames += 1
+            if not track.lasting:  # optimised as a still picture, with no look-ahead to say otherwise
+                track.lasting, track.identity, track.safe = True, None, False
         if not self._settings.warm_start or not track.latent.isfinite().all():
             track.latent, track.identity, track.safe = track.anchor, None, False
         return track
@@ -107,7 +112,8 @@ class WarmStarter:
         real = self._pack.view(observations)
         pairs = zip(tracks, self._pack.identities(real), strict=True)
         identities = torch.stack([now if t.identity is None else t.identity.lerp(now, 0.4) for t, now in pairs])
-        return Subjects(observations, real, identities, torch.stack([track.anchor for track in tracks]))
+        anchors = torch.stack([track.anchor for track in tracks])
+        return Subjects(observations, real, identities, anchors, anchors.new_tensor([t.lasting for t in tracks]))
 
     def _judge(self, tracks: list[_Track], subjects: Subjects) -> list[float]:
         """Mark which latents are safe to show, and give each one's distance from the target."""
@@ -122,7 +128,8 @@ class WarmStarter:
 
 
 def _rows(subjects: Subjects, rows: list[int]) -> Subjects:
+    """Some of a batch of carried tracks."""
     if len(rows) == len(subjects.observations):
         return subjects  # with what its view has already been through
     observations, real = [subjects.observations[row] for row in rows], View(subjects.real.pictures[rows])
-    return Subjects(observations, real, subjects.identities[rows], subjects.anchors[rows])
+    return Subjects(observations, real, subjects.identities[rows], subjects.anchors[rows], lasting=1.0)

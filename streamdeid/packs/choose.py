@@ -21,7 +21,7 @@ MOST_MANIFEST_BYTES = 1_000_000
 def open_pack(settings: Settings, device: torch.device) -> AnyPack:
     if settings.pack == "compact":
         return CompactPack.from_settings(settings, device)
-    source = _source(settings)
+    source = pack_source(settings)
     return (
         PaperPack(source, settings, device)
         if isinstance(source, PaperFiles)
@@ -34,13 +34,13 @@ def check_files(settings: Settings) -> None:
     check_detector_file(settings.detector, settings.models_dir)
     if settings.mode != "synthesise" or settings.pack == "compact":
         return
-    if isinstance(source := _source(settings), PaperFiles):
+    if isinstance(source := pack_source(settings), PaperFiles):
         source.check_contents()
     else:
         _own_compact(source, settings, torch.device("cpu"))
 
 
-def _source(settings: Settings) -> PaperFiles | Path:
+def pack_source(settings: Settings) -> PaperFiles | Path:
     """A paper pack's files, or a compact pack's folder."""
     if settings.pack == "paper":
         return public_files(settings)

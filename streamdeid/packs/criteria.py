@@ -34,6 +34,7 @@ class Attempt:
     latents: torch.Tensor
     anchors: torch.Tensor
     similarity: torch.Tensor  # N: the cosine between the rendered identity and the real one
+    lasting: torch.Tensor | float = 0.0  # N: 1 for a face that is seen in more than one frame
 
 
 def _mean_squared(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
@@ -69,12 +70,16 @@ class LatentCriterion(Criterion):
 
 @dataclass
 class IdentityCriterion(Criterion):
-    """L_ID: bring the similarity to the target."""
+    """L_ID: bring the similarity to the target.
+
+    A track gives a recogniser many tries, of which one is enough, so its target is lower by `track_margin`.
+    """
 
     target: float
+    track_margin: float = 0.0
 
     def loss(self, attempt: Attempt) -> torch.Tensor:
-        return (self.target - attempt.similarity).square()
+        return (self.target - self.track_margin * attempt.lasting - attempt.similarity).square()
 
 
 class AttributeCriterion(Criterion):

@@ -8,7 +8,7 @@ from streamdeid.detection.yunet import YUNET_FILE
 from streamdeid.errors import StreamdeidError
 from streamdeid.job.folders import files_in
 from streamdeid.model_files import SCRFD_FILE
-from streamdeid.packs.choose import _source
+from streamdeid.packs.choose import pack_source
 from streamdeid.packs.compact.pack import WEIGHTS
 from streamdeid.settings import Settings
 
@@ -43,7 +43,7 @@ def model_hashes(settings: Settings, detector: str) -> dict[str, str]:
 
 
 def _pack_files(settings: Settings) -> dict[str, Path]:
-    source = WEIGHTS if settings.pack == "compact" else _source(settings)
+    source = WEIGHTS if settings.pack == "compact" else pack_source(settings)
     if not isinstance(source, Path):
         return source.paths
     shown = (name for name in files_in(source) if not any(part.startswith(".") for part in name.parts))

@@ -47,7 +47,7 @@ class Worker:
             return None
         from streamdeid.release.checks import Checks  # SciPy's statistics are slow to import
 
-        return Checks(self._settings, self._models._detector)
+        return Checks(self._settings, self._models.detector)
 
     def start(self) -> dict[str, Any]:
         setup = self._models.describe()

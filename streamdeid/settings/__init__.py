@@ -58,7 +58,7 @@ class Settings(PackSettings, LiveSettings, ReleaseSettings):
 
     warm_start: bool = True
     steps: PositiveCount = Field(15, le=1000)
-    check_every_frames: PositiveCount = 4
+    check_every_frames: PositiveCount = 8
     weights: Weights = Weights()
     seed: Count | None = None
 

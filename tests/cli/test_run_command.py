@@ -154,3 +154,15 @@ def test_a_full_disk_leaves_nothing(clip):
     result = subprocess.run(command, capture_output=True, text=True, preexec_fn=allow_small_files_only)
     assert (result.returncode, list(clip.parent.iterdir())) == (1, [clip])
     assert "clip_anonymised.mp4: cannot write" in result.stderr
+
+
+def test_a_mistyped_flag_does_not_show_a_password():
+    result = subprocess.run([*COMMAND, "run", "a.mp4", "--outptu=rtsp://me:hunter2@camera/a"], capture_output=True)
+    assert (result.returncode, b"--outptu" in result.stderr, b"hunter2" in result.stderr) == (2, True, False)
+
+
+def test_onnx_runtime_is_told_not_to_report_its_use():
+    script = (
+        "import os; os.environ.pop('ORT_DISABLE_TELEMETRY'); import streamdeid; os.environ['ORT_DISABLE_TELEMETRY']"
+    )
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -40,7 +40,7 @@ def test_frames_are_rendered_together_on_a_gpu_and_masked_if_nothing_fits(pack, 
         sizes.append(len(latents))
         if len(latents) > fits:
             raise torch.OutOfMemoryError
-        return pack._generator.patches(observations, latents)
+        return pack._generator.patches(observations, pack.codes(latents))
 
     monkeypatch.setattr(pack, "render_many", render_many)
     after = [safe.frame for safe in Blend(pack, SETTINGS, tally, on_gpu=True)(records)]

@@ -74,7 +74,7 @@ def test_a_face_gets_the_same_result_alone_and_in_a_batch(pack, talking, observe
 
 def run_track(pack, observations, **settings):
     starter = WarmStarter(pack, Settings(**settings), np.random.default_rng(0))
-    return starter, [starter.advance({0: [seen]})[0] for seen in observations]
+    return starter, [starter.advance({0: [seen, seen]})[0] for seen in observations]
 
 
 def test_the_warm_start_keeps_one_stranger_for_few_steps(pack, talking):
@@ -98,12 +98,13 @@ def test_a_latent_that_has_drifted_is_nudged(pack, talking):
 
 def test_each_track_gets_its_own_stranger(pack, talking):
     latents = WarmStarter(pack, Settings(), np.random.default_rng(0)).advance({0: talking[:1], 1: talking[:1]})
-    assert torch.cosine_similarity(latents[0], latents[1], dim=0) < 0.7
+    first, second = pack.identities(pack.view(talking[:1] * 2, torch.stack([latents[0], latents[1]])))
+    assert first @ second < 0.5
 
 
 def test_one_seed_gives_one_stranger_in_any_run(pack, talking):
     runs = [WarmStarter(pack, Settings(), np.random.default_rng(run)) for run in range(2)]
-    latents = [run.advance({0: [seen]}, {0: 7})[0] for run, seen in zip(runs, talking[::11], strict=True)]
+    latents = [run.advance({0: [seen, seen]}, {0: 7})[0] for run, seen in zip(runs, talking[::11], strict=True)]
     first, second = pack.identities(pack.view(talking[:1] * 2, torch.stack(latents)))
     assert first @ second > 0.8
 
@@ -128,3 +129,13 @@ def test_a_batch_that_does_not_fit_in_memory_is_halved(pack, talking, monkeypatc
     monkeypatch.setattr(Optimiser, "descend", small_device)
     latents = WarmStarter(pack, Settings(), np.random.default_rng(0)).advance(dict.fromkeys(range(5), talking[:1]))
     assert (len(latents), sizes) == (5, [5, 2, 2, 1])
+
+
+@pytest.mark.parametrize("look_ahead", [0, 1])
+def test_a_track_is_taken_further_from_the_real_face_than_a_still_picture(pack, talking, look_ahead):
+    seen = talking[0]
+    still, track = (WarmStarter(pack, Settings(), np.random.default_rng(0)) for _ in range(2))
+    track.advance({0: [seen] * (1 + look_ahead)})
+    latents = torch.stack([starter.advance({0: [seen]})[0] for starter in (still, track)])
+    of_still, of_track = pack.identities(pack.view([seen] * 2, latents)) @ pack.identities(pack.view([seen]))[0]
+    assert of_track < of_still - 0.08

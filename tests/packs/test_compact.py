@@ -83,7 +83,7 @@ def test_no_tensor_is_made_on_the_default_device(pack, observe):
     with torch.device("meta"):
         seen = observe(faces.portrait())
         latent = WarmStarter(pack, Settings(), np.random.default_rng(0)).advance({0: [seen]})[0]
-        assert pack._generator.patches([seen], latent[None])[0].on_host().face.max() > 0.99
+        assert pack._generator.patches([seen], pack.codes(latent[None]))[0].on_host().face.max() > 0.99
 
 
 def test_the_fast_painter_agrees_with_the_batched_generator(pack, observe):
@@ -91,7 +91,7 @@ def test_the_fast_painter_agrees_with_the_batched_generator(pack, observe):
     seen = [observe(rgb) for rgb in pictures]
     latents = torch.stack([stranger(pack, one, seed) for seed, one in enumerate(seen)])
     for rgb, fast, plain in zip(
-        pictures, pack.render_many(seen, latents), pack._generator.patches(seen, latents), strict=True
+        pictures, pack.render_many(seen, latents), pack._generator.patches(seen, pack.codes(latents)), strict=True
     ):
         left, top, right, bottom = fast.box_px
         changes = [np.abs(pasted(fast, rgb) - other.astype(int)) for other in (pasted(plain, rgb), rgb)]

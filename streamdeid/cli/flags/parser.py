@@ -4,12 +4,14 @@ import argparse
 import contextlib
 from typing import NoReturn, TypeAlias
 
+from streamdeid.live.address import without_passwords
+
 USAGE_EXIT = 2
 
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(USAGE_EXIT, f"streamdeid: error: {message}\n")
+        self.exit(USAGE_EXIT, f"streamdeid: error: {without_passwords(message)}\n")
 
 
 Commands: TypeAlias = "argparse._SubParsersAction[Parser]"

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import torch
 
-from streamdeid.packs.compact.traits import IDENTITY_SIZE, TraitNetwork
+from streamdeid.packs.compact.latent import Latent
+from streamdeid.packs.compact.traits import TraitNetwork
 from streamdeid.packs.criteria import Attempt, AttributeCriterion, Criterion, View
 
 
 @dataclass
 class StrangerCriterion(Criterion):
-    """Draws the identity towards the stranger's, which is the end of the anchor.
+    """Draws the identity towards the stranger's.
 
     Pushing away from the real person alone would give all their photos one anti-face, and so link them.
     """
@@ -18,7 +19,7 @@ class StrangerCriterion(Criterion):
     network: TraitNetwork
 
     def loss(self, attempt: Attempt) -> torch.Tensor:
-        return 1 - (attempt.rendered.through(self.network).identity * attempt.anchors[:, -IDENTITY_SIZE:]).sum(dim=1)
+        return 1 - (attempt.rendered.through(self.network).identity * Latent.of(attempt.anchors).aim).sum(dim=1)
 
 
 @dataclass

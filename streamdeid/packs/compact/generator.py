@@ -1,4 +1,4 @@
-"""Draw latents' faces in their observations' poses: in PyTorch, in batches, with gradients, on any device."""
+"""Draw faces from their codes, in their observations' poses: in PyTorch, in batches, with gradients, on any device."""
 
 from collections.abc import Callable, Sequence
 
@@ -37,19 +37,19 @@ class Generator:
         self._template = self._to_five.new_tensor(ARCFACE_POINTS)
         self._warp_nodes = self._pixel_centres(REACH_PX).flatten(0, 1)
 
-    def view(self, faces: Faces, latents: torch.Tensor | None, side_px: int) -> torch.Tensor:
+    def view(self, faces: Faces, codes: torch.Tensor | None, side_px: int) -> torch.Tensor:
         """N x 3 x side x side on the ArcFace template: the new faces as a recogniser would align them, or the real."""
         real, points = self._stacked(faces, "real").permute(0, 3, 1, 2) / 255, self._stacked(faces, "points")
-        if latents is None:
+        if codes is None:
             return sample(real, self._template_grid(points, side_px))
-        offsets = self.offsets(faces, latents)
+        offsets = self.offsets(faces, codes)
         at = self._template_grid(points + offsets, side_px)
         return self._draw(
-            faces, self.skin.coarse(faces, latents).rgb(), offsets, at, lambda source: sample(real, source)
+            faces, self.skin.coarse(faces, codes).rgb(), offsets, at, lambda source: sample(real, source)
         )[0]
 
     @torch.no_grad()
-    def patches(self, faces: Faces, latents: torch.Tensor) -> list[DevicePatch]:
+    def patches(self, faces: Faces, codes: torch.Tensor) -> list[DevicePatch]:
         """The path for a GPU, and the reference for painter.py. Every face is drawn on a square of the same size."""
         canvases = [Canvas.round(seen) for seen in faces]
         side_px = max(max(canvas.drawn_size) for canvas in canvases)
@@ -60,21 +60,21 @@ class Generator:
         def real_at(source: torch.Tensor) -> torch.Tensor:
             return sample(real.permute(0, 3, 1, 2) / 255, source @ from_window[..., :2, :] + from_window[..., 2:, :])
 
-        offsets = self.offsets(faces, latents)
-        rgb, face, reach = self._draw(faces, self.skin.fine(faces, latents).rgb(), offsets, at, real_at)
+        offsets = self.offsets(faces, codes)
+        rgb, face, reach = self._draw(faces, self.skin.fine(faces, codes).rgb(), offsets, at, real_at)
         if not (rgb.sum() + face.sum() + reach.sum()).isfinite():
             raise FloatingPointError("a rendered face has values that are not numbers")
         layers = torch.cat([rgb, (RIM_GAIN * reach).clamp(max=1), face], dim=1)
         return [canvas.device_patch(square) for canvas, square in zip(canvases, layers, strict=True)]
 
-    def five_points_px(self, seen: CompactObservation, latent: torch.Tensor) -> np.ndarray:
+    def five_points_px(self, seen: CompactObservation, codes: torch.Tensor) -> np.ndarray:
         """Where the new face's eyes, nose and mouth corners are in the frame."""
-        five = (self._to_five @ (self._stacked([seen], "points") + self.offsets([seen], latent[None])))[0]
+        five = (self._to_five @ (self._stacked([seen], "points") + self.offsets([seen], codes[None])))[0]
         return np.c_[five.cpu().numpy(), np.ones(5)] @ seen.window.to_picture.T
 
-    def offsets(self, faces: Faces, latents: torch.Tensor) -> torch.Tensor:
-        """N x points x 2: how far the latents' proportions move each point in the window."""
-        moves = torch.tensordot(latents[:, self._model.shape] * self.new_share, self._model.shape_basis, 1)
+    def offsets(self, faces: Faces, codes: torch.Tensor) -> torch.Tensor:
+        """N x points x 2: how far the new proportions move each point in the window."""
+        moves = torch.tensordot(codes[:, self._model.shape] * self.new_share, self._model.shape_basis, 1)
         return moves @ self._stacked(faces, "projection")
 
     def warps(self, faces: Faces, offsets: torch.Tensor) -> torch.Tensor:

@@ -9,13 +9,11 @@ from torch.nn import functional
 from streamdeid.packs.compact.atlas import Atlas
 from streamdeid.packs.compact.geometry import head_pose
 from streamdeid.packs.compact.light import LIGHT_PX
-from streamdeid.packs.compact.topology import PARTS
 
 TEXTURE_PX, MOTION_PX = 192, 96
 _LUMA_LIMITS, _CHROMA_LIMITS = (1.9, 1.7), (1.3, 1.3)  # below and above the mean, in standard deviations
-# Meshes lean towards the mean face, and so understate how people differ: the real one and the stranger alike.
-_FREEDOM = 1.6
-_OUTLINE_FREEDOM = 1.0  # the outline drags hair and background with it, so it moves less
+_FREEDOM = 1.6  # meshes lean towards the mean face, and so understate the real proportions that must be undone
+_STRANGERS_FREEDOM = 1.3  # with more, the optimiser draws caricatures
 
 
 def motion_features(expression: np.ndarray, rotation: np.ndarray) -> np.ndarray:
@@ -57,11 +55,9 @@ class MorphableModel:
             return torch.tensor(arrays[name], device=device).float().mul_(scale[:, None, None, None])
 
         self.device, self.atlas = device, Atlas(arrays["frontal"], arrays["triangles"], LIGHT_PX)
-        freedom = np.full((len(self.atlas.points), 1), _FREEDOM, np.float32)
-        freedom[PARTS["outline"]] = _OUTLINE_FREEDOM
-        self.shape_basis = torch.tensor(arrays["shape_basis"] * freedom, device=device)  # codes x points x 3
+        self.shape_basis = torch.tensor(arrays["shape_basis"] * _FREEDOM, device=device)  # codes x points x 3
         self._shape_motion, self._shape_encoder = arrays["shape_motion"], arrays["shape_encoder"]
-        self._trends, self._spreads = arrays["stranger_trends"], arrays["stranger_spreads"]
+        self._trends, self._spreads = arrays["stranger_trends"], torch.tensor(arrays["stranger_spreads"], device=device)
         self.usual_contrast = float(arrays["usual_contrast"])
         luma = pictures("luma")
         self.luma = {
@@ -75,13 +71,19 @@ class MorphableModel:
         self.motion_luma = {side: functional.adaptive_avg_pool2d(motion_luma, side) for side in (LIGHT_PX, MOTION_PX)}
         self.motion_chroma = pictures("motion_chroma")
         self.texture = slice(0, len(luma) - 1)
+        self._spreads[:, self.texture.stop :] *= _STRANGERS_FREEDOM / _FREEDOM
         self.shape = slice(self.texture.stop, self.texture.stop + len(self.shape_basis))
 
-    def stranger(self, maleness: float, age: float, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """The usual codes of women (0), men (1) or between, at that age score, and one person's way from them."""
-        draw = np.clip(random.standard_normal(self._spreads.shape[2]), -2, 2)  # the tails are ugly
-        shares = np.array([1 - maleness, maleness])
-        return shares @ (self._trends @ (1, np.clip(age, -1.5, 1.5))), shares @ (self._spreads @ draw)
+    def usual_codes(self, maleness: float, age: float) -> np.ndarray:
+        """Of the fitted women (0), men (1) or between, at that age score."""
+        return np.array([1 - maleness, maleness]) @ (self._trends @ (1, np.clip(age, -1.5, 1.5)))
+
+    def draw_person(self, random: np.random.Generator) -> np.ndarray:
+        return np.clip(random.standard_normal(self.shape.stop), -2, 2)  # the tails are ugly
+
+    def codes(self, person: torch.Tensor, usual: torch.Tensor, maleness: torch.Tensor) -> torch.Tensor:
+        """People vary only as their gender does, which keeps the optimiser from giving a woman stubble."""
+        return usual + torch.lerp(*(person @ spread.T for spread in self._spreads), maleness)
 
     def own_codes(self, points: np.ndarray, motion: np.ndarray) -> np.ndarray:
         """What a real mesh already holds: its proportions, with expression and pose taken out, and no texture."""

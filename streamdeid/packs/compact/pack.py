@@ -1,7 +1,4 @@
-"""The compact pack, put together from its weights.
-
-A latent is the face's codes, then a hair style, then the identity to aim for. Only the codes are optimised.
-"""
+"""The compact pack, put together from its weights."""
 
 import json
 from collections.abc import Sequence
@@ -20,6 +17,7 @@ from streamdeid.media import Frame
 from streamdeid.packs.compact import hair
 from streamdeid.packs.compact.criteria import StrangerCriterion, TraitCriterion
 from streamdeid.packs.compact.generator import Generator
+from streamdeid.packs.compact.latent import Latent
 from streamdeid.packs.compact.mesh import WEIGHTS, MeshFitter, Surroundings
 from streamdeid.packs.compact.morphable import MorphableModel
 from streamdeid.packs.compact.observation import CompactObservation, observe
@@ -41,6 +39,7 @@ class Steering:
     identity_target: float
     identity_limit: float
     real_share: float
+    track_margin: float = 0.0
 
 
 class CompactPack:
@@ -64,10 +63,10 @@ class CompactPack:
         self._head, self._dressed_by_observation = head, WeakIdKeyDictionary()
         self.criteria: list[Criterion] = [
             PixelCriterion("pixel", 5.0, cells=8),
-            LatentCriterion("latent", 0.25),
-            IdentityCriterion("identity", 2.0, self.identity_target),
+            LatentCriterion("latent", 0.5),
+            IdentityCriterion("identity", 2.5, self.identity_target, steering.track_margin),
             StrangerCriterion(
-                "stranger", float(np.interp(self.identity_target, (-0.2, 0.5), (1.0, 0.0))), self._traits
+                "stranger", float(np.interp(self.identity_target, (-0.2, 0.5), (1.6, 0.0))), self._traits
             ),
             TraitCriterion("gender", 0.25, self._traits),
             TraitCriterion("age", 0.1, self._traits),
@@ -96,16 +95,18 @@ class CompactPack:
         real = self.view(observations).through(self._traits)
         # In doubt, lean female: a man without stubble looks right, and a woman with it does not.
         maleness = float(torch.sigmoid(2 * (real.male_logit.mean() - 0.5)))
-        usual, personal = self._model.stranger(maleness, float(real.age.mean()), random)
         # The mesh has the real proportions, so the codes hold the way from them to the stranger's.
-        usual -= np.mean([self._model.own_codes(seen.mesh.points_px, seen.motion) for seen in observations], axis=0)
-        codes = real.identity.new_tensor(np.array([usual + personal, usual - personal, usual + START_SHARE * personal]))
+        own = np.mean([self._model.own_codes(seen.mesh.points_px, seen.motion) for seen in observations], axis=0)
+        drawn = self._model.draw_person(random), self._model.usual_codes(maleness, float(real.age.mean())) - own
+        person, usual, gender, style = map(
+            real.identity.new_tensor, (*drawn, [maleness], hair.draw_style(maleness, random))
+        )
         # What the surroundings add to both faces cancels, which leaves an aim that owes little to the real person.
-        stranger, opposite = self._traits(self._generator.view([observations[0]] * 2, codes[:2], self._traits.side_px))[
-            0
-        ]
-        style = codes.new_tensor(hair.draw_style(maleness, random))
-        return torch.cat([codes[2], style, functional.normalize(stranger - opposite, dim=0)])
+        codes = self._model.codes(torch.stack([person, -person]), usual, gender)
+        stranger, opposite = self._traits(self._generator.view([observations[0]] * 2, codes, self._traits.side_px))[0]
+        return Latent(
+            START_SHARE * person, usual, gender, style, functional.normalize(stranger - opposite, dim=0)
+        ).vector()
 
     def carry(self, latent: torch.Tensor, previous: CompactObservation, current: CompactObservation) -> torch.Tensor:
         """Unchanged: all motion is in the observation."""
@@ -114,7 +115,9 @@ class CompactPack:
     def view(self, observations: Sequence[CompactObservation], latents: torch.Tensor | None = None) -> View:
         if self._head and latents is not None:
             observations = [self._dressed(*pair)[0] for pair in zip(observations, latents, strict=True)]
-        return View(self._generator.view(observations, latents, self._traits.side_px))
+        return View(
+            self._generator.view(observations, None if latents is None else self.codes(latents), self._traits.side_px)
+        )
 
     def identities(self, view: View) -> torch.Tensor:
         return view.through(self._traits).identity
@@ -126,16 +129,19 @@ class CompactPack:
         faces = self._faces([seen for seen, _ in dressed], latents)
         return [hair.with_hair(face.on_host(), *pair) for face, pair in zip(faces, dressed, strict=True)]
 
+    def codes(self, latents: torch.Tensor) -> torch.Tensor:
+        return self._model.codes(*Latent.of(latents)[:3])
+
     def _faces(self, observations: Sequence[CompactObservation], latents: torch.Tensor) -> Sequence[AnyPatch]:
-        if latents.is_cpu:
-            return [paint(self._generator, *pair) for pair in zip(observations, latents, strict=True)]
-        return self._generator.patches(observations, latents)
+        codes = self.codes(latents.detach())
+        if codes.is_cpu:
+            return [paint(self._generator, *pair) for pair in zip(observations, codes, strict=True)]
+        return self._generator.patches(observations, codes)
 
     def _dressed(self, seen: CompactObservation, latent: torch.Tensor) -> tuple[CompactObservation, np.ndarray]:
         """Once for each observation, which belongs to one track and so to one style."""
         if seen not in self._dressed_by_observation:
-            style = latent[self._model.shape.stop :][: hair.STYLE_SIZE].detach().cpu().numpy()
-            self._dressed_by_observation[seen] = hair.dress(seen, style)
+            self._dressed_by_observation[seen] = hair.dress(seen, Latent.of(latent).hair.cpu().numpy())
         return self._dressed_by_observation[seen]
 
 

@@ -14,9 +14,9 @@ GRID_PX = 128  # where each pixel comes from is smooth, so it is worked out on a
 
 
 @torch.no_grad()
-def paint(generator: Generator, seen: CompactObservation, latent: torch.Tensor) -> Patch:
-    colour, detail = (layer[0].numpy() for layer in generator.skin.fine([seen], latent[None]))
-    nodes = generator.warps([seen], generator.offsets([seen], latent[None]))[0].numpy()
+def paint(generator: Generator, seen: CompactObservation, codes: torch.Tensor) -> Patch:
+    colour, detail = (layer[0].numpy() for layer in generator.skin.fine([seen], codes[None]))
+    nodes = generator.warps([seen], generator.offsets([seen], codes[None]))[0].numpy()
     if not np.isfinite(colour.sum() + detail.sum() + nodes.sum() + seen.maps.sum() + seen.matte.sum()):
         raise FloatingPointError("a rendered face has values that are not numbers")
     skin = _skin(colour, detail[0])

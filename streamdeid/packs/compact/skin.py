@@ -55,21 +55,21 @@ class Skin:
         pores = noise + 2.5 * raster.blur(noise, 0.006) + 2 * raster.blur(noise, 0.015)
         self._pores = torch.tensor(pores, device=model.device)[None, None]
         self._grain = torch.tensor(np.tile(noise.T, (2, 2)), device=model.device)
-        # A track keeps its latent for many frames, and its size and softness for several.
+        # A track keeps its codes for many frames, and its size and softness for several.
         self._remembered = lru_cache(_REMEMBERED_FACES)(self._fine_from_bytes)
 
-    def coarse(self, faces: Sequence[CompactObservation], latents: torch.Tensor) -> Layers:
+    def coarse(self, faces: Sequence[CompactObservation], all_codes: torch.Tensor) -> Layers:
         """At 64 px, with gradients."""
-        codes, softness = latents[:, self._model.texture], [_softness(seen) for seen in faces]
+        codes, softness = all_codes[:, self._model.texture], [_softness(seen) for seen in faces]
         luma = _resampled(self._model.luma[LIGHT_PX](codes), LIGHT_PX, softness, _SHARPENING)
         return self._layers(faces, luma, self._model.chroma(codes), LIGHT_PX)
 
     @torch.no_grad()
-    def fine(self, faces: Sequence[CompactObservation], latents: torch.Tensor) -> Layers:
+    def fine(self, faces: Sequence[CompactObservation], all_codes: torch.Tensor) -> Layers:
         """With about a texel for each pixel of the largest face."""
         largest_px = TEXTURE_SPAN * max(seen.window.side_px for seen in faces)
         side_px = next((side for side in _SKIN_SIDES_PX if side >= largest_px), LARGEST_SKIN_PX)
-        codes, looks = latents[:, self._model.texture], (side_px, tuple(map(_softness, faces)))
+        codes, looks = all_codes[:, self._model.texture], (side_px, tuple(map(_softness, faces)))
         luma, chroma, pores = (
             self._remembered(codes.numpy().tobytes(), *looks) if codes.is_cpu else self._fine(codes, *looks)
         )
@@ -93,7 +93,8 @@ class Skin:
         )
 
     def _contrast(self, seen: CompactObservation) -> float:
-        return min(max(seen.finish.contrast / self._model.usual_contrast, 0.4), 1.1)
+        """Part of the real face's contrast is the footage's, and part is the person's."""
+        return min(max((seen.finish.contrast / self._model.usual_contrast) ** 0.7, 0.5), 1.1)
 
     def _layers(
         self, faces: Sequence[CompactObservation], luma: torch.Tensor, chroma: torch.Tensor, colour_px: int

@@ -73,7 +73,7 @@ def test_the_whole_head_is_replaced_and_the_patch_fades_out(paper, heads, subjec
 def test_the_real_crop_goes_back_where_it_came_from(paper, see):
     rgb = faces.scene((150, 110), 110, degrees=25, size=(300, 220))[0]
     seen, frame = see(paper, rgb), array_frame(rgb, 0, 0.0)
-    patch = blending.patch(seen.head.picture, seen, 1.0)
+    patch = blending.patch(seen.head.picture, seen, 1.0).on_host()
     frame.paste(patch.left, patch.top, patch.rgb, patch.alpha)
     shifts = [(0, 0), (0, 1), (0, -1), (1, 0), (-1, 0)]
     errors = [
