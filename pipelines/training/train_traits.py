@@ -68,7 +68,7 @@ class Sampler:
 
 
 def main() -> None:
-    job = loop.job_from_command_line("traits", minutes=120)
+    job = loop.job_from_command_line("traits", minutes=105)
     sampler = Sampler()
     usual_hints, hint_spread = sampler.usual_hints.to(job.device), sampler.hint_spread.to(job.device)
 

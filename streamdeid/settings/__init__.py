@@ -37,6 +37,7 @@ class Weights(Table):
     latent: Number | None = None
     identity: Number | None = None
     stranger: Number | None = None
+    surroundings: Number | None = None
     gender: Number | None = None
     age: Number | None = None
     expression: Number | None = None

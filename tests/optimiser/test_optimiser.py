@@ -47,7 +47,9 @@ def test_two_runs_on_one_face_end_as_different_people(pack, talking):
     assert results[0].similarity.max() < 0.15
 
 
-@pytest.mark.parametrize("name", ["pixel", "latent", "identity", "stranger", "gender", "age", "expression"])
+@pytest.mark.parametrize(
+    "name", ["pixel", "latent", "identity", "stranger", "surroundings", "gender", "age", "expression"]
+)
 def test_each_term_lowers_its_own_loss(pack, talking, observe, name):
     (criterion,) = (criterion for criterion in pack.criteria if criterion.name == name)
     a_woman = subjects_of(pack, [observe(faces.portrait())]).anchors  # so that there is a gender to mend

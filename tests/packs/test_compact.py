@@ -138,3 +138,10 @@ def test_a_gpu_draws_what_the_cpu_draws(pack, observe):
     latent = stranger(pack, seen := observe(faces.portrait()))
     on_gpu = CompactPack(torch.device("cuda")).render_many([seen], latent[None].cuda())[0]
     assert np.abs(on_gpu.on_host().rgb - rendered(pack, seen, latent).rgb.astype(int)).mean() < 3
+
+
+def test_a_box_that_is_too_small_still_gets_the_whole_face_drawn(pack):
+    tight = Detection(np.array([178.0, 56, 262, 148]), 0.0, 1.0)
+    seen = pack.observe(array_frame(faces.portrait(), 0, 0.0), tight, None)
+    face = rendered(pack, seen, stranger(pack, seen)).face
+    assert max(face[0].max(), face[-1].max(), face[:, 0].max(), face[:, -1].max()) < 0.01

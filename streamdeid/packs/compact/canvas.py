@@ -11,6 +11,7 @@ from streamdeid.packs.compact.observation import CompactObservation
 from streamdeid.packs.pack import DevicePatch, Patch
 
 LARGEST_DRAWN_PX = 448  # larger faces are drawn at this size and enlarged; the skin holds no more
+MARGIN = 0.1  # round the mesh, in window sides
 RIM_GAIN = 6  # the patch is opaque wherever the warp moves anything by much
 
 
@@ -23,7 +24,7 @@ class Canvas:
     @classmethod
     def round(cls, seen: CompactObservation) -> "Canvas":
         around, window = seen.surroundings, seen.window
-        points_px, margin_px = seen.mesh.points_px[:, :2] - around.corner_px, 0.1 * window.side_px
+        points_px, margin_px = seen.mesh.points_px[:, :2] - around.corner_px, MARGIN * window.side_px
         extent = np.array(around.rgb.shape[1::-1])
         low = np.floor(points_px.min(axis=0) - margin_px).clip(0, extent - 1).astype(int)
         high = np.ceil(points_px.max(axis=0) + margin_px).clip(low + 1, extent).astype(int)

@@ -23,6 +23,17 @@ class StrangerCriterion(Criterion):
 
 
 @dataclass
+class SurroundingsCriterion(Criterion):
+    """Cancels what the real surroundings add to the identity, which is alike in all of a person's photos."""
+
+    network: TraitNetwork
+
+    def loss(self, attempt: Attempt) -> torch.Tensor:
+        identity = attempt.rendered.through(self.network).identity
+        return (identity * Latent.of(attempt.anchors).surroundings).sum(dim=1).square()
+
+
+@dataclass
 class TraitCriterion(AttributeCriterion):
     """Keeps the trait of its own name: gender, age or expression."""
 

@@ -12,6 +12,7 @@ MIDDLE_SHARE, MIDDLE_PX = 0.48, 96  # the part of the window in which softness a
 _REBLUR_PX = 2.0
 _SHARPEST_PX = 0.95  # the width of edges in a sharp portrait
 _SECOND_DIFFERENCE = np.array([1, -2, 1]) / 6**0.5  # passes white noise at its own strength, and no shading
+_USUAL_SATURATION = 0.5  # of the portraits' warmer skins. On paler skin, their brows' tint would overshoot into blue
 _CATCH_UP = 0.4
 
 
@@ -45,7 +46,9 @@ def measure_finish(atlas: Atlas, log: np.ndarray, skin: np.ndarray, middle: np.n
     roughness = 0.5 * _spread((grey - reblurred)[::2, ::2])
     grain = _spread(cv2.sepFilter2D(_log_grey(pixels), -1, _SECOND_DIFFERENCE, _SECOND_DIFFERENCE))
     softness = blur_px / MIDDLE_PX * MIDDLE_SHARE / TEXTURE_SPAN
-    return Finish(contrast_of(atlas, log - skin), min(float(saturation) / 0.3, 1), float(softness), roughness, grain)
+    return Finish(
+        contrast_of(atlas, log - skin), min(float(saturation) / _USUAL_SATURATION, 1), float(softness), roughness, grain
+    )
 
 
 def _log_grey(rgb: np.ndarray) -> np.ndarray:

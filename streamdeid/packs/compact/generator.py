@@ -35,7 +35,7 @@ class Generator:
         for row, points in enumerate([PARTS["left_eye"], PARTS["right_eye"], [NOSE_TIP], *zip(MOUTH_CORNERS)]):
             self._to_five[row, list(points)] = 1 / len(points)
         self._template = self._to_five.new_tensor(ARCFACE_POINTS)
-        self._warp_nodes = self._pixel_centres(REACH_PX).flatten(0, 1)
+        self._warp_nodes = self._pixel_centres(REACH_PX)[0, :, 0]
 
     def view(self, faces: Faces, codes: torch.Tensor | None, side_px: int) -> torch.Tensor:
         """N x 3 x side x side on the ArcFace template: the new faces as a recogniser would align them, or the real."""
@@ -80,10 +80,11 @@ class Generator:
     def warps(self, faces: Faces, offsets: torch.Tensor) -> torch.Tensor:
         """N x 3 maps over the window: how far each place has been moved (2), and the reach."""
         moved, reach = (self._stacked(faces, "points") + offsets).detach(), self._stacked(faces, "reach")[:, None]
-        # The squared distance from each node, less the node's own square, which softmax ignores.
-        nearness = (self._warp_nodes @ moved.mT - moved.square().sum(dim=2)[:, None] / 2) / WARP_SIGMA**2
-        nearness = (nearness - nearness.amax(dim=2, keepdim=True)).clamp_(min=-40).softmax(dim=2)
-        return torch.cat([(nearness @ offsets).mT.unflatten(2, (REACH_PX, REACH_PX)) * reach, reach], dim=1)
+        # A Gaussian's weight is that across times that down, so the grid's rows and columns are weighed apart.
+        exponents = ((self._warp_nodes[:, None] - moved.mT[:, :, None]) / WARP_SIGMA).square() / -2
+        across, down = exponents.clamp(min=-30).exp().split(1, dim=1)
+        sums = (down * functional.pad(offsets, (0, 1), value=1).mT[:, :, None]) @ across.mT
+        return torch.cat([sums[:, :2] / sums[:, 2:] * reach, reach], dim=1)
 
     def _stacked(self, things: Sequence[object], name: str) -> torch.Tensor:
         return self._to_five.new_tensor(np.array([getattr(thing, name) for thing in things]))

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from streamdeid.packs.compact import raster
-from streamdeid.packs.compact.atlas import LOG_OFFSET, LUMA
+from streamdeid.packs.compact.atlas import LOG_OFFSET, LUMA, Atlas
 from streamdeid.packs.compact.geometry import Window
 from streamdeid.packs.compact.mesh import Surroundings
 from streamdeid.packs.compact.observation import MAP_PX, CompactObservation
@@ -24,6 +24,11 @@ _STRANDS = np.random.default_rng(0).standard_normal((10, 260), np.float32)
 def draw_style(maleness: float, random: np.random.Generator) -> np.ndarray:
     colour, length, volume, parting = random.random(STYLE_SIZE)
     return np.array([colour, (1 - maleness) * (0.55 + 0.45 * length) + maleness * 0.15 * length, volume, parting])
+
+
+def bared(seen: CompactObservation, atlas: Atlas) -> CompactObservation:
+    """No real fringe stays in front, and no shadow of real hair stays at the rim."""
+    return replace(seen, matte=atlas.drawn, light=raster.weighted_blur(seen.light, atlas.core, 0.13))
 
 
 def dress(seen: CompactObservation, style: np.ndarray) -> tuple[CompactObservation, np.ndarray]:

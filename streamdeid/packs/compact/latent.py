@@ -16,11 +16,12 @@ class Latent(NamedTuple):
     maleness: torch.Tensor
     hair: torch.Tensor
     aim: torch.Tensor  # the stranger's identity
+    surroundings: torch.Tensor  # the identity that the real hair, outline and eyes lend to any face drawn among them
 
     @classmethod
     def of(cls, latents: torch.Tensor) -> "Latent":
-        size = (latents.shape[-1] - 1 - STYLE_SIZE - IDENTITY_SIZE) // 2
-        person, *fixed = latents.split([size, size, 1, STYLE_SIZE, IDENTITY_SIZE], dim=-1)
+        size = (latents.shape[-1] - 1 - STYLE_SIZE - 2 * IDENTITY_SIZE) // 2
+        person, *fixed = latents.split([size, size, 1, STYLE_SIZE, IDENTITY_SIZE, IDENTITY_SIZE], dim=-1)
         return cls(person, *(part.detach() for part in fixed))
 
     def vector(self) -> torch.Tensor:

@@ -11,7 +11,7 @@ from streamdeid.packs.compact.geometry import head_pose
 from streamdeid.packs.compact.light import LIGHT_PX
 
 TEXTURE_PX, MOTION_PX = 192, 96
-_LUMA_LIMITS, _CHROMA_LIMITS = (1.9, 1.7), (1.3, 1.3)  # below and above the mean, in standard deviations
+_LUMA_LIMITS, _CHROMA_LIMITS = (1.5, 1.7), (1.1, 1.1)  # below and above the mean, in standard deviations
 _FREEDOM = 1.6  # meshes lean towards the mean face, and so understate the real proportions that must be undone
 _STRANGERS_FREEDOM = 1.3  # with more, the optimiser draws caricatures
 
@@ -83,7 +83,8 @@ class MorphableModel:
 
     def codes(self, person: torch.Tensor, usual: torch.Tensor, maleness: torch.Tensor) -> torch.Tensor:
         """People vary only as their gender does, which keeps the optimiser from giving a woman stubble."""
-        return usual + torch.lerp(*(person @ spread.T for spread in self._spreads), maleness)
+        as_woman, as_man = (person @ spread.T for spread in self._spreads)
+        return usual + as_woman.lerp(as_man, maleness)
 
     def own_codes(self, points: np.ndarray, motion: np.ndarray) -> np.ndarray:
         """What a real mesh already holds: its proportions, with expression and pose taken out, and no texture."""

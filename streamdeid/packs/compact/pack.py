@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Self
 
@@ -15,7 +15,8 @@ from streamdeid.detection.detector import Detection
 from streamdeid.errors import StreamdeidError
 from streamdeid.media import Frame
 from streamdeid.packs.compact import hair
-from streamdeid.packs.compact.criteria import StrangerCriterion, TraitCriterion
+from streamdeid.packs.compact.canvas import MARGIN
+from streamdeid.packs.compact.criteria import StrangerCriterion, SurroundingsCriterion, TraitCriterion
 from streamdeid.packs.compact.generator import Generator
 from streamdeid.packs.compact.latent import Latent
 from streamdeid.packs.compact.mesh import WEIGHTS, MeshFitter, Surroundings
@@ -29,6 +30,7 @@ from streamdeid.settings import Settings
 
 PACK_VERSION = 1
 MOST_TURNED_DEGREES = 72
+HEAD_RELIEF = 0.2  # with the hair gone there is less to push away from, and pushing too far links photos
 START_SHARE = 0.6  # the pull towards the stranger strengthens their features, so they start out mild
 
 
@@ -54,7 +56,9 @@ class CompactPack:
             raise StreamdeidError(f"pack version {manifest['version']} is unknown; this release reads {PACK_VERSION}")
         steering = similarity if isinstance(similarity, Steering) else _calibrated(manifest["calibration"], similarity)
         self.terms: str = manifest["terms"]
-        self.identity_target, self.identity_limit = steering.identity_target, steering.identity_limit
+        privacy = float(np.interp(steering.identity_target, (-0.2, 0.5), (1, 0)))
+        relief = HEAD_RELIEF * privacy * head
+        self.identity_target, self.identity_limit = steering.identity_target + relief, steering.identity_limit
         with np.load(folder / "generator.npz") as arrays:
             self._model = MorphableModel(arrays, device)
         self._generator = Generator(self._model, steering.real_share)
@@ -62,13 +66,12 @@ class CompactPack:
         self._traits = load_traits(folder, device)
         self._head, self._dressed_by_observation = head, WeakIdKeyDictionary()
         self.criteria: list[Criterion] = [
-            PixelCriterion("pixel", 5.0, cells=8),
-            LatentCriterion("latent", 0.5),
-            IdentityCriterion("identity", 2.5, self.identity_target, steering.track_margin),
-            StrangerCriterion(
-                "stranger", float(np.interp(self.identity_target, (-0.2, 0.5), (1.6, 0.0))), self._traits
-            ),
-            TraitCriterion("gender", 0.25, self._traits),
+            PixelCriterion("pixel", 50.0, cells=8),
+            LatentCriterion("latent", 1.2),
+            IdentityCriterion("identity", 2.5, self.identity_target, steering.track_margin + relief),
+            StrangerCriterion("stranger", 1.4 * privacy, self._traits),
+            SurroundingsCriterion("surroundings", 2.0 * privacy, self._traits),
+            TraitCriterion("gender", 0.5, self._traits),
             TraitCriterion("age", 0.1, self._traits),
             TraitCriterion("expression", 5.0, self._traits),
         ]
@@ -80,33 +83,37 @@ class CompactPack:
     def observe(
         self, frame: Frame, face: Detection, previous: CompactObservation | None
     ) -> CompactObservation | MaskReason:
-        reach_px = (hair.REACH_PER_BOX if self._head else 1.05) * face.size_px
+        reach_px = (hair.REACH_PER_BOX if self._head else 0.8) * face.size_px
         surroundings = Surroundings.read(frame, face.centre_px, reach_px)
         mesh = self._fitter.fit(surroundings, face, previous.mesh if previous else None)
         if mesh is None:
             return MaskReason.HIDDEN
+        # A patch that was cut short by its surroundings would leave a part of the face showing.
+        needed_px = np.abs(mesh.points_px[:, :2] - face.centre_px).max() + MARGIN * mesh.window.side_px + 1
+        if needed_px > reach_px:
+            surroundings = Surroundings.read(frame, face.centre_px, needed_px)
         seen = observe(self._model.atlas, surroundings, mesh, previous)
         if seen.facing[2] < np.cos(np.radians(MOST_TURNED_DEGREES)):
             return MaskReason.TOO_TURNED
-        return replace(seen, matte=self._model.atlas.drawn) if self._head else seen  # no fringe stays in front
+        return hair.bared(seen, self._model.atlas) if self._head else seen
 
     @torch.no_grad()
     def start(self, observations: Sequence[CompactObservation], random: np.random.Generator) -> torch.Tensor:
         real = self.view(observations).through(self._traits)
         # In doubt, lean female: a man without stubble looks right, and a woman with it does not.
-        maleness = float(torch.sigmoid(2 * (real.male_logit.mean() - 0.5)))
+        maleness = float(torch.sigmoid(2 * (real.male_logit.mean() - 1)))
         # The mesh has the real proportions, so the codes hold the way from them to the stranger's.
         own = np.mean([self._model.own_codes(seen.mesh.points_px, seen.motion) for seen in observations], axis=0)
         drawn = self._model.draw_person(random), self._model.usual_codes(maleness, float(real.age.mean())) - own
         person, usual, gender, style = map(
             real.identity.new_tensor, (*drawn, [maleness], hair.draw_style(maleness, random))
         )
-        # What the surroundings add to both faces cancels, which leaves an aim that owes little to the real person.
+        first = hair.dress(observations[0], style.cpu().numpy())[0] if self._head else observations[0]
+        # A face and its opposite differ by the stranger alone, and share what the real surroundings add.
         codes = self._model.codes(torch.stack([person, -person]), usual, gender)
-        stranger, opposite = self._traits(self._generator.view([observations[0]] * 2, codes, self._traits.side_px))[0]
-        return Latent(
-            START_SHARE * person, usual, gender, style, functional.normalize(stranger - opposite, dim=0)
-        ).vector()
+        stranger, opposite = self._traits(self._generator.view([first] * 2, codes, self._traits.side_px))[0]
+        aim, shared = functional.normalize(torch.stack([stranger - opposite, stranger + opposite]))
+        return Latent(START_SHARE * person, usual, gender, style, aim, shared).vector()
 
     def carry(self, latent: torch.Tensor, previous: CompactObservation, current: CompactObservation) -> torch.Tensor:
         """Unchanged: all motion is in the observation."""
