@@ -18,12 +18,12 @@ def anonymise(
     report: str | Path | None = None,
     progress: bool = False,
     stop: threading.Event | None = None,
-    **for_files: Any,
 ) -> dict[str, Any]:
     """Anonymise a video, a picture, a folder or several of them, or relay a camera, and return the report.
 
     Raises StreamdeidError, leaving no output, if the job cannot be done. In a folder or a list, a bad file does not
-    stop the rest: it has no output, and its entry in the report's `files` has an `error`.
+    stop the rest: it has no output, and its entry in the report's `files` has an `error`. An output folder gets a
+    manifest, and a second call for it does only what remains.
 
     A camera is an address, a device's index or path, or a TOML file of cameras. It is relayed until `stop` is set,
     `settings.end` has passed, or Ctrl-C.
@@ -36,8 +36,6 @@ def anonymise(
     if is_live(inputs, output):
         from streamdeid.live.run import relay
 
-        if for_files:
-            raise StreamdeidError(f"{', '.join(for_files)}: only for files, not for a camera")
         return relay(inputs, output, settings, report=report, stop=stop)
 
     from streamdeid.release.run import anonymise as anonymise_files
@@ -45,4 +43,4 @@ def anonymise(
     for name, value in {"stop": stop, "record": settings.record, "metrics": settings.metrics}.items():
         if value is not None:
             raise StreamdeidError(f"{name} is only for a camera, not for files")
-    return anonymise_files(source, output, settings, report=report, progress=progress, **for_files)
+    return anonymise_files(source, output, settings, report=report, progress=progress)

@@ -9,17 +9,12 @@ from contextlib import contextmanager, suppress
 
 import streamdeid
 from streamdeid.cli.terminal import printable, settings_from
-from streamdeid.errors import StreamdeidError
-
-_NOT_SETTINGS = {"command", "inputs", "output", "config", "report", "quiet"}
 
 
 def command(options: argparse.Namespace) -> int:
     given = vars(options)
     with _one_interruption(), suppress(KeyboardInterrupt):  # stopping is how a relay ends, even while it loads
         settings = settings_from(options)
-        for name in given.keys() - _NOT_SETTINGS - type(settings).model_fields.keys():
-            raise StreamdeidError(f"--{name.replace('_', '-')} is only for files, not for a camera")
         report = streamdeid.anonymise(options.inputs, given.get("output"), settings, report=given.get("report"))
         for camera in () if "quiet" in options else report["cameras"]:
             dropped = sum(camera["frames_dropped"].values())

@@ -81,10 +81,6 @@ class FileResult:
         }
 
 
-def build_report(setup: dict[str, Any], results: list[FileResult], skipped: list[Path]) -> dict[str, Any]:
-    return report_on(setup, [result.describe() for result in results], skipped)
-
-
 def report_on(setup: dict[str, Any], files: list[dict[str, Any]], skipped: list[Path]) -> dict[str, Any]:
     return {
         "version": REPORT_VERSION,

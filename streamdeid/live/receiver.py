@@ -13,13 +13,11 @@ from streamdeid.live.inbox import Inbox
 from streamdeid.live.plan import CameraPlan
 from streamdeid.live.status import Status, reason_for
 from streamdeid.media import MAX_PIXELS
-from streamdeid.media.demuxing import packets
+from streamdeid.media.demuxing import LENIENT_TAGS, packets
 
 LEAST_OPEN_SECONDS = 6.0  # a server may sit on a wrong password for some seconds before it says so
 LONGEST_WITHOUT_PICTURE_SECONDS = 60.0  # while packets come: longer than any camera's key frames are apart
 _PROTOCOLS = {"rtsp": "tcp,udp,rtp,tls", "mpjpeg": "http,https,httpproxy,tcp,tls"}
-# PyAV 18 refuses a camera whose title is not UTF-8 unless told otherwise. PyAV 19 has no such option.
-_LENIENT: dict = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 
 
 class Receiver:
@@ -55,7 +53,7 @@ class Receiver:
                 container_options=options,
                 options={"max_pixels": str(MAX_PIXELS)},
                 timeout=(max(LEAST_OPEN_SECONDS, settings.stall_after), settings.stall_after),
-                **_LENIENT,
+                **LENIENT_TAGS,
             )
         except av.InvalidDataError:
             wanted = "Motion JPEG" if address.format == "mpjpeg" else "video"

@@ -12,7 +12,8 @@ from typing import Any
 
 from streamdeid.errors import StreamdeidError
 from streamdeid.job.models import Models
-from streamdeid.live.address import is_address
+from streamdeid.job.plan import check_targets
+from streamdeid.live.address import is_address, is_cameras_file
 from streamdeid.live.camera import Camera
 from streamdeid.live.metrics import serving_metrics
 from streamdeid.live.plan import plan_cameras
@@ -103,13 +104,8 @@ def _check_report(report: str | Path, source: str | Path, *, overwrite: bool) ->
     """Now, and not after weeks."""
     if is_address(report):
         raise StreamdeidError("the report is a file, not an address")
-    if (path := Path(report)).exists():
-        if not path.is_file():
-            raise StreamdeidError(f"{path}: exists and is not a plain file")
-        if not is_address(source) and Path(source).exists() and path.samefile(source):
-            raise StreamdeidError(f"{path}: this is an input, and an input is never overwritten")
-        if not overwrite:
-            raise StreamdeidError(f"{path}: already exists; use --overwrite to replace it")
+    inputs = [Path(source)] if is_cameras_file(source) else []
+    check_targets([path := Path(report)], inputs, overwrite=overwrite)
     _check_writable(path.parent)
 
 

@@ -19,8 +19,8 @@ _DEMUXERS = (
     "h264,hevc,m4v,mpegvideo,mjpeg,ivf,obu,yuv4mpegpipe,"
     "wav,mp3,flac,aac"
 )
-# PyAV 18 refuses a file whose tags are not UTF-8 unless told otherwise. PyAV 19 accepts it, and has no such option.
-_LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+# PyAV 18 refuses an input whose tags are not UTF-8 unless told otherwise. PyAV 19 accepts it, and has no such option.
+LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 MJPEG_SUFFIXES = frozenset({".mjpeg", ".mjpg"})
 
 
@@ -39,7 +39,7 @@ def open_container(path: Path, hwaccel: HWAccel | None = None) -> InputContainer
             # Probing would otherwise decode a frame, and so allocate it, whatever size it claims.
             options={"max_pixels": str(MAX_PIXELS)},
             hwaccel=hwaccel,
-            **_LENIENT_TAGS,
+            **LENIENT_TAGS,
         )
     except av.FFmpegError as error:
         raise StreamdeidError(f"{path}: not a video or picture that can be read, or too damaged to open") from error

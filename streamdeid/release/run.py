@@ -39,12 +39,7 @@ def anonymise(
     report: str | Path | None = None,
     progress: bool = False,
 ) -> dict[str, Any]:
-    """Anonymise a video, a picture, a folder or several of them, and return the report.
-
-    Raises StreamdeidError, leaving no output, if the job cannot be done. In a folder or a list, a bad file does not
-    stop the rest: it has no output, and its entry in the report's `files` has an `error`. An output folder gets a
-    manifest, and a second call for it does only what remains.
-    """
+    """The side of `streamdeid.anonymise` that is for files."""
     inputs = [source] if isinstance(source, str | Path) else source
     try:
         return _run(

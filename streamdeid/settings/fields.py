@@ -1,6 +1,7 @@
 """The kinds of value that a setting can hold, read the same way from flags and from files."""
 
 import datetime
+import os
 import re
 from typing import Annotated, Any
 
@@ -29,6 +30,12 @@ def _not_a_switch(value: Any) -> Any:
     return value
 
 
+def _path_text(value: Any) -> Any:
+    if isinstance(value, str) and not value.strip():  # an unset shell variable must not mean the current folder
+        raise ValueError("should name something")
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
 def _keyword(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
@@ -38,6 +45,7 @@ Length = Annotated[str, BeforeValidator(_length)]
 Number = Annotated[float, BeforeValidator(_not_a_switch), Field(ge=0)]
 Count = Annotated[int, BeforeValidator(_not_a_switch), Field(ge=0)]
 PositiveCount = Annotated[int, BeforeValidator(_not_a_switch), Field(ge=1)]
+PathText = Annotated[str, BeforeValidator(_path_text)]
 Keyword = BeforeValidator(_keyword)
 
 

@@ -5,8 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from streamdeid.settings.fields import Keyword, Number, Seconds, Table
-from streamdeid.settings.packs import PathText
+from streamdeid.settings.fields import Keyword, Number, PathText, Seconds, Table
 
 _UNIT_SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
 

@@ -1,17 +1,10 @@
 """Settings that choose and tune the models. docs/paper-pack.md and docs/models.md explain them."""
 
-import os
-from typing import Annotated, Any
+from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, Field
 
-from streamdeid.settings.fields import Count, Table
-
-
-def _path_text(value: Any) -> Any:
-    if isinstance(value, str) and not value.strip():  # an unset shell variable must not mean the current folder
-        raise ValueError("should name something")
-    return os.fspath(value) if isinstance(value, os.PathLike) else value
+from streamdeid.settings.fields import Count, PathText, Table
 
 
 def _pack_name(text: str) -> str:
@@ -23,9 +16,6 @@ def _optimiser_side(side_px: int) -> int:
     if side_px not in (256, 1024):
         raise ValueError("should be 256 or 1024")
     return side_px
-
-
-PathText = Annotated[str, BeforeValidator(_path_text)]
 
 
 class PackSettings(Table):

@@ -5,8 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from streamdeid.settings.fields import Number, PositiveCount, Table
-from streamdeid.settings.packs import PathText
+from streamdeid.settings.fields import Number, PathText, PositiveCount, Table
 
 
 def _several(value: Any) -> Any:

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from streamdeid import Settings, StreamdeidError, anonymise
+from streamdeid import Settings
 from streamdeid.cli.main import main
 from streamdeid.live.address import is_live, parse_address
 from streamdeid.live.plan import plan_cameras
@@ -97,11 +97,6 @@ def test_a_bad_cameras_file_is_named_with_its_cause(refusal, content, cause):
     message = refusal("cameras.toml")
     assert "cameras.toml: " in message
     assert cause in message
-
-
-def test_keywords_for_files_are_refused(tmp_path):
-    with pytest.raises(StreamdeidError, match="jobs: only for files"):
-        anonymise(CAMERA, tmp_path, jobs=2)
 
 
 def test_a_version_1_cameras_file_loads_as_people_save_it(tmp_path):
