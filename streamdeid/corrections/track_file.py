@@ -144,6 +144,8 @@ class TrackFile(_Part):
     def read(cls, path: Path) -> Self:
         try:
             return cls.check(json.loads(_content(path), object_pairs_hook=_each_key_once))
+        except UnicodeDecodeError:
+            raise StreamdeidError(f"{path}: not a track file, as --save-tracks writes, or not saved as UTF-8") from None
         except (ValueError, RecursionError) as error:
             raise StreamdeidError(f"{path}: not valid JSON: {error}") from None
         except StreamdeidError as error:
@@ -174,6 +176,8 @@ def edits_in(path: Path) -> str | None:
 
 
 def _content(path: Path) -> bytes:
+    if path.is_dir():
+        raise StreamdeidError("is a folder; give one of its track files, as in clip.mp4.json")
     if not path.is_file():
         raise StreamdeidError("no such track file")
     if path.stat().st_size > LARGEST_BYTES:

@@ -30,12 +30,25 @@ def rendering_settings(settings: Settings) -> dict[str, Any]:
     for key in values.keys() & _MODELS:
         if Path(values[key]).exists() and (os.sep in values[key] or values[key].lower().endswith(".onnx")):
             values[key] = str(Path(values[key]).absolute())
+    if settings.offline:
+        values["offline"] = True
     if settings.keep:
         values["keep"] = [str(Path(photo).absolute()) for photo in settings.keep]
     for key, path in {"pseudonyms": settings.pseudonyms, "models_dir": settings.models_dir}.items():
         if path:
             values[key] = str(Path(path).expanduser().absolute())
     return values
+
+
+def cover_lost(saved: dict[str, Any], settings: Settings, *, has_audio: bool) -> list[str]:
+    """What hid something under a track file's settings, and is missing from these."""
+    zones = settings.model_dump(mode="json")["zones"]
+    is_lost = {
+        "zones": any(zone not in zones for zone in saved.get("zones", ())),
+        "--region head": saved.get("region") == "head" and settings.region != "head",
+        "--no-audio": saved.get("audio") is False and has_audio,
+    }
+    return [name for name, lost in is_lost.items() if lost]
 
 
 def make_recipe(settings: Settings, models: dict[str, str]) -> tuple[str, dict[str, Any]]:

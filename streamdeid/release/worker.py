@@ -22,7 +22,7 @@ from streamdeid.job.stages import Decode
 from streamdeid.media import open_source
 from streamdeid.release.hashes import model_hashes, sha256_of, stamp_of
 from streamdeid.release.orders import Order, Outcome
-from streamdeid.release.recipe import rendering_settings
+from streamdeid.release.recipe import cover_lost, rendering_settings
 from streamdeid.runtime.stage import Stage
 from streamdeid.runtime.threads import StageTimes, run_in_threads
 from streamdeid.settings import Settings
@@ -118,7 +118,8 @@ class Worker:
         about = {"input": os.fspath(task.input.absolute()), "settings": rendering_settings(settings)}
         detect, began = self._stages(task, Tally())[0], time.perf_counter()
         times: dict[str, StageTimes] = {}
-        tracks = order.tracks and self._read_tracks(order.tracks, task, input_sha256).model_copy(update=about)
+        given = order.tracks and self._read_tracks(order.tracks, task, input_sha256)
+        tracks = given and given.model_copy(update=about)
         if not tracks or recognising:
             stages = [Replay(tracks, keeping=False) if tracks else detect, *([recognising] if recognising else [])]
             with (
@@ -140,6 +141,9 @@ class Worker:
         result.stages = times | result.stages
         result.tally.kept = sum(map(len, replay.kept_boxes_px.values()))
         result.tally.tracks.update(track.id for track in tracks.tracks)
+        if given and (lost := cover_lost(given.settings, settings, has_audio=result.audio_tracks > 0)):
+            advice = "give the same --config and flags"
+            result.warnings.append(f"the tracks were saved with {' and '.join(lost)}, which this run lacks; {advice}")
         outcomes.write_into(tracks)
         return result, tracks, replay.kept_boxes_px
 

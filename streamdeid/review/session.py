@@ -26,7 +26,7 @@ class Session:
         check_targets([self._output], [self.input, path], overwrite=True)
         # The reviewer sees the result here, even one that an audit would hold back.
         self._values = shaping(self._file.settings) | {"audit": False, "coverage_only": False, "tracks": str(path)}
-        self._values["models_dir"] = self._file.settings.get("models_dir")
+        self._values |= {key: value for key, value in self._file.settings.items() if key in ("models_dir", "offline")}
         self.original = FrameReader(self.input, self._file.times_seconds, Settings(**self._values).start)
         self.result: FrameReader | None = None
         self.rendering = {"state": "idle", "message": ""}

@@ -54,6 +54,20 @@ def test_unedited_tracks_give_the_same_result_without_the_detector(tmp_path, mon
     assert (content["version"], [row[-1] for row in content["tracks"][0]["faces"]]) == (1, ["replaced"] * 3)
 
 
+def test_rendering_without_the_cover_of_the_first_run_warns(saved, tracks, tmp_path):
+    cover = {"zones": [{"x": 0, "y": 0, "width": "10%", "height": 9}], "region": "head"}
+    quick(saved[0], tmp_path / "a.mp4", tracks=tracks, save_tracks=(covered := tmp_path / "covered.json"), **cover)
+    assert quick(saved[0], tmp_path / "b.mp4", tracks=covered, **cover)["files"][0]["warnings"] == []
+    (warning,) = quick(saved[0], tmp_path / "c.mp4", tracks=covered)["files"][0]["warnings"]
+    assert "saved with zones and --region head, which this run lacks" in warning
+
+
+def test_a_folder_or_a_video_is_not_taken_for_tracks(saved, tmp_path):
+    for path, cause in {tmp_path: "is a folder", saved[0]: "not a track file"}.items():
+        with pytest.raises(StreamdeidError, match=cause):
+            TrackFile.read(path)
+
+
 def test_keep_mask_and_a_moving_box(saved, tracks, tmp_path):
     def change(content):
         for track in content["tracks"]:

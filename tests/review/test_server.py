@@ -12,7 +12,7 @@ from streamdeid.corrections.track_file import edits_in
 from streamdeid.review.frames import FrameReader
 from streamdeid.review.session import Session
 from tests.media.awkward import write_video
-from tests.release.material import edit
+from tests.release.material import edit, quick
 
 
 def ask(address, content=None, **headers):
@@ -55,6 +55,21 @@ def test_a_render_replaces_only_its_own_output(review):
     assert (render(), review.output.read_text()) == ("failed", "mine")
     review.output.unlink()
     assert [render(), render()] == ["done", "done"]
+
+
+def test_a_render_stays_offline_if_the_run_was(recording, tmp_path, monkeypatch):
+    quick(recording, tmp_path / "a.mp4", save_tracks=tmp_path / "t.json", offline=True)
+    used = []
+
+    def note(source, output, settings, **_):
+        used.append(settings.offline)
+        raise StreamdeidError("noted")
+
+    monkeypatch.setattr("streamdeid.anonymise", note)
+    with Session(tmp_path / "t.json", None, None) as session:
+        session.ask_to_render()
+        session.render_when_asked()
+    assert used == [True]
 
 
 def test_the_command_names_a_wrong_original_and_ends_on_ctrl_c(review, capsys, monkeypatch):
