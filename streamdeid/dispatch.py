@@ -40,7 +40,8 @@ def anonymise(
 
     from streamdeid.release.run import anonymise as anonymise_files
 
-    for name, value in {"stop": stop, "record": settings.record, "metrics": settings.metrics}.items():
+    for_a_camera = {"stop": stop} | settings.model_dump(include={"record", "retain", "retain_gb", "metrics"})
+    for name, value in for_a_camera.items():
         if value is not None:
             raise StreamdeidError(f"{name} is only for a camera, not for files")
     return anonymise_files(source, output, settings, report=report, progress=progress)

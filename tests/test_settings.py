@@ -48,6 +48,12 @@ def load(tmp_path, content, **overrides):
     return Settings.load(path, **overrides)
 
 
+@pytest.mark.parametrize("heading", ["cameras", "camera"])
+def test_a_cameras_file_is_not_a_config(tmp_path, heading):
+    with pytest.raises(StreamdeidError, match="give the file as the input"):
+        load(tmp_path, f'[[{heading}]]\nname = "door"\ninput = 0\n')
+
+
 def test_a_version_1_config_loads_whole(tmp_path):
     assert load(tmp_path, VERSION_1).model_dump(mode="json", exclude_unset=True) == {
         **{"similarity": 0.25, "pack": "compact", "mode": "mosaic", "region": "face", "detector": "embedded"},

@@ -10,7 +10,12 @@ from streamdeid.cli.flags.parser import Parser
 
 
 def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
-    parser = Parser(prog="streamdeid", description="Replace every face with a stranger's.", allow_abbrev=False)
+    parser = Parser(
+        prog="streamdeid",
+        description="Replace every face with a stranger's.",
+        epilog="Start with `streamdeid run clip.mp4`. Each command has a --help of its own.",
+        allow_abbrev=False,
+    )
     parser.add_argument("--version", action="version", version=f"streamdeid {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for command in (run, release, audit, evaluate, models):

@@ -45,7 +45,10 @@ def plan_cameras(
 ) -> tuple[Settings, list[CameraPlan]]:
     """The settings that the cameras share, and the cameras."""
     if len(inputs) != 1:
-        raise StreamdeidError("give one camera, or list several in a TOML file and give that as the only input")
+        advice = "; settings for files go after --config" if any(map(is_cameras_file, inputs)) else ""
+        raise StreamdeidError(
+            f"give one camera, or list several in a TOML file and give that as the only input{advice}"
+        )
     source, defaults, given = inputs[0], _chosen(Settings.load("live")), _chosen(settings)
     if not is_cameras_file(source):
         shared = _shared(defaults | given)

@@ -121,6 +121,8 @@ def _explain(error: ValidationError) -> str:
     if problem["type"] == "extra_forbidden":
         if len(place) > 1 and place[-1] in Settings.model_fields:
             return f"{place[-1]!r} stands under [{place[0]}]; move it above the first table"
+        if name.lower() in ("camera", "cameras"):
+            return "write each camera under [[cameras]], and give the file as the input, not as --config"
         table: type[Table] = Settings if len(place) == 1 else Zone if place[0] == "zones" else Weights
         close = difflib.get_close_matches(str(place[-1]).lower(), table.model_fields, n=1)
         return f"unknown setting {name!r}" + (f"; did you mean {close[0]!r}?" if close else "")

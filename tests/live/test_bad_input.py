@@ -35,6 +35,8 @@ def refusal(tmp_path, monkeypatch, capfd):
         (f"{CAMERA} {CAMERA} -o rec", "TOML file"),
         (f"file.mp4 -o {CAMERA}", "a file cannot be relayed"),
         ("file.mp4 --record rec", "only for a camera"),
+        ("file.mp4 --retain 7d", "only for a camera"),
+        ("settings.toml file.mp4", "go after --config"),
         (f"{CAMERA.replace('rtsp', 'rstp')} -o rec", "should start with rtsp://"),
         (f"{CAMERA.replace('//', '/')} -o rec", "should start with rtsp://"),
         (f"{CAMERA.removeprefix('rtsp://')} -o rec", "should start with rtsp://"),

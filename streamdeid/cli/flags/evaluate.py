@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from streamdeid.cli.flags.models import DETECTOR_HELP, PACK_HELP, RECOGNISER_HELP
+from streamdeid.cli.flags.models import DETECTOR_HELP, MODELS_DIR_HELP, PACK_HELP, RECOGNISER_HELP
 from streamdeid.cli.flags.parser import Commands, add_command, share
 
 
@@ -28,6 +28,7 @@ def add(commands: Commands) -> None:
     add("--config", metavar="PRESET|FILE", help="the settings to evaluate, as for run")
     add("--pack", metavar="NAME", help=PACK_HELP)
     add("--detector", metavar="NAME", help=DETECTOR_HELP)
+    add("--models-dir", metavar="FOLDER", help=MODELS_DIR_HELP)
     add("--seed", metavar="N", help="which strangers are drawn (default: 0)")
     add("--device", metavar="NAME", help="auto (default), cpu, cuda or cuda:N")
     add("--offline", action="store_true", help="never use the network")

@@ -7,7 +7,7 @@ from streamdeid.cli.flags.parser import Commands, Parser, add_command
 
 
 def add_to_run(run: Parser) -> None:
-    add = run.add_argument_group("archives", "After a stop, the same command goes on where it was.").add_argument
+    add = run.add_argument_group("archives", "For a folder. After a stop, the same command resumes.").add_argument
     add("--jobs", metavar="N", help="work on N files at once, each in a process of its own")
     add("--ray", nargs="?", const="local", metavar="ADDRESS", help="work on a Ray cluster (default: a new, local one)")
     add("--audit", action="store_true", help="check each output, and hold back those that fail")
@@ -16,14 +16,20 @@ def add_to_run(run: Parser) -> None:
     add("--private", metavar="FOLDER", help="for the journal, the key and held files (default: OUTPUT.private)")
 
     add = run.add_argument_group("people").add_argument
-    add("--keep", nargs="+", action="extend", metavar="PHOTO", help="leave the person in each photo as they are")
+    add(
+        "--keep",
+        nargs="+",
+        action="extend",
+        metavar="PHOTO",
+        help="leave the person in each photo as they are; give it after the inputs",
+    )
     add("--pseudonyms", metavar="FILE", help="give each person one stranger across files; FILE is biometric data")
     add("--recogniser", metavar="NAME", help=RECOGNISER_HELP)
     add("--match-cosine", metavar="0..1", help="the recogniser's threshold for one pair (default: 0.363)")
 
     add = run.add_argument_group("corrections", "PATH is a JSON file for one input, else a folder.").add_argument
     add("--save-tracks", metavar="PATH", help="write every track, for `streamdeid review` or an editor")
-    add("--tracks", metavar="PATH", help="render from edited tracks")
+    add("--tracks", metavar="PATH", help="render from edited tracks; give the first run's other flags too")
 
 
 def add(commands: Commands) -> None:

@@ -8,14 +8,19 @@ def add(commands: Commands) -> None:
     run = add_command(
         commands,
         "run INPUT... [-o OUTPUT]",
-        "anonymise videos, pictures or folders",
-        "Write a copy of each input with its faces replaced. Flags win over --config.",
+        "anonymise videos, pictures, folders or cameras",
+        "Write a copy of each input with its faces replaced, or relay a camera. Clothes, text and voices stay, and a "
+        "face that is never detected gets through: check with `streamdeid audit`.",
     )
     add = run.add_argument
-    add("inputs", nargs="+", metavar="INPUT", help="a video, a picture or a folder")
+    add("inputs", nargs="+", metavar="INPUT", help="a video, a picture, a folder or a camera")
     add("-o", "--output", help="a file, whose extension sets the format, or a folder (default: NAME_anonymised.EXT)")
     add("--overwrite", action="store_true", help="replace an existing output or report; never an input")
-    add("--config", metavar="PRESET|FILE", help="surveillance, live, dataset, paper, or a TOML file")
+    add(
+        "--config",
+        metavar="PRESET|FILE",
+        help="surveillance, live, dataset, paper, or a TOML file, with zones to paint over; flags win over it",
+    )
     add("--report", metavar="FILE.json", help="write counts, settings and the time spent in each stage")
     add("--quiet", action="store_true", help="print only warnings and errors")
 
@@ -28,9 +33,9 @@ def add(commands: Commands) -> None:
 
     add = run.add_argument_group("video").add_argument
     add("--start", metavar="TIME", help="leave out what comes before, as in 90 or 1:30.5")
-    add("--end", metavar="TIME", help="leave out what comes after")
+    add("--end", metavar="TIME", help="leave out what comes after, or stop a camera after this long")
     add("--codec", metavar="NAME", help="h264 (default where it fits), hevc, vp9, av1, mjpeg or an FFmpeg encoder")
-    add("--quality", metavar="N", help="as x264's CRF: lower is better and larger")
+    add("--quality", metavar="N", help="as x264's CRF: lower is better and larger (default: 18; a camera, 23)")
     add("--no-audio", dest="audio", action="store_false", help="drop the sound; voices identify people too")
 
     for group in (models, live, release):
