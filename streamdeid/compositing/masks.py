@@ -22,13 +22,19 @@ def box_to_mask(face: Detection, *, head: bool = False) -> np.ndarray:
     A small face's mask reaches that far anyway.
     """
     doubt = np.interp(face.score, (0.55, 0.75), (1, 0)) * np.interp(face.size_px, (24, 34), (0, 1))
-    return face.box_px + (np.array([-1, -1, 1, 1]) * 0.2 * doubt + head * _TO_HEAD) * face.size_px
+    return face.box_px + (np.array([-1, -1, 1, 1]) * 0.2 * doubt + head * _TO_HEAD) * _face_size_px(face.box_px)
+
+
+def _face_size_px(box_px: np.ndarray) -> float:
+    """A box that is stretched along a face's way holds a face no larger for that."""
+    size = box_px[2:] - box_px[:2]
+    return float(min(size.max(), 1.6 * size.min()))
 
 
 def mask_face(frame: Frame, box_px: np.ndarray, style: str, opacity: float = 1.0) -> None:
     """`style` is blur, mosaic or solid."""
     centre, size = (box_px[:2] + box_px[2:]) / 2, box_px[2:] - box_px[:2]
-    radius = np.maximum(size, 0.8 * size.max()) / 2 * _COVER + 1
+    radius = np.maximum(size, 0.8 * _face_size_px(box_px)) / 2 * _COVER + 1
     extent = frame.width, frame.height
     left, top = np.floor(centre - radius * _FEATHER).clip(0, extent).astype(int).tolist()
     right, bottom = np.ceil(centre + radius * _FEATHER).clip(0, extent).astype(int).tolist()
