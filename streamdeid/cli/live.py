@@ -1,9 +1,7 @@
 """`streamdeid run` on a camera."""
 
 import argparse
-import os
 import signal
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -20,10 +18,6 @@ def command(options: argparse.Namespace) -> int:
             dropped = sum(camera["frames_dropped"].values())
             faces = f"{camera['faces_replaced']:,} replaced, {camera['faces_masked']:,} masked"
             print(printable(f"{camera['name']}: {camera['frames']:,} frames, {dropped:,} dropped. Faces: {faces}."))
-        if not report["stopped_in_time"]:
-            # The outputs are closed, but a stage is still inside a model, which aborts if Python exits under it.
-            sys.stdout.flush()
-            os._exit(0)
     return 0
 
 

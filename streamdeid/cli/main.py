@@ -2,8 +2,10 @@
 
 import gc
 import logging
+import os
 import signal
 import sys
+import threading
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -56,5 +58,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def program() -> int:
     """`main`, for a process that ends with it."""
     status = main()
+    if "streamdeid.live.camera" in sys.modules and any(thread.daemon for thread in threading.enumerate()):
+        # The outputs are closed, but a thread that is still inside FFmpeg or a model crashes if Python ends under it.
+        sys.stdout.flush()
+        os._exit(status)
     gc.freeze()  # spares the exit a last search through everything that torch made
     return status

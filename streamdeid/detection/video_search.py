@@ -6,7 +6,17 @@
 import numpy as np
 
 from streamdeid.detection.changes import Changes
-from streamdeid.detection.detector import PIECE_RADIUS, PYRAMID_STEP, Detection, Detector, overlaps, pyramid, sizes
+from streamdeid.detection.detector import (
+    PIECE_RADIUS,
+    PYRAMID_STEP,
+    Detection,
+    Detector,
+    areas,
+    overlaps,
+    pyramid,
+    shared_areas,
+    sizes,
+)
 from streamdeid.detection.windows import CELL_PX, cells_in, under, windows_over
 
 _WATCH_FRAMES = 6  # a doubtful face comes and goes, and each frame is a new chance to be sure of it
@@ -18,7 +28,7 @@ _OUTWARD = np.array([-1, -1, 1, 1])
 class VideoSearch:
     def __init__(self, detector: Detector, *, least_score: float, sure_score: float) -> None:
         self._detector, self._least_score = detector, least_score
-        self._covering_score = max(sure_score, _COVERING_SCORE)
+        self._sure_score, self._covering_score = sure_score, max(sure_score, _COVERING_SCORE)
         self._shape: tuple[int, ...] = ()
         self._levels: list[_Level] = []
         self._faces: list[Detection] = []
@@ -36,10 +46,20 @@ class VideoSearch:
         for level, picture in zip(self._levels[::-1], pictures[::-1], strict=True):
             if (due := level.due(picture)).any():
                 rows = np.concatenate([rows, level.search(picture, due, self._covering(rows, level.scale))])
-        self._faces = [face for face in detector.faces_from(rgb, rows) if face.score >= self._least_score]
+        faces = [face for face in detector.faces_from(rgb, rows) if face.score >= self._least_score]
+        self._faces = detector.detect(rgb, self._least_score) if self._may_have_lost_a_face(faces) else faces
         for level in self._levels:
             level.watch(self._faces)
         return list(self._faces)
+
+    def _may_have_lost_a_face(self, found: list[Detection]) -> bool:
+        """Windows leave large faces to a coarser level, which can miss one that a finer level is sure of."""
+        before = [face for face in self._faces if face.size_px > self._levels[0].largest_px]
+        rows = [(*face.box_px, face.roll, face.score) for face in before]
+        rows += [row for level in self._levels for row in level.left_to_coarser]
+        boxes = np.reshape([face.box_px for face in found], (-1, 4))
+        sure = (np.array(row[:4]) for row in rows if row[5] >= self._sure_score)
+        return any(not (shared_areas(box, boxes) > 0.3 * areas(box)).any() for box in sure)
 
     def _covering(self, rows: np.ndarray, scale: int) -> list[np.ndarray]:
         """The boxes of large faces that were sure in the frame before, and that a coarser level has found again."""
@@ -59,15 +79,16 @@ class _Level:
         # The faces that it answers for. The ranges of two levels overlap widely.
         handover_px = detector.smallest_when_shrunk_px
         self._smallest_px = 0.8 * handover_px if depth else 0
-        self._largest_px = 1.25 * PYRAMID_STEP * handover_px if depth < len(pictures) - 1 else np.inf
+        self.largest_px = 1.25 * PYRAMID_STEP * handover_px if depth < len(pictures) - 1 else np.inf
         self._changes = Changes(pictures[depth])
         self._watched = np.zeros(cells_in(pictures[depth].shape), np.uint8)  # for how many more frames
         self._owed = np.ones(self._watched.shape, bool)  # to be searched, whether changed or not
         self._frames = 0
+        self.left_to_coarser: list[np.ndarray] = []  # this frame's candidates that were too large, at full size
 
     def due(self, picture: np.ndarray) -> np.ndarray:
         """The cells to search in the next frame."""
-        self._frames += 1
+        self._frames, self.left_to_coarser = self._frames + 1, []
         sweep, wait = divmod(self._frames, SWEEP_EVERY_FRAMES)
         if not wait:
             np.array_split(self._owed, SWEEP_BANDS)[sweep % SWEEP_BANDS][:] = True
@@ -99,7 +120,7 @@ class _Level:
     def watch(self, faces: list[Detection]) -> None:
         """Have the next frames searched round these faces, whether they move or not."""
         for face in faces:
-            if self._smallest_px <= face.size_px / self.scale <= self._largest_px:
+            if self._smallest_px <= face.size_px / self.scale <= self.largest_px:
                 under(self._watched, (face.box_px + _OUTWARD * face.size_px / 8) / self.scale)[:] = _WATCH_FRAMES
 
     def _candidates(self, picture: np.ndarray, window: np.ndarray) -> np.ndarray:
@@ -108,7 +129,9 @@ class _Level:
         rows = self._detector.at_full_size(rows, 0) + np.array([left, top, left, top, 0, 0])
         if left or top or right < picture.shape[1] or bottom < picture.shape[0]:
             # Part of a large face can give a sure box that is too small. The next level sees that face whole.
-            return rows[sizes(rows) <= self._largest_px]
+            is_large = sizes(rows) > self.largest_px
+            self.left_to_coarser += list(self._detector.at_full_size(rows[is_large], self._depth))
+            return rows[~is_large]
         return rows
 
 

@@ -56,6 +56,8 @@ class WarmStarter:
 
         A face that could not be made unlike enough has no latent in the result.
         """
+        for number in self._tracks.keys() - faces.keys():
+            self._tracks[number].safe = False  # whoever comes back on this track is checked at once
         tracks = [self._carry(number, seen, (seeds or {}).get(number)) for number, seen in faces.items()]
         due = [track for track in tracks if self._is_due(track)]
         self._batches.run(partial(self._check, hurried=hurried), due)

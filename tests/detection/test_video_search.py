@@ -145,3 +145,13 @@ def test_each_marked_cell_is_in_one_window_with_all_its_neighbours(rows, columns
     holds = (windows[:, :2] <= (marked - 1).clip(0)) & (windows[:, 2:] >= np.minimum(marked + 2, cells.shape[::-1]))
     assert holds.all(axis=2).any(axis=1).all()
     assert (windows[:, 2:] - windows[:, :2]).prod(axis=1).sum() <= cells.size
+
+
+def test_a_large_face_that_only_the_finest_level_sees_is_not_lost(detector):
+    blind = copy(detector)
+    blind.at_full_size = lambda rows, depth: detector.at_full_size(rows[: 0 if depth else None], depth)
+    frames = [empty := room(640, 384), *[with_face((200, 150), 112, empty)] * 3]
+    found, plain = searched(blind, frames)[0], blind.detect(frames[1], LEAST)
+    assert plain[0].size_px > 100
+    for faces_in_frame in found[1:]:
+        assert_agree(faces_in_frame, plain)

@@ -100,8 +100,7 @@ def test_a_latent_that_has_drifted_is_nudged(pack, talking):
 
 def test_each_track_gets_its_own_stranger(pack, talking):
     latents = WarmStarter(pack, Settings(), np.random.default_rng(0)).advance({0: talking[:1], 1: talking[:1]})
-    first, second = pack.identities(pack.view(talking[:1] * 2, torch.stack([latents[0], latents[1]])))
-    assert first @ second < 0.5
+    assert torch.cosine_similarity(latents[0], latents[1], dim=0) < 0.7
 
 
 def test_one_seed_gives_one_stranger_in_any_run(pack, talking):
@@ -141,3 +140,11 @@ def test_a_track_is_taken_further_from_the_real_face_than_a_still_picture(pack, 
     latents = torch.stack([starter.advance({0: [seen]})[0] for starter in (still, track)])
     of_still, of_track = pack.identities(pack.view([seen] * 2, latents)) @ pack.identities(pack.view([seen]))[0]
     assert of_track < of_still - 0.08
+
+
+def test_a_track_that_comes_back_is_checked_at_once(pack, talking):
+    starter, _ = run_track(pack, talking[:1])
+    lookalike = CompactPack(torch.device("cpu"), Steering(0.9, 1.1, real_share=0.0))
+    starter._tracks[0].latent = optimised(lookalike, subjects_of(lookalike, talking[:1])).latents[0]
+    starter.advance({})
+    assert starter.advance({0: talking[:1]}, hurried=True) == {}

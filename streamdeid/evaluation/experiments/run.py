@@ -120,7 +120,7 @@ def _setup(folder: Path, photos: list[Photo], layout: str, measurer: Measurer, s
         "recogniser": measurer.recogniser.sha256,
         "gender_judge": measurer.gender_judge.name,
         "settings": settings.model_dump(
-            mode="json", exclude={"overwrite", "offline", "detector", "similarity", "mode"}
+            mode="json", exclude={"overwrite", "offline", "detector", "similarity", "mode", "recogniser", "models_dir"}
         ),
     }
 

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 
 import torch
 
@@ -41,9 +42,11 @@ class Blend(Stage[TrackedFrame, SafeFrame]):
     def _render(self, faces: Sequence[Face]) -> None:
         assert self._pack
         latents = torch.stack([face.latent for face in faces if face.latent is not None])
-        patches = self._pack.render_many([face.observation for face in faces], latents)
-        for face, patch in zip(faces, patches, strict=True):
-            face.patch = patch
+        # One face's fault is its own. A batch's goes up, where running out of memory halves it.
+        with self._tally.masking_on_error(self.name) if len(faces) == 1 else nullcontext():
+            patches = self._pack.render_many([face.observation for face in faces], latents)
+            for face, patch in zip(faces, patches, strict=True):
+                face.patch = patch
 
     def _blend(self, record: TrackedFrame) -> SafeFrame:
         masks = []
