@@ -55,10 +55,10 @@ class VideoSearch:
     def _may_have_lost_a_face(self, found: list[Detection]) -> bool:
         """Windows leave large faces to a coarser level, which can miss one that a finer level is sure of."""
         before = [face for face in self._faces if face.size_px > self._levels[0].largest_px]
-        rows = [(*face.box_px, face.roll, face.score) for face in before]
+        rows = [np.r_[face.box_px, face.roll, face.score] for face in before]
         rows += [row for level in self._levels for row in level.left_to_coarser]
         boxes = np.reshape([face.box_px for face in found], (-1, 4))
-        sure = (np.array(row[:4]) for row in rows if row[5] >= self._sure_score)
+        sure = (row[:4] for row in rows if row[5] >= self._sure_score)
         return any(not (shared_areas(box, boxes) > 0.3 * areas(box)).any() for box in sure)
 
     def _covering(self, rows: np.ndarray, scale: int) -> list[np.ndarray]:
