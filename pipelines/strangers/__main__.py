@@ -57,7 +57,8 @@ def figures(kind: str, before: list[Verdict], after: list[Verdict]) -> dict[str,
     kept = {"gender_kept": np.equal(*both("is_male"))}
     if kind == "portraits":
         mouths = both("mouth")
-        kept["smile_kept"] = np.equal(*(smile_scores(mouths[0], judged) > 0 for judged in mouths))
+        smiles = [smile_scores(mouths[0], judged) > 0 for judged in mouths]
+        kept |= {"smile_kept": np.equal(*smiles), "smile_judge_right_on_originals": smiles[0] == (False, True)}
     found: dict[str, Any] = {
         "unprotected": auc(real[:, 1], real[:, 0]),
         "naive": auc(new[:, 1], real[:, 0]),

@@ -43,7 +43,7 @@ def measure_finish(atlas: Atlas, log: np.ndarray, skin: np.ndarray, middle: np.n
     # A second blur flattens sharp edges far more than soft ones.
     edge_px = _REBLUR_PX / np.sqrt(max((_steepness(grey) / _steepness(reblurred)) ** 2 - 1, 0.2))
     blur_px = np.sqrt(max(edge_px**2 - _SHARPEST_PX**2, 0))
-    roughness = 0.5 * _spread((grey - reblurred)[::2, ::2])
+    roughness = 0.6 * _spread((grey - reblurred)[::2, ::2])
     grain = _spread(cv2.sepFilter2D(_log_grey(pixels), -1, _SECOND_DIFFERENCE, _SECOND_DIFFERENCE))
     softness = blur_px / MIDDLE_PX * MIDDLE_SHARE / TEXTURE_SPAN
     return Finish(

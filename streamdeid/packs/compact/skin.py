@@ -93,8 +93,8 @@ class Skin:
         )
 
     def _contrast(self, seen: CompactObservation) -> float:
-        """Part of the real face's contrast is the footage's, and part is the person's."""
-        return min(max((seen.finish.contrast / self._model.usual_contrast) ** 0.7, 0.5), 1.1)
+        """Over 1 on usual footage, since principal components hold only a part of a portrait's contrast."""
+        return min(max(1.2 * (seen.finish.contrast / self._model.usual_contrast) ** 0.9, 0.5), 1.3)
 
     def _layers(
         self, faces: Sequence[CompactObservation], luma: torch.Tensor, chroma: torch.Tensor, colour_px: int
