@@ -10,12 +10,13 @@ import torch
 
 from streamdeid.optimiser.batches import Batches
 from streamdeid.optimiser.descent import Optimiser, Subjects
-from streamdeid.packs.criteria import View
+from streamdeid.packs.criteria import IdentityCriterion, View
 from streamdeid.packs.pack import AnyPack, Observation
 from streamdeid.settings import Settings
 
 BATCH_FACES = 16
 DRIFT = 0.1  # how far the similarity may stray before the latent is nudged
+HARD_MISS = 0.15  # a new track that ends this far from its target gets all the steps again
 TURN_DEGREES = 12
 NUDGE_STEPS, NUDGE_RATE_SHARE = 2, 0.3
 
@@ -39,6 +40,8 @@ class WarmStarter:
         self._optimiser = Optimiser(pack, settings.weights.model_dump(exclude_none=True))
         self._tracks: dict[int, _Track] = {}
         self._batches = Batches(BATCH_FACES)
+        weighs_tracks = any(isinstance(term, IdentityCriterion) and term.track_weight for term in pack.criteria)
+        self._insists = weighs_tracks and settings.warm_start
         self.steps_taken = 0
 
     def forget_all_but(self, live: Collection[int]) -> None:
@@ -90,9 +93,11 @@ class WarmStarter:
         for track in tracks:
             track.safe = False  # until shown otherwise, even if this check raises
         if new:
-            misses = self._optimise(new, self._subjects(new), self._settings.steps, 1.0)
-            for track, miss in zip(new, misses, strict=True):
-                track.settled_miss = miss
+            self._settle(new)
+            # A turned or dim face gives less to work with. A track pays for this once, and before it is shown.
+            hard = [track for track in new if track.lasting and track.settled_miss > HARD_MISS]
+            if hard and self._insists and not hurried:
+                self._settle(hard)
         if carried:
             subjects = self._subjects(carried)
             pairs = enumerate(zip(carried, self._judge(carried, subjects), strict=True))
@@ -101,6 +106,13 @@ class WarmStarter:
                 self._optimise(
                     [carried[row] for row in drifted], _rows(subjects, drifted), NUDGE_STEPS, NUDGE_RATE_SHARE
                 )
+
+    def _settle(self, tracks: list[_Track]) -> None:
+        for track in tracks:
+            track.safe = False
+        misses = self._optimise(tracks, self._subjects(tracks), self._settings.steps, 1.0)
+        for track, miss in zip(tracks, misses, strict=True):
+            track.settled_miss = miss
 
     def _optimise(self, tracks: list[_Track], subjects: Subjects, steps: int, rate_share: float) -> list[float]:
         latents = self._optimiser.descend(subjects, torch.stack([t.latent for t in tracks]), steps, rate_share)

@@ -72,14 +72,14 @@ class LatentCriterion(Criterion):
 class IdentityCriterion(Criterion):
     """L_ID: bring the similarity to the target.
 
-    A track gives a recogniser many tries, of which one is enough, so its target is lower by `track_margin`.
+    A track gives a recogniser many tries, of which one is enough, so it counts `track_weight` times more.
     """
 
     target: float
-    track_margin: float = 0.0
+    track_weight: float = 0.0
 
     def loss(self, attempt: Attempt) -> torch.Tensor:
-        return (self.target - self.track_margin * attempt.lasting - attempt.similarity).square()
+        return (1 + self.track_weight * attempt.lasting) * (self.target - attempt.similarity).square()
 
 
 class AttributeCriterion(Criterion):

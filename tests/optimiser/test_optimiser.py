@@ -104,10 +104,12 @@ def test_each_track_gets_its_own_stranger(pack, talking):
 
 
 def test_one_seed_gives_one_stranger_in_any_run(pack, talking):
-    runs = [WarmStarter(pack, Settings(), np.random.default_rng(run)) for run in range(2)]
-    latents = [run.advance({0: [seen, seen]}, {0: 7})[0] for run, seen in zip(runs, talking[::11], strict=True)]
-    first, second = pack.identities(pack.view(talking[:1] * 2, torch.stack(latents)))
-    assert first @ second > 0.8
+    latents = [
+        WarmStarter(pack, Settings(), np.random.default_rng(run)).advance({0: [seen, seen]}, {0: seed})[0]
+        for run, (seen, seed) in enumerate([(talking[0], 7), (talking[11], 7), (talking[11], 8)])
+    ]
+    first, same_seed, other_seed = pack.identities(pack.view(talking[:1] * 3, torch.stack(latents)))
+    assert float(first @ same_seed) > max(0.6, float(first @ other_seed) + 0.15)
 
 
 def test_a_hurried_frame_is_checked_but_not_refined(pack, talking):

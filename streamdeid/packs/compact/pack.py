@@ -41,7 +41,7 @@ class Steering:
     identity_target: float
     identity_limit: float
     real_share: float
-    track_margin: float = 0.0
+    track_weight: float = 0.0
 
 
 class CompactPack:
@@ -68,7 +68,7 @@ class CompactPack:
         self.criteria: list[Criterion] = [
             PixelCriterion("pixel", 50.0, cells=8),
             LatentCriterion("latent", 1.2),
-            IdentityCriterion("identity", 2.5, self.identity_target, steering.track_margin + relief),
+            IdentityCriterion("identity", 2.5, self.identity_target, steering.track_weight),
             StrangerCriterion("stranger", 1.4 * privacy, self._traits),
             SurroundingsCriterion("surroundings", 2.0 * privacy, self._traits),
             TraitCriterion("gender", 0.5, self._traits),

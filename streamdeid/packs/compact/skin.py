@@ -37,7 +37,7 @@ def _resampled(maps: torch.Tensor, side_px: int, softness: Sequence[float], shar
 
 
 class Layers(NamedTuple):
-    """A skin is `colour * detail - LOG_OFFSET`. Only the first changes from frame to frame."""
+    """A skin is `colour * detail - LOG_OFFSET`. The first changes most from frame to frame."""
 
     colour: torch.Tensor  # N x 3 x h x h: light, tint, and the creases of the expression
     detail: torch.Tensor  # N x 1 x H x H: the person's features, and pores
