@@ -8,6 +8,7 @@ import torch
 from streamdeid import Settings
 from streamdeid.optimiser.descent import Optimiser, Subjects
 from streamdeid.optimiser.warm_start import WarmStarter
+from streamdeid.packs.compact.latent import Latent
 from streamdeid.packs.compact.pack import CompactPack, Steering
 from streamdeid.packs.criteria import AttributeCriterion
 from tests import faces
@@ -108,8 +109,10 @@ def test_one_seed_gives_one_stranger_in_any_run(pack, talking):
         WarmStarter(pack, Settings(), np.random.default_rng(run)).advance({0: [seen, seen]}, {0: seed})[0]
         for run, (seen, seed) in enumerate([(talking[0], 7), (talking[11], 7), (talking[11], 8)])
     ]
-    first, same_seed, other_seed = pack.identities(pack.view(talking[:1] * 3, torch.stack(latents)))
-    assert float(first @ same_seed) > max(0.6, float(first @ other_seed) + 0.15)
+    first, same_seed, other_seed = (Latent.of(latent).aim for latent in latents)
+    assert float(first @ same_seed) > 0.8 > 0.3 > float(first @ other_seed)
+    faces_shown = pack.identities(pack.view(talking[:1] * 2, torch.stack(latents[:2])))
+    assert float(faces_shown[0] @ faces_shown[1]) > 0.6
 
 
 def test_a_hurried_frame_is_checked_but_not_refined(pack, talking):
