@@ -26,10 +26,10 @@ def test_a_gpu_run_says_when_its_detector_is_left_on_the_cpu(monkeypatch, caplog
 
 
 def test_on_a_cpu_the_benchmark_gives_steps_and_no_speed(capsys):
-    benchmark_gpu.main(["--device", "cpu", "--frames", "2"])
+    benchmark_gpu.main(["--device", "cpu", "--frames", "4"])
     figures = json.loads(capsys.readouterr().out)["compact"]
     assert figures["steps_per_frame_without_warm_start"] == Settings().steps
-    assert figures["times_fewer_steps"] == pytest.approx(2, abs=0.3)
+    assert figures["times_fewer_steps"] >= 1.8  # four rounds of steps against one, or two for a hard face
     assert "frames_per_second" not in figures
 
 

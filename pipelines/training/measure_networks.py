@@ -9,7 +9,7 @@ from pipelines.training import attributes, data, label_identities, loop
 from pipelines.training.train_mesh import teacher_meshes
 from streamdeid.crops import cut
 from streamdeid.packs.compact.geometry import Window, recognition_window, transform
-from streamdeid.packs.compact.mesh import MeshFitter, Surroundings
+from streamdeid.packs.compact.mesh import MESH_PX, MeshFitter, Surroundings
 from streamdeid.packs.compact.traits import TraitNetwork, load_traits
 
 CPU = torch.device("cpu")
@@ -24,7 +24,7 @@ def main() -> None:
 
     windows = [Window.around(mesh) for mesh in points[meshed]]
     fitter, around = MeshFitter(), (Surroundings(picture, np.zeros(2)) for picture in pictures[meshed])
-    found = [fitter.read(picture, [window])[0][0] for picture, window in zip(around, windows, strict=True)]
+    found = [fitter.read([picture.cut(window, MESH_PX)])[0][0] for picture, window in zip(around, windows, strict=True)]
     misses = [
         np.linalg.norm(transform(mesh, window.to_picture)[:, :2] - truth[:, :2], axis=1).mean() / np.ptp(truth[:, 1])
         for mesh, window, truth in zip(found, windows, points[meshed], strict=True)

@@ -19,11 +19,7 @@ FILES = (
     ModelFile.on_hub("yunet", "--detector auto or yunet", "MIT", YUNET_FILE, 232_589),
     ModelFile.on_hub("sface", "--recogniser sface", "Apache-2.0", SFACE_FILE, 38_696_353),
 )
-_GROUPS: dict[str, Sequence[ModelFile]] = {
-    "all": FILES,
-    "paper": PAPER_FILES,
-    "insightface": (SCRFD_FILE, ARCFACE_FILE),
-}
+_GROUPS = {"all": FILES, "paper": PAPER_FILES, "insightface": (SCRFD_FILE, ARCFACE_FILE)}
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +49,9 @@ def command(options: argparse.Namespace) -> int:
 
 
 def _chosen(names: Sequence[str]) -> list[ModelFile]:
-    groups = _GROUPS | {file.name: [file] for file in FILES}
+    by_name = {file.name: file for file in FILES}
+    groups = {name: [by_name[file.name] for file in group] for name, group in _GROUPS.items()}
+    groups |= {name: [file] for name, file in by_name.items()}
     words = [word for name in names for word in name.lower().replace(",", " ").split()]
     if unknown := [word for word in words or names if word not in groups]:
         raise StreamdeidError(f"there is no model {unknown[0]!r}; choose from {', '.join(groups)}")

@@ -6,9 +6,10 @@ from enum import IntEnum
 
 import numpy as np
 
+from streamdeid.crops import cut
 from streamdeid.detection.detector import Detection, Detector, overlaps
 from streamdeid.packs.compact.geometry import Window, five_points, recognition_window
-from streamdeid.packs.compact.mesh import LARGEST_ERROR, SIDE_PER_BOX, Mesh, MeshFitter, Surroundings
+from streamdeid.packs.compact.mesh import LARGEST_ERROR, MESH_PX, SIDE_PER_BOX, Mesh, MeshFitter, Surroundings
 
 SMALLEST_FACE_PX = 16
 # Over the detector's sure score. `run` needs 1 for a face in one frame, and over 0.7 for one that lasts.
@@ -63,11 +64,11 @@ class FaceFinder:
         return replace(original, mesh=self._fit(anonymised, original.detection))
 
     def _fit(self, rgb: np.ndarray, face: Detection) -> Mesh | None:
-        return self._fitter.fit(Surroundings(rgb, np.zeros(2)), face, None)
+        return self._fitter.fit(Surroundings(rgb, np.zeros(2), is_whole_frame=True), face, None)
 
     def _face_logits(self, rgb: np.ndarray, faces: list[Detection]) -> list[float]:
         windows = [Window(face.centre_px, face.size_px * SIDE_PER_BOX, face.roll) for face in faces]
-        return self._fitter.read(Surroundings(rgb, np.zeros(2)), windows)[2].tolist() if windows else []
+        return self._fitter.read([cut(rgb, w.to_picture, MESH_PX) for w in windows])[2].tolist() if windows else []
 
     def _grade(self, rgb: np.ndarray, face: Detection, logit: float) -> Sighting | None:
         share, looks_like_a_face = face.score / self.detector.sure_score, logit >= _FACE_LOGIT
@@ -75,7 +76,7 @@ class FaceFinder:
             return None
         mesh = self._fit(rgb, face)
         # Now and then a skull on a shirt just gets a mesh, and a fist looks like a face but gets none.
-        fits_well = mesh is not None and (looks_like_a_face or mesh.error < _GOOD_FIT_ERROR)
+        fits_well = mesh is not None and (mesh.error < _GOOD_FIT_ERROR or (looks_like_a_face and share >= _DOUBT_SHARE))
         if share >= (_CLEAR_SHARE if fits_well else _STRONG_SHARE if looks_like_a_face else _BEYOND_DOUBT_SHARE):
             return Sighting(face, Grade.CLEAR, mesh)
         if mesh or (looks_like_a_face and share >= _CLEAR_SHARE):

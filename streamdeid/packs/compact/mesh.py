@@ -26,6 +26,7 @@ class Surroundings:
 
     rgb: np.ndarray
     corner_px: np.ndarray
+    is_whole_frame: bool = False  # too large to shrink for one face
 
     @classmethod
     def read(cls, frame: Frame, centre_px: np.ndarray, reach_px: float) -> "Surroundings":
@@ -35,7 +36,7 @@ class Surroundings:
         return cls(frame.read(*low.tolist(), *high.tolist()), low)
 
     def cut(self, window: Window, side_px: int) -> np.ndarray:
-        if window.side_px > 1.7 * side_px and min(self.rgb.shape[:2]) > 8:
+        if window.side_px > 1.7 * side_px and min(self.rgb.shape[:2]) > 8 and not self.is_whole_frame:
             return self._halved.cut(Window(window.centre_px / 2, window.side_px / 2, window.roll), side_px)
         return cut(self.rgb, Window(window.centre_px - self.corner_px, window.side_px, window.roll).to_picture, side_px)
 
@@ -65,9 +66,9 @@ class MeshFitter:
     def __init__(self, folder: Path = WEIGHTS) -> None:
         self._network = Network((folder / "mesh.onnx").read_bytes(), cuda_index=None)
 
-    def read(self, surroundings: Surroundings, windows: list[Window]) -> list[np.ndarray]:
-        """MESH_OUTPUTS, with a row for each window."""
-        return self._network.run(np.stack([surroundings.cut(window, MESH_PX) for window in windows]), MESH_OUTPUTS)
+    def read(self, crops: list[np.ndarray]) -> list[np.ndarray]:
+        """MESH_OUTPUTS, with a row for each crop of MESH_PX."""
+        return self._network.run(np.stack(crops), MESH_OUTPUTS)
 
     def fit(self, surroundings: Surroundings, face: Detection, previous: Mesh | None) -> Mesh | None:
         from_box = Window(face.centre_px, face.size_px * SIDE_PER_BOX, face.roll)
@@ -92,7 +93,7 @@ class MeshFitter:
         return mesh
 
     def _look(self, surroundings: Surroundings, face: Detection, windows: list[Window]) -> list[tuple[Window, Mesh]]:
-        points, expression, face_logit, log_error = self.read(surroundings, windows)
+        points, expression, face_logit, log_error = self.read([surroundings.cut(window, MESH_PX) for window in windows])
         errors = np.where(face_logit > 0, np.exp(log_error), np.inf)
         return [
             (window, Mesh(transform(points[i], window.to_picture), expression[i], errors[i], face.centre_px))

@@ -29,7 +29,7 @@ from streamdeid.packs.pack import AnyPatch, MaskReason
 from streamdeid.settings import Settings
 
 PACK_VERSION = 1
-MOST_TURNED_DEGREES = 72
+MOST_TURNED_DEGREES = 55  # beyond it the real nose and lips make the silhouette, which a stranger keeps
 HEAD_RELIEF = 0.2  # with the hair gone there is less to push away from, and pushing too far links photos
 START_SHARE = 0.6  # the pull towards the stranger strengthens their features, so they start out mild
 

@@ -41,7 +41,6 @@ def public(folder, monkeypatch):
 
     monkeypatch.setattr(files, "PAPER_FILES", catalogue := tuple(map(pinned, PAPER_FILES)))
     monkeypatch.setattr(models, "FILES", catalogue + models.FILES[4:])
-    monkeypatch.setattr(models, "_GROUPS", models._GROUPS | {"all": models.FILES, "paper": catalogue})
     return folder
 
 
