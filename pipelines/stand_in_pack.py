@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from streamdeid.model_files import PAPER_FILES
+from streamdeid.downloads.model_files import PAPER_FILES
 from streamdeid.packs.paper.checkpoints import E4e
 from streamdeid.packs.paper.networks.arcface import ArcFace
 from streamdeid.packs.paper.networks.dan import Dan

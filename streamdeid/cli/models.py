@@ -7,10 +7,10 @@ from pathlib import Path
 
 from streamdeid.cli.terminal import printable
 from streamdeid.detection.yunet import YUNET_FILE
+from streamdeid.downloads.hub import models_folder, sha256_of
+from streamdeid.downloads.model_files import ARCFACE_FILE, PAPER_FILES, SCRFD_FILE, ModelFile
 from streamdeid.errors import StreamdeidError
 from streamdeid.evaluation.recogniser import SFACE_FILE
-from streamdeid.hub import models_folder, sha256_of
-from streamdeid.model_files import ARCFACE_FILE, PAPER_FILES, SCRFD_FILE, ModelFile
 
 FILES = (
     *PAPER_FILES,

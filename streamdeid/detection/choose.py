@@ -11,10 +11,10 @@ from streamdeid.detection.detector import Detector
 from streamdeid.detection.embedded import OUTPUT_STRIDES, EmbeddedDetector
 from streamdeid.detection.scrfd import ScrfdDetector
 from streamdeid.detection.yunet import YUNET_FILE, YuNetDetector
+from streamdeid.downloads.hub import models_folder
+from streamdeid.downloads.insightface_extra import model_zoo
+from streamdeid.downloads.model_files import SCRFD_FILE
 from streamdeid.errors import StreamdeidError
-from streamdeid.hub import models_folder
-from streamdeid.insightface_extra import model_zoo
-from streamdeid.model_files import SCRFD_FILE
 
 AUTO_PATIENCE_SECONDS = 2.5  # with the hub library's import, under three
 log = logging.getLogger(__name__)

@@ -8,8 +8,8 @@ import numpy as np
 import onnxruntime
 
 from streamdeid.detection.detector import Detector
+from streamdeid.downloads.insightface_extra import model_zoo
 from streamdeid.errors import StreamdeidError
-from streamdeid.insightface_extra import model_zoo
 
 
 class _CheckedSession(onnxruntime.InferenceSession):

@@ -8,7 +8,7 @@ import numpy as np
 from streamdeid.detection.any_size import for_any_size
 from streamdeid.detection.detector import Detector
 from streamdeid.detection.network import Network, padded_to_grid
-from streamdeid.hub import HubFile
+from streamdeid.downloads.hub import HubFile
 
 YUNET_FILE = HubFile(
     repository="opencv/face_detection_yunet",

@@ -7,10 +7,10 @@ import numpy as np
 import onnxruntime
 
 from streamdeid.crops import cut
+from streamdeid.downloads.hub import HubFile, models_folder
+from streamdeid.downloads.insightface_extra import model_zoo
+from streamdeid.downloads.model_files import ARCFACE_FILE
 from streamdeid.errors import StreamdeidError
-from streamdeid.hub import HubFile, models_folder
-from streamdeid.insightface_extra import model_zoo
-from streamdeid.model_files import ARCFACE_FILE
 
 SIDE_PX = 112
 MATCH_COSINE = 0.363  # the threshold that OpenCV publishes for SFace

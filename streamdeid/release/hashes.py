@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from streamdeid import hub
 from streamdeid.detection.embedded import EMBEDDED_FILE, VERIFIER_FILE
 from streamdeid.detection.yunet import YUNET_FILE
+from streamdeid.downloads import hub
+from streamdeid.downloads.model_files import SCRFD_FILE
 from streamdeid.errors import StreamdeidError
 from streamdeid.job.folders import files_in
-from streamdeid.model_files import SCRFD_FILE
 from streamdeid.packs.choose import pack_source
 from streamdeid.packs.compact.pack import WEIGHTS
 from streamdeid.settings import Settings

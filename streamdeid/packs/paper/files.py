@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError
 
+from streamdeid.downloads.hub import models_folder, sha256_of
+from streamdeid.downloads.model_files import PAPER_FILES
 from streamdeid.errors import StreamdeidError
-from streamdeid.hub import models_folder, sha256_of
-from streamdeid.model_files import PAPER_FILES
 from streamdeid.packs.paper.checkpoints import load_checkpoint
 from streamdeid.settings import Settings
 from streamdeid.settings.fields import Keyword, Number, Table

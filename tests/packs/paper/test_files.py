@@ -12,8 +12,8 @@ from pipelines.stand_in_pack import write_stand_in_pack
 from streamdeid import Settings, StreamdeidError, anonymise
 from streamdeid.cli import models
 from streamdeid.cli.main import main
-from streamdeid.hub import sha256_of
-from streamdeid.model_files import PAPER_FILES
+from streamdeid.downloads.hub import sha256_of
+from streamdeid.downloads.model_files import PAPER_FILES
 from streamdeid.packs.choose import check_files, open_pack
 from streamdeid.packs.compact.pack import WEIGHTS
 from streamdeid.packs.paper import files

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from streamdeid.downloads.hub import HubFile, sha256_of
 from streamdeid.errors import StreamdeidError
-from streamdeid.hub import HubFile, sha256_of
 
 
 @dataclass(frozen=True)

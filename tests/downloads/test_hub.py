@@ -14,7 +14,7 @@ from huggingface_hub import constants
 from streamdeid.cli import models
 from streamdeid.cli.main import main
 from streamdeid.detection.yunet import YUNET_FILE
-from streamdeid.hub import models_folder
+from streamdeid.downloads.hub import models_folder
 from tests.shared.material import SHARED, needs_shared
 
 CHOOSE = """

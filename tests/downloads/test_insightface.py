@@ -10,8 +10,8 @@ from onnx import TensorProto, helper, numpy_helper
 
 from streamdeid import Settings, StreamdeidError
 from streamdeid.detection import choose
+from streamdeid.downloads.hub import sha256_of
 from streamdeid.evaluation import recogniser
-from streamdeid.hub import sha256_of
 from streamdeid.packs.choose import check_files
 from tests.evaluation.stand_in import write_colour_meter, write_network
 

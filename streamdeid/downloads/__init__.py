@@ -1,0 +1,1 @@
+"""Models that do not ship in the package: where each comes from, and how it is found and checked."""
