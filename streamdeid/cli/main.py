@@ -13,6 +13,7 @@ from streamdeid.cli.arguments import parse
 from streamdeid.cli.terminal import printable
 from streamdeid.errors import StreamdeidError
 from streamdeid.live.address import is_live, without_passwords
+from streamdeid.runtime.process import tune_process
 
 INTERRUPTED_EXIT = 130
 _FAILED_EXITS = {"audit": 2}  # audit's 1 means that something is exposed
@@ -57,6 +58,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def program() -> int:
     """`main`, for a process that ends with it."""
+    tune_process()
     status = main()
     if "streamdeid.live.camera" in sys.modules and any(thread.daemon for thread in threading.enumerate()):
         # The outputs are closed, but a thread that is still inside FFmpeg or a model crashes if Python ends under it.

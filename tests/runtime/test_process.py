@@ -1,0 +1,29 @@
+import os
+import platform
+import subprocess
+import sys
+
+import pytest
+
+FAULTS = """
+import resource
+{}
+def faults_over_a_frame():
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+    pictures = [bytearray(6 << 20) for _ in range(4)]
+    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before
+print([faults_over_a_frame() for _ in range(4)][-1])
+"""
+TUNE = "from streamdeid.runtime.process import tune_process; tune_process()"
+
+
+def faults(set_up, **variables):
+    plain = {name: value for name, value in os.environ.items() if not name.startswith("MALLOC_")}
+    return int(subprocess.check_output([sys.executable, "-c", FAULTS.format(set_up)], env=plain | variables))
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc's allocator is tuned")
+def test_the_command_reuses_a_frames_memory_but_an_import_changes_nothing_and_the_user_wins():
+    tuned = faults(TUNE)
+    assert faults("import streamdeid.cli.main") > 10 * tuned
+    assert faults(TUNE, MALLOC_MMAP_THRESHOLD_="131072") > 10 * tuned
