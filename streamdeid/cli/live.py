@@ -10,10 +10,13 @@ from streamdeid.cli.terminal import printable, settings_from
 
 
 def command(options: argparse.Namespace) -> int:
+    """Leaves the report's `stopped_in_time` in `options`, since the process must end differently without it."""
     given = vars(options)
     with _one_interruption(), suppress(KeyboardInterrupt):  # stopping is how a relay ends, even while it loads
         settings = settings_from(options)
+        options.stopped_in_time = False  # an error leaves no report
         report = streamdeid.anonymise(options.inputs, given.get("output"), settings, report=given.get("report"))
+        options.stopped_in_time = report["stopped_in_time"]
         for camera in () if "quiet" in options else report["cameras"]:
             dropped = sum(camera["frames_dropped"].values())
             faces = f"{camera['faces_replaced']:,} replaced, {camera['faces_masked']:,} masked"

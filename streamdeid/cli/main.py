@@ -1,11 +1,11 @@
 """The `streamdeid` command."""
 
+import argparse
 import gc
 import logging
 import os
 import signal
 import sys
-import threading
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -34,7 +34,10 @@ class _OneLine(logging.Handler):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = parse(arguments)
+    return _obey(parse(arguments))
+
+
+def _obey(options: argparse.Namespace) -> int:
     log.addHandler(handler := _OneLine())
     log.setLevel(logging.WARNING if "quiet" in options else logging.INFO)
     on_terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up, as after Ctrl-C
@@ -59,8 +62,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def program() -> int:
     """`main`, for a process that ends with it."""
     tune_process()
-    status = main()
-    if "streamdeid.live.camera" in sys.modules and any(thread.daemon for thread in threading.enumerate()):
+    status = _obey(options := parse(None))
+    if not vars(options).get("stopped_in_time", True):
         # The outputs are closed, but a thread that is still inside FFmpeg or a model crashes if Python ends under it.
         sys.stdout.flush()
         os._exit(status)

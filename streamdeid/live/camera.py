@@ -6,10 +6,10 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from streamdeid.job.models import Models
 from streamdeid.live.counts import Counts
 from streamdeid.live.encoder import Encoder
 from streamdeid.live.inbox import Feed, Inbox, Load
+from streamdeid.live.models import LiveModels
 from streamdeid.live.output import Output
 from streamdeid.live.plan import CameraPlan
 from streamdeid.live.publisher import Publisher
@@ -20,13 +20,12 @@ from streamdeid.live.status import Status, reason_for
 from streamdeid.runtime.stage import Stage
 from streamdeid.runtime.threads import run_in_threads
 
-STRANGER_LOOK_AHEAD_FRAMES = 1  # delay is better spent on finding faces than on choosing their strangers
 CAUGHT_UP_SECONDS = 30.0
 log = logging.getLogger(__name__)
 
 
 class Camera:
-    def __init__(self, plan: CameraPlan, models: Models) -> None:
+    def __init__(self, plan: CameraPlan, models: LiveModels) -> None:
         self.plan, self._models, self.counts = plan, models, Counts()
         self._stopping = threading.Event()
         self.inbox = Inbox(plan.settings.max_wait, self.counts)
@@ -50,8 +49,13 @@ class Camera:
     def is_healthy(self) -> bool:
         return all(status.is_up for status in self.parts.values()) and self.counts.frames_per_second > 0
 
+    @property
+    def threads(self) -> list[threading.Thread]:
+        """Each outlives the threads that it starts."""
+        return [*self.writing, self.working, self.receiving]
+
     def start(self) -> None:
-        for thread in (*self.writing, self.working, self.receiving):
+        for thread in self.threads:
             thread.start()
 
     def stop_taking_frames(self) -> None:
@@ -78,10 +82,8 @@ class Camera:
 
     def _stages(self, feed: Feed, name: str) -> list[Stage[Any, Any]]:
         settings, counts = self.plan.settings, self.counts
-        brief = min(settings.look_ahead_frames, STRANGER_LOOK_AHEAD_FRAMES)
-        detect, *_ = self._models.stages(settings, counts.tally, name)
-        _, *replace = self._models.stages(settings.model_copy(update={"look_ahead_frames": brief}), counts.tally, name)
-        admit = Admit(self.inbox, held_frames=settings.look_ahead_frames + brief)
+        detect, *replace = self._models.stages(settings, counts.tally, name)
+        admit = Admit(self.inbox, held_frames=settings.look_ahead_frames)
         send = Send(self.inbox, Encoder(feed, settings), self.outputs, self._sent)
         return [admit, detect, Shed(self.inbox, counts), *replace, send]
 

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from streamdeid.errors import StreamdeidError
-from streamdeid.job.models import Models
 from streamdeid.job.plan import check_targets
 from streamdeid.live.address import is_address, is_cameras_file
 from streamdeid.live.camera import Camera
 from streamdeid.live.metrics import serving_metrics
+from streamdeid.live.models import LiveModels
 from streamdeid.live.plan import plan_cameras
 from streamdeid.live.report import build_report
 from streamdeid.media import whole_file
@@ -23,7 +23,7 @@ from streamdeid.runtime.device import cores_shared_between_stages
 from streamdeid.settings import Settings
 
 # With the metrics server's half second and Python's own exit, these stay under five seconds.
-FINISH_FRAMES_SECONDS, CLOSE_OUTPUTS_SECONDS = 1.25, 1.0
+FINISH_FRAMES_SECONDS, CLOSE_OUTPUTS_SECONDS, LET_GO_SECONDS = 1.25, 1.0, 0.25
 log = logging.getLogger(__name__)
 
 
@@ -41,7 +41,7 @@ def relay(
     for plan in plans:
         if plan.record:
             _check_writable(plan.record.parent)
-    models = Models(settings)
+    models = LiveModels(settings)
     if pack := models.describe()["pack"]:
         log.info("Terms of the %s pack: %s", pack["name"], pack["terms"])
     cameras = [Camera(plan, models) for plan in plans]
@@ -78,7 +78,8 @@ def _wait(stop: threading.Event, seconds: float | None) -> bool:
 
 
 def _stop(cameras: list[Camera]) -> bool:
-    """Whether every stage ended. A receiver that is waiting on a dead camera is left to time out."""
+    """Whether every thread ended. One that is waiting on a stalled camera or disk is left to time out."""
+    threads = [thread for camera in cameras for thread in camera.threads]
     outputs = [output for camera in cameras for output in camera.outputs]
     try:
         for camera in cameras:
@@ -90,7 +91,8 @@ def _stop(cameras: list[Camera]) -> bool:
     finally:
         for output in outputs:
             output.abandon()
-    return not any(camera.working.is_alive() for camera in cameras)
+    _join(threads, LET_GO_SECONDS)
+    return not any(thread.is_alive() for thread in threads)
 
 
 def _join(threads: Iterable[threading.Thread], seconds: float) -> None:

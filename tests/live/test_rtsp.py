@@ -34,6 +34,7 @@ def test_a_relay_starts_before_its_server_and_outlives_it(
         wait_for(lambda: "is down" in caplog.text, "the first failure")
         server.start()
         wait_for(viewer.frames_since, "video")
+        relay.until("faces_replaced_total", 11)
         camera.jump_clock()
         relay.until("clock_jumps_total")
         server.kill()
