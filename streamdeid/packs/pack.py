@@ -22,6 +22,7 @@ class MaskReason(StrEnum):
     HIDDEN = "hidden"
     TOO_SIMILAR = "too_similar"
     OVERLOADED = "overloaded"
+    STARTING = "starting"  # on a camera, while its stranger is being made
     FAILED = "failed"
 
 
