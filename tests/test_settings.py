@@ -91,6 +91,8 @@ def test_a_config_as_people_save_it_means_the_same(saved, tmp_path):
         ("mode = blur", "line 1"),
         ('mode = "pixelate"', "'blur', 'mosaic' or 'solid'"),
         ('start = "1,5"', "start should be seconds"),
+        ('start = "500ms"', "start should be seconds"),
+        ('start = "1m30"', "start should be seconds"),
         ("start = 5\nend = 2", "must come after"),
         ('pack = ""', "pack should name something"),
         ("optimise_px = 512", "optimise_px should be 256 or 1024"),
@@ -108,7 +110,10 @@ def test_a_bad_config_is_named_with_its_cause(content, cause, tmp_path):
         load(tmp_path, content)
 
 
-@pytest.mark.parametrize(("text", "seconds"), [("90", 90), ("1:30", 90), ("01:00:00.5", 3600.5), ("2.5s", 2.5)])
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [("90", 90), ("1:30", 90), ("01:00:00.5", 3600.5), ("2.5s", 2.5), ("1m30s", 90), ("1.5H", 5400), ("10 min", 600)],
+)
 def test_times(text, seconds):
     assert Settings(start=text).start == seconds
 

@@ -2,11 +2,14 @@
 
 import argparse
 import difflib
+import sys
 from collections.abc import Sequence
 
-from streamdeid import __version__
-from streamdeid.cli.flags import audit, evaluate, models, release, run
+import streamdeid
+from streamdeid.cli.flags import audit, evaluate, models, review, run
 from streamdeid.cli.flags.parser import Parser
+
+_OTHER_NAMES = {"preset": "config", "crf": "quality", "workers": "jobs", "force": "overwrite", "y": "overwrite"}
 
 
 def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
@@ -16,19 +19,35 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         epilog="Start with `streamdeid run clip.mp4`. Each command has a --help of its own.",
         allow_abbrev=False,
     )
-    parser.add_argument("--version", action="version", version=f"streamdeid {__version__}")
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for command in (run, release, audit, evaluate, models):
+    parser.add_argument("--version", action="version", version=f"streamdeid {streamdeid.__version__}")
+    commands = parser.add_subparsers(title="commands", dest="command", required=True, metavar="COMMAND")
+    for command in (run, audit, review, evaluate, models):
         command.add(commands)
-    options, unknown = parser.parse_known_args(arguments)
+    words = sys.argv[1:] if arguments is None else list(arguments)
+    if not words or not (words[0] in commands.choices or words[0].startswith("-")):
+        parser.error(
+            f"start with a COMMAND ({', '.join(commands.choices)}), as in `streamdeid run clip.mp4`, or --help"
+        )
+    options, unknown = parser.parse_known_args(words)
     if mistyped := [word for word in unknown if word.startswith("-")]:
-        flags = [flag for action in commands.choices[options.command]._actions for flag in action.option_strings]
-        close = difflib.get_close_matches(mistyped[0].partition("=")[0], flags, n=1)
-        parser.error(f"unknown flag {mistyped[0]}" + (f"; did you mean {close[0]}?" if close else ""))
+        parser.error(f"unknown flag {mistyped[0]}{_advice(mistyped[0], commands.choices[options.command])}")
     if many := {"run": "inputs", "models": "names"}.get(options.command):
-        setattr(options, many, getattr(options, many, []) + unknown)  # argparse leaves over those that follow a flag
+        setattr(options, many, getattr(options, many) + unknown)  # argparse leaves over those that follow a flag
     elif unknown:
         parser.error(f"one argument too many: {unknown[0]!r}")
     if "show_faces" in options and "html" not in options:
         parser.error("--show-faces needs --html")
     return options
+
+
+def _advice(flag: str, command: Parser) -> str:
+    """Names are compared without their dashes, which make any two look alike."""
+    flags = {known.lstrip("-"): known for action in command._actions for known in action.option_strings}
+    name = flag.partition("=")[0].lstrip("-").lower().replace("_", "-")
+    if name in ("i", "input"):
+        return "; give the input without a flag"
+    key = "zones" if name == "zone" else name.replace("-", "_")
+    if "config" in flags and name not in flags and key in streamdeid.Settings.model_fields:
+        return f"; set {key} in a TOML file, and give that with --config"
+    close = difflib.get_close_matches(_OTHER_NAMES.get(name, name), flags, n=1, cutoff=0.7)
+    return f"; did you mean {flags[close[0]]}?" if close else f"; see `{command.prog} --help`"

@@ -1,6 +1,8 @@
 """The lines that close a run."""
 
+import shlex
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from streamdeid.evaluation.audit.wording import count
@@ -13,7 +15,7 @@ def summary(report: dict[str, Any]) -> Iterator[str]:
     new = [file for file in written if not file.get("resumed")]
     if resumed := len(written) - len(new):
         yield f"Already done: {count(resumed, 'file')}."
-    if new or not resumed:
+    if new:
         what = new[0]["output"] if len(new) == 1 else count(len(new), "file")
         frames, seconds = (sum(file[key] for file in new) for key in ("frames", "seconds"))
         speed = f"{seconds:.1f} s ({frames / (seconds or 1):.1f} a second)"
@@ -22,8 +24,8 @@ def summary(report: dict[str, Any]) -> Iterator[str]:
         reasons = ", ".join(f"{n:,} {reason.replace('_', ' ')}" for reason, n in report["mask_reasons"].items())
         masked = f"{report['faces_masked']:,} masked" + (f" ({reasons})" if reasons else "")
         kept = f", {report['faces_kept']:,} kept" if report.get("faces_kept") or report["settings"]["keep"] else ""
-        tracks = count(report["tracks"], "track")
-        yield f"Faces, counted in every frame: {report['faces_replaced']:,} replaced, {masked}{kept}, on {tracks}."
+        on = count(report["tracks"], "track")
+        yield f"Faces, counted in every frame: {report['faces_replaced']:,} replaced, {masked}{kept}, on {on}."
     elif written:
         yield "No faces were found."
     if audits := [file["audit"] for file in report["files"] if "audit" in file]:
@@ -34,6 +36,11 @@ def summary(report: dict[str, Any]) -> Iterator[str]:
             + (f" ({doubts:,} with doubts, which --report lists)" if doubts else "")
             + f", {len(audits) - len(passed):,} held back."
         )
+    if "private" in report and any(file["status"] == "held" for file in report["files"]):
+        yield f"Held files are in {Path(report['private'], 'held')}, and may show real faces."
+    if (tracks := report["settings"]["save_tracks"]) and report["frames"]:
+        example = shlex.quote(str(Path(tracks, "NAME.EXT.json")) if "private" in report else tracks)
+        yield f"To correct a result: streamdeid review {example}"
     if dropped := dict.fromkeys(kind for file in written for kind in file["dropped"]):
         yield f"Dropped: {', '.join(dropped)}."
     if any(file["audio_tracks"] for file in written):

@@ -29,15 +29,20 @@ class Plan:
 
 
 def make_plan(inputs: Sequence[str | Path], output: str | Path | None) -> Plan:
-    return _pair([_existing(source) for source in inputs], output)
+    if "" in (*inputs, output):  # an unset shell variable must not mean the current folder
+        raise StreamdeidError(f"the {'output' if output == '' else 'input'}'s name is empty")
+    lacks_flag = output is None and len(inputs) == 2  # as in `run in.mp4 out.mp4`
+    return _pair([_existing(source, lacks_flag and at == 1) for at, source in enumerate(inputs)], output)
 
 
-def _existing(source: str | Path) -> Path:
-    if source and (path := Path(source)).exists():
+def _existing(source: str | Path, may_be_output: bool) -> Path:
+    if (path := Path(source)).exists():
         return path
-    hint = "; a stream cannot be among files and folders" if "://" in str(source) else ""
-    # A stream's address may hold a password.
-    raise StreamdeidError(f"{str(source).rpartition('@')[2] if hint else source}: no such file or folder{hint}")
+    if "://" in str(source):
+        address = str(source).rpartition("@")[2]  # without any password
+        raise StreamdeidError(f"{address}: no such file or folder; a stream cannot be among files and folders")
+    hint = "; if it is the output, put -o before it" if may_be_output else ""
+    raise StreamdeidError(f"{source}: no such file or folder{hint}")
 
 
 def _pair(inputs: list[Path], output: str | Path | None) -> Plan:

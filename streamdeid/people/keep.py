@@ -39,6 +39,8 @@ def frames_to_keep(cosines: Mapping[int, float], frames: int, match_cosine: floa
 
 
 def embed_photo(photo: Path, finder: FaceFinder, recogniser: Recogniser, match_cosine: float) -> np.ndarray:
+    if photo.is_dir():
+        raise StreamdeidError(f"{photo}: --keep takes photos, not a folder; name each, as in {photo / '*.jpg'}")
     with open_source(photo) as source:
         if not source.is_picture:
             raise StreamdeidError(f"{photo}: --keep takes photos, not videos")

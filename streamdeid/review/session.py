@@ -22,8 +22,8 @@ class Session:
         self.input = original or Path(self._file.input)
         if not self.input.is_file() or sha256_of(self.input) != self._file.input_sha256:
             raise StreamdeidError(f"{self.input}: is missing, or not what {path} was made from; give --input FILE")
-        self._output = output or path.with_name(f"{self.input.stem}_reviewed{self.input.suffix}")
-        check_targets([self._output], [self.input, path], overwrite=True)
+        self.output = output or path.with_name(f"{self.input.stem}_reviewed{self.input.suffix}")
+        check_targets([self.output], [self.input, path], overwrite=True)
         # The reviewer sees the result here, even one that an audit would hold back.
         self._values = shaping(self._file.settings) | {"audit": False, "coverage_only": False, "tracks": str(path)}
         self._values |= {key: value for key, value in self._file.settings.items() if key in ("models_dir", "offline")}
@@ -63,7 +63,7 @@ class Session:
         with self._lock:
             if self.rendering["state"] == "running":
                 raise StreamdeidError("a render is under way")
-            self.rendering = {"state": "running", "message": f"Rendering {self._output}"}
+            self.rendering = {"state": "running", "message": f"Rendering {self.output}"}
             self._asked.set()
             return self.rendering
 
@@ -73,7 +73,7 @@ class Session:
         self._asked.clear()
         try:
             settings = Settings(**self._values, overwrite=self._overwrite)
-            report = streamdeid.anonymise(self.input, self._output, settings, progress=True)
+            report = streamdeid.anonymise(self.input, self.output, settings, progress=True)
         except StreamdeidError as error:
             self.rendering = {"state": "failed", "message": str(error)}
             return
@@ -82,4 +82,4 @@ class Session:
         self._overwrite = True  # from now on the file there is this session's own
         self.result = FrameReader(Path(report["files"][0]["output"]), self._file.times_seconds)
         counts = ", ".join(f"{report[f'faces_{fate}']:,} {fate}" for fate in ("replaced", "masked", "kept"))
-        self.rendering = {"state": "done", "message": f"Wrote {self._output}. Faces: {counts}."}
+        self.rendering = {"state": "done", "message": f"Wrote {self.output}. Faces: {counts}."}

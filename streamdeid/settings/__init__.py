@@ -117,7 +117,7 @@ def _explain(error: ValidationError) -> str:
     problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
     place = problem["loc"]
     name = ".".join(str(part + 1 if isinstance(part, int) else part) for part in place)
-    reason = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    reason = problem["msg"].removeprefix("Value error, ").removeprefix("Input ").partition(", unable to")[0]
     if problem["type"] == "extra_forbidden":
         if len(place) > 1 and place[-1] in Settings.model_fields:
             return f"{place[-1]!r} stands under [{place[0]}]; move it above the first table"

@@ -7,15 +7,22 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+_DECIMAL = r"(\d+(?:\.\d*)?|\.\d+)"
+
 
 def _seconds(value: Any) -> Any:
     if isinstance(value, datetime.time):  # TOML reads an unquoted 00:01:30 as a time of day
         value = value.isoformat()
     if not isinstance(value, str):
         return value
-    if not re.fullmatch(r"(\d+:){0,2}(\d+\.?\d*|\.\d+)s?", text := value.strip()):
-        raise ValueError("should be seconds, MM:SS or HH:MM:SS, such as 90 or 1:30.5")
-    return sum(float(part) * 60**power for power, part in enumerate(reversed(text.rstrip("s").split(":"))))
+    text = value.strip().lower()
+    if re.fullmatch(rf"(\d+:){{0,2}}{_DECIMAL}s?", text):
+        parts = text.rstrip("s").split(":")
+    elif text and (units := re.fullmatch(rf"(?:{_DECIMAL} ?h ?)?(?:{_DECIMAL} ?m(?:in)? ?)?(?:{_DECIMAL} ?s)?", text)):
+        parts = list(units.groups("0"))
+    else:
+        raise ValueError("should be seconds, MM:SS, HH:MM:SS or with units, such as 90, 1:30.5 or 1m30s")
+    return sum(float(part) * 60**power for power, part in enumerate(reversed(parts)))
 
 
 def _length(value: Any) -> str:

@@ -70,6 +70,14 @@ def test_flags_win_over_a_preset(run):
         ("clip.mp4 --report text.mp4/r.json", "text.mp4"),
         ("clip.mp4 text.mp4 -o out.mp4", "must be a folder"),
         ("clip.mp4 --similarty 0.2", "did you mean --similarity"),
+        ("clip.mp4 --preset dataset", "did you mean --config?"),
+        ("clip.mp4 --steps 3", "set steps in a TOML file"),
+        ("clip.mp4 --zone 0,0,9,9", "set zones in a TOML file"),
+        ("clip.mp4 --verbose", "see `streamdeid run --help`"),
+        ("-i clip.mp4", "without a flag"),
+        ("clip.mp4 out.mp4", "put -o before it"),
+        (". --output=", "the output's name is empty"),
+        ("clip.mp4 --sensitivity high", "sensitivity should be a valid number, not 'high'"),
         ("clip.mp4 --similarity 2", "similarity should be less than or equal to 1"),
         ("clip.mp4 --mode smudge", "mode should be"),
         ("clip.mp4 --codec h265x", "h265x"),
@@ -109,6 +117,17 @@ def test_bad_input_is_one_line_and_changes_nothing(run, tmp_path, line, cause):
     assert (out, err.count("\n")) == ("", 1)
     assert cause in err
     assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize(("words", "cause"), [([], "COMMAND"), (["a.mp4"], "streamdeid run"), (["models"], "verify (")])
+def test_a_missing_command_is_explained(capsys, words, cause):
+    with pytest.raises(SystemExit, match="2"):
+        main(words)
+    assert cause in capsys.readouterr().err
+
+
+def test_the_summary_says_how_to_correct_a_result(run):
+    assert "streamdeid review t.json\n" in run("clip.mp4 --mode solid --end 0.1 --save-tracks t.json")[1]
 
 
 def test_overwrite_replaces_an_output(run):

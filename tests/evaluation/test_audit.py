@@ -128,6 +128,8 @@ def test_bad_input_gets_one_line_and_exit_2(audit, tmp_path):
     for arguments, cause in [
         ((picture, tmp_path / "missing.png"), "no such file"),
         ((picture, text), "text.mp4"),
+        ((save(tmp_path / "a_anonymised.png", masked(0)), picture), "give the original first"),
+        ((tmp_path, save(tmp_path / "release" / "000001.png", masked(0)).parent), "--neutral-names"),
         ((picture, tmp_path), "two files or two folders"),
         ((picture, picture, "--recogniser", "missing.onnx"), "cannot read the recogniser"),
         ((picture, picture, "--start", "soon"), "start"),

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from streamdeid.cli.flags.models import DETECTOR_HELP, MODELS_DIR_HELP, RECOGNISER_HELP
+from streamdeid.cli.flags.models import DETECTOR_HELP, MATCH_COSINE_HELP, MODELS_DIR_HELP, RECOGNISER_HELP
 from streamdeid.cli.flags.parser import Commands, add_command, share
 
 
@@ -26,7 +26,7 @@ def add(commands: Commands) -> None:
 
     add = audit.add_argument_group("checks").add_argument
     add("--recogniser", metavar="NAME", help=RECOGNISER_HELP)
-    add("--match-cosine", type=_cosine, metavar="0..1", help="the recogniser's threshold for one pair (default: 0.363)")
+    add("--match-cosine", type=_cosine, metavar="0..1", help=MATCH_COSINE_HELP)
     add("--coverage-only", action="store_true", help="check untouched faces and metadata, and not identity")
     add("--detector", metavar="NAME", help=DETECTOR_HELP)
     add("--models-dir", metavar="FOLDER", help=MODELS_DIR_HELP)

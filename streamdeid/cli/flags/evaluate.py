@@ -12,7 +12,8 @@ def add(commands: Commands) -> None:
         commands,
         "evaluate FOLDER [-o OUTPUT]",
         "repeat the paper's experiments on a folder of portraits",
-        "Measure ROC curves, the radar and three attacks, beside baselines. The same command resumes.",
+        "Measure how well still portraits are protected: ROC curves, the radar and three attacks, beside baselines. "
+        "The same command resumes.",
     )
     add = evaluate.add_argument
     add("folder", type=Path, metavar="FOLDER", help="portraits, as PERSON/ANY.jpg or SET/PERSON.jpg")

@@ -11,6 +11,8 @@ USAGE_EXIT = 2
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
+        if message.startswith("the following arguments are required"):
+            message += f" (usage: {self.usage})" if self.usage else ""
         self.exit(USAGE_EXIT, f"streamdeid: error: {without_passwords(message)}\n")
 
 

@@ -19,7 +19,7 @@ def add(commands: Commands) -> None:
     add(
         "--config",
         metavar="PRESET|FILE",
-        help="surveillance, live, dataset, paper, or a TOML file, with zones to paint over; flags win over it",
+        help="a preset (surveillance, live, dataset, paper), or a TOML file of settings and zones; flags win over it",
     )
     add("--report", metavar="FILE.json", help="write counts, settings and the time spent in each stage")
     add("--quiet", action="store_true", help="print only warnings and errors")
@@ -28,11 +28,12 @@ def add(commands: Commands) -> None:
     add("--similarity", "--pp", metavar="0..1", help="how much identity remains (default: 0, the most private)")
     add("--mode", metavar="MODE", help="synthesise (default), or mask every face: blur, mosaic or solid")
     add("--region", metavar="NAME", help="face (default), or head: hair, ears and outline too")
+    add("--sensitivity", metavar="0..1", help="higher finds more faces, and masks more that is none (default: 0.5)")
     add("--seed", metavar="N", help="draw the same strangers as another run with this seed")
     add("--no-warm-start", dest="warm_start", action="store_false", help="optimise every frame from scratch (slow)")
 
     add = run.add_argument_group("video").add_argument
-    add("--start", metavar="TIME", help="leave out what comes before, as in 90 or 1:30.5")
+    add("--start", metavar="TIME", help="leave out what comes before: 90, 1:30 or 1m30s from the first frame")
     add("--end", metavar="TIME", help="leave out what comes after, or stop a camera after this long")
     add("--codec", metavar="NAME", help="h264 (default where it fits), hevc, vp9, av1, mjpeg or an FFmpeg encoder")
     add("--quality", metavar="N", help="as x264's CRF: lower is better and larger (default: 18; a camera, 23)")

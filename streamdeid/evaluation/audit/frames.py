@@ -27,8 +27,12 @@ def frame_pairs(original: Source, anonymised: Source, name: str) -> Iterator[Fra
     for index, (before, after) in enumerate(itertools.zip_longest(original.frames(), anonymised.frames())):
         if before is None or after is None:
             shorter = "it" if after is None else "the original"
-            hint = "; if it was trimmed, give the same --start and --end" if after is None else ""
-            raise StreamdeidError(f"{name}: differs from the original in length: {shorter} ends at frame {index}{hint}")
+            hint = (
+                "if it was trimmed, give the same --start and --end"
+                if after is None
+                else "give the original first; --start and --end trim only the original"
+            )
+            raise StreamdeidError(f"{name}: differs in length: {shorter} ends at frame {index}; {hint}")
         yield FramePair(index, after.time_seconds, *same_size(before.rgb(), after.rgb(), name))
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from streamdeid.errors import StreamdeidError
-from streamdeid.evaluation.folders import files_in, has_suffix
 from streamdeid.evaluation.sightings import FaceFinder, Sighting
+from streamdeid.job.folders import files_in, has_suffix
 from streamdeid.media import PICTURE_SUFFIXES, open_source
 
 FEWEST_PEOPLE = 4  # the reversal attack learns on half and tells the other half apart

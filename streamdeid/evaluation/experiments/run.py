@@ -13,6 +13,7 @@ from tqdm import tqdm
 from streamdeid import __version__
 from streamdeid.detection.choose import open_detector
 from streamdeid.errors import StreamdeidError
+from streamdeid.evaluation.counterparts import counterparts
 from streamdeid.evaluation.experiments import plots
 from streamdeid.evaluation.experiments.attacks import Protocol
 from streamdeid.evaluation.experiments.experiment import Experiment, Outputs
@@ -23,9 +24,9 @@ from streamdeid.evaluation.experiments.photos import Photo, list_photos
 from streamdeid.evaluation.experiments.results import Result, result_of, same_person_cosine
 from streamdeid.evaluation.experiments.store import Store, code_digest, digest, weights_digest
 from streamdeid.evaluation.experiments.tables import RESULTS_VERSION, result_row, roc_rows, write_csv
-from streamdeid.evaluation.folders import counterparts, files_in, has_suffix
 from streamdeid.evaluation.recogniser import open_recogniser
 from streamdeid.evaluation.sightings import FaceFinder
+from streamdeid.job.folders import files_in, has_suffix
 from streamdeid.media import PICTURE_SUFFIXES, whole_file
 from streamdeid.runtime.device import cores_shared_between_stages
 from streamdeid.settings import Settings

@@ -9,7 +9,7 @@ from typing import Any
 
 import streamdeid
 from streamdeid.errors import StreamdeidError
-from streamdeid.evaluation.folders import files_in
+from streamdeid.job.folders import files_in
 from streamdeid.media import whole_file
 
 STORE_VERSION = 1

@@ -1,13 +1,14 @@
-"""List the media in a folder, and find the file that a tool made of each."""
+"""Find the file that a tool made of each original."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from streamdeid.job.folders import files_in, has_suffix
 from streamdeid.job.plan import MARK
 
-__all__ = ["counterparts", "files_in", "has_suffix"]
+
+def unmarked(path: Path) -> str:
+    return path.stem.removesuffix(MARK).removesuffix("_anonymized")
 
 
 def counterparts(originals: Iterable[Path], outputs: Iterable[Path]) -> dict[Path, Path | None]:
@@ -15,7 +16,7 @@ def counterparts(originals: Iterable[Path], outputs: Iterable[Path]) -> dict[Pat
     originals, outputs = list(originals), set(outputs)
     by_stem = defaultdict(list)
     for name in outputs.difference(originals):
-        by_stem[name.parent, name.stem.removesuffix(MARK).removesuffix("_anonymized")].append(name)
+        by_stem[name.parent, unmarked(name)].append(name)
     pairs: dict[Path, Path | None] = {}
     for name in originals:
         renamed = by_stem[name.parent, name.stem]
