@@ -14,6 +14,10 @@ from streamdeid.errors import StreamdeidError
 
 FOLDER_VARIABLE = "STREAMDEID_MODELS_DIR"
 
+# Unless it finds this when it is imported, the client first asks the hub for a list of tools, which can take longer
+# than a run waits, and then reports which of them started it.
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
 
 def models_folder(given: str | None = None) -> Path:
     cache = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
@@ -21,8 +25,15 @@ def models_folder(given: str | None = None) -> Path:
     return Path(os.path.expanduser(folder))  # noqa: PTH111 - pathlib's raises for a user who has no home
 
 
+def is_there(path: Path) -> bool:
+    """`Path.is_file` raises in a folder that may not be read, such as another user's home."""
+    return os.path.isfile(path)  # noqa: PTH113
+
+
 def sha256_of(path: Path) -> str:
     try:
+        if not path.is_file():  # a pipe would block
+            raise StreamdeidError(f"{path}: {'not a plain file' if path.exists() else 'no such file'}")
         status = path.stat()
         return _sha256(path.resolve(), status.st_size, status.st_ctime_ns)
     except OSError as error:
@@ -49,7 +60,7 @@ class HubFile:
 
     def find(self, folder: Path) -> Path | None:
         """In the models folder or else in the hub client's own cache, unchecked."""
-        if (path := folder / Path(self.name).name).is_file():
+        if is_there(path := folder / Path(self.name).name):
             return path
         from huggingface_hub import try_to_load_from_cache  # slow to import, and often not needed
 
@@ -63,7 +74,8 @@ class HubFile:
                 raise StreamdeidError(f"{self.name} has not been downloaded, and this run is offline")
             path = Path(self._download(patience_seconds))
         if sha256_of(path) != self.sha256:
-            raise StreamdeidError(f"{path} has the wrong SHA-256; delete it to download it again")
+            # The cache's name is a link, which the client would only make again.
+            raise StreamdeidError(f"{path.resolve()} has the wrong SHA-256; delete it to download it again")
         return path
 
     def download_into(self, folder: Path) -> Path:
@@ -78,8 +90,7 @@ class HubFile:
                     self.repository, self.name, revision=self.revision, token=False, local_dir=staging
                 )
             except Exception as error:
-                cause = getattr(error, "strerror", None) or type(error).__name__
-                raise StreamdeidError(f"could not be downloaded from Hugging Face ({cause})") from error
+                raise StreamdeidError(f"could not be downloaded from Hugging Face ({_cause(error)})") from error
             if sha256_of(Path(got)) != self.sha256:
                 raise StreamdeidError("what Hugging Face sent has the wrong SHA-256, and was not kept")
             return Path(got).replace(folder / Path(self.name).name)
@@ -104,3 +115,14 @@ class HubFile:
             return result.result(patience_seconds)
         except Exception as error:
             raise StreamdeidError(f"{self.name} could not be downloaded from Hugging Face") from error
+
+
+def _cause(error: Exception) -> str:
+    from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
+
+    is_wrapped = isinstance(error, LocalEntryNotFoundError)  # the client's word for most failures
+    if isinstance(answer := error.__cause__ if is_wrapped else error, HfHubHTTPError):
+        return f"HTTP {answer.response.status_code}"
+    if is_wrapped:
+        return "it cannot be reached"
+    return getattr(error, "strerror", None) or type(error).__name__

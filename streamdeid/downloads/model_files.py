@@ -3,11 +3,12 @@
 Sizes and hashes are from upstream and from other users' records.
 """
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from streamdeid.downloads.hub import HubFile, sha256_of
+from streamdeid.downloads.hub import HubFile, is_there, sha256_of
 from streamdeid.errors import StreamdeidError
 
 
@@ -30,8 +31,8 @@ class ModelFile:
         return cls(name, used_by, terms, Path(hub.name).name, hub.address, size_bytes, hub.sha256, hub, also_at)
 
     def find(self, folder: Path) -> Path | None:
-        places = (folder / Path(place).expanduser() for place in (self.file_name, self.also_at) if place)
-        return next(filter(Path.is_file, places), None) or (self.hub.find(folder) if self.hub else None)
+        places = (folder / os.path.expanduser(at) for at in (self.file_name, self.also_at) if at)  # noqa: PTH111
+        return next(filter(is_there, places), None) or (self.hub.find(folder) if self.hub else None)
 
     def checked(self, folder: Path) -> Path:
         """Its path, if its size and hash are right as far as they are known."""

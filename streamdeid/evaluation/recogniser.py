@@ -3,6 +3,7 @@
 import hashlib
 from pathlib import Path
 
+import cv2
 import numpy as np
 import onnxruntime
 
@@ -32,6 +33,8 @@ class Recogniser:
         """The network takes RGB in [-1, 1] or, with `takes_bytes`, in [0, 255]."""
         self.name, self._takes_bytes = name, takes_bytes
         options = onnxruntime.SessionOptions()
+        # Left to itself it takes a thread for each of the machine's cores, in every worker, and pins them there.
+        options.intra_op_num_threads = min(4, cv2.getNumberOfCPUs())
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         options.log_severity_level = 4  # old exports draw a warning for every weight
         try:

@@ -2,7 +2,9 @@
 
 import logging
 import os
+import signal
 import socket
+import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from importlib.util import find_spec
@@ -54,8 +56,12 @@ def share_out(nodes: list[dict[str, float]], settings: Settings) -> tuple[int, d
 def connected(address: str) -> Iterator[Any]:
     """A connection that the caller has made already is used, and left open."""
     is_local = address.strip().lower() == LOCAL
-    # The second keeps a new cluster on loopback, on any system. Whoever can reach Ray can run code in it.
-    environment = {"RAY_USAGE_STATS_ENABLED": "0"} | ({"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"} if is_local else {})
+    environment = {
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # under `uv run` it would upload the current folder, originals and all
+    }
+    if is_local:  # keeps a new cluster on loopback, on any system: whoever can reach Ray can run code in it
+        environment["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
     with mock.patch.dict(os.environ, environment):
         import ray
 
@@ -63,13 +69,25 @@ def connected(address: str) -> Iterator[Any]:
             yield ray
             return
         try:
-            if is_local:
-                _start_local(ray)
-            else:
-                _join(ray, address)
+            with _keeping_sigterm():
+                if is_local:
+                    _start_local(ray)
+                else:
+                    _join(ray, address)
             yield ray
         finally:
             ray.shutdown()
+
+
+@contextmanager
+def _keeping_sigterm() -> Iterator[None]:
+    """`ray.init` puts in a handler of its own, which exits without a word, and never takes it out."""
+    handler = signal.getsignal(signal.SIGTERM)
+    try:
+        yield
+    finally:
+        if handler is not None and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, handler)
 
 
 def _start_local(ray: Any) -> None:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:  # a new worker imports this module first, and must set itself
 
 @contextmanager
 def process_pool(settings: Settings, size: int) -> Iterator["Pool"]:
+    import cv2
     import torch
 
     from streamdeid.release.pool import Pool
@@ -26,7 +27,7 @@ def process_pool(settings: Settings, size: int) -> Iterator["Pool"]:
 
     def launch(settings: Settings, slot: int) -> _Process:
         placed = settings.model_copy(update={"device": f"cuda:{slot % gpus}"}) if gpus else settings
-        return _Process(placed, cores=(os.cpu_count() or 1) // size)
+        return _Process(placed, cores=cv2.getNumberOfCPUs() // size)  # unlike os, it sees a container's limit
 
     with closing(Pool(launch, size, settings)) as pool:
         yield pool

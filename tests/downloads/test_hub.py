@@ -2,11 +2,13 @@
 
 import hashlib
 import os
+import re
 import subprocess
 import sys
 import threading
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 from huggingface_hub import constants
@@ -76,8 +78,11 @@ def test_offline_asks_nobody(hub):
 
 def test_a_file_with_the_wrong_hash_is_never_run(hub):
     hub.content = b"something else"
-    assert "wrong SHA-256" in hub.choose("yunet").stderr
+    named = re.search(r"Error: (\S+) has the wrong SHA-256; delete it", hub.choose("yunet").stderr)[1]
+    Path(named).unlink()
+    hub.requests.clear()
     assert hub.choose("auto").stdout.startswith("Detector: embedded")
+    assert hub.requests == [YUNET_FILE.address.removeprefix("https://huggingface.co")] * 2  # HEAD and GET, no more
 
 
 class TestTheModelsCommand:
@@ -110,7 +115,7 @@ class TestTheModelsCommand:
         assert command("download", "E4E")[0] == command("verify", "e4e")[0] == 0
         assert hub.requests == []
 
-    @pytest.mark.parametrize(("content", "cause"), [(b"other weights", "wrong SHA-256"), (b"", "could not be down")])
+    @pytest.mark.parametrize(("content", "cause"), [(b"other weights", "wrong SHA-256"), (b"", "Face (HTTP 404)")])
     def test_a_failed_download_leaves_nothing(self, command, hub, content, cause):
         hub.content = content
         status, _, error = command("download", "e4e")
@@ -135,6 +140,10 @@ def test_a_file_in_the_models_folder_serves_an_offline_run(tmp_path):
     (path := tmp_path / YUNET_FILE.name).write_bytes(b"copied by hand")
     pinned = replace(YUNET_FILE, sha256=hashlib.sha256(b"copied by hand").hexdigest())
     assert pinned.fetch(offline=True, patience_seconds=0, models_dir=str(tmp_path)) == path
+
+
+def test_a_models_folder_that_cannot_be_searched_holds_nothing(tmp_path):
+    assert [file.find(tmp_path / ("long" * 100)) for file in models.FILES[-2:]] == [None, None]
 
 
 class TestWithTheRealFile:

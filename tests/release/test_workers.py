@@ -1,3 +1,4 @@
+import signal
 import socket
 import subprocess
 import sys
@@ -83,9 +84,11 @@ def test_on_ray_a_worker_killed_mid_file_costs_a_retry(archive, out, long_video,
                 }
         return addresses
 
+    on_terminate = signal.getsignal(signal.SIGTERM)
     with ThreadPoolExecutor(1) as thread:
         killing = thread.submit(kill_one)
         quick(archive, out, ray="local", jobs=1)
+    assert signal.getsignal(signal.SIGTERM) == on_terminate
     assert "long.mp4: its worker died, so it is tried again" in caplog.text
     assert [name for name, row in manifest(out).items() if row["status"] != "done"] == ["empty.mp4"]
     assert len(pictures(out / "long.mp4")) == LONG_FRAMES
