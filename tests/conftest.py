@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 import torch
@@ -33,7 +34,12 @@ def observe(pack, detector):
     return lambda rgb: pack.observe(array_frame(rgb, 0, 0.0), detector.detect(rgb, detector.sure_score)[0], None)
 
 
+@pytest.fixture(scope="session")
+def first_clip(tmp_path_factory):
+    return write_video(tmp_path_factory.mktemp("clip") / "clip.mp4", faces.talking_head(10), audio=["aac"])
+
+
 @pytest.fixture
-def clip(tmp_path):
+def clip(first_clip, tmp_path):
     """A second of a real man talking, with sound."""
-    return write_video(tmp_path / "clip.mp4", faces.talking_head(10), audio=["aac"])
+    return shutil.copyfile(first_clip, tmp_path / "clip.mp4")

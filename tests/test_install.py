@@ -16,12 +16,9 @@ def call(*command, **options):
 
 
 @pytest.mark.install
-@pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_installed_elsewhere_it_runs_with_a_preset(origin, tmp_path, clip):
+def test_installed_from_git_it_runs_with_a_preset(tmp_path, clip):
+    """pip builds the wheel from a clone, so this also finds a file that was never committed."""
     pip, source = [sys.executable, "-m", "pip"], f"git+{CHECKOUT.as_uri()}"
-    if origin == "wheel":
-        call(*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, CHECKOUT)
-        (source,) = tmp_path.glob("*.whl")
     call(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
     python = tmp_path / "venv" / "bin" / "python"
     call(*pip, "--python", python, "install", "--no-deps", source)

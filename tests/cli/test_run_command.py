@@ -3,6 +3,7 @@ import resource
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pytest
 import torch
 
 from streamdeid.cli.main import main
+from streamdeid.media.video_sink import VideoSink
 from tests import faces
 from tests.media.awkward import write_video
 from tests.media.viewing import watch
@@ -149,18 +151,31 @@ def test_help_imports_nothing_heavy():
     assert [name for name in (b"torch", b"numpy", b"cv2", b"pydantic") if name in result.stderr] == []
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupted_run_leaves_nothing(tmp_path, stop):
+def test_ctrl_c_leaves_nothing(run, clip, monkeypatch):
+    write = VideoSink.write
+
+    def write_and_interrupt(sink, frame):
+        write(sink, frame)
+        if frame.index == 2:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            time.sleep(0.5)  # so that the job cannot end first
+
+    monkeypatch.setattr(VideoSink, "write", write_and_interrupt)
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs have it off
+    try:
+        status, _, err = run("clip.mp4 --mode solid --report r.json")
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    assert (status, "interrupted" in err, list(clip.parent.iterdir())) == (130, True, [clip])
+
+
+def test_a_terminated_run_leaves_nothing(tmp_path):
     source = write_video(tmp_path / "long.mp4", faces.talking_head(10) * 30)
     command = [*COMMAND, "run", source, "--no-warm-start", "--report", tmp_path / "r.json"]
-
-    def allow_ctrl_c():  # a shell's background jobs inherit it switched off
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-
-    with subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=allow_ctrl_c) as process:
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
         process.stderr.readline()
         time.sleep(1)
-        process.send_signal(stop)
+        process.terminate()
         assert b"interrupted" in process.communicate(timeout=60)[1]
     assert (process.returncode, list(tmp_path.iterdir())) == (130, [source])
 
@@ -169,7 +184,8 @@ def test_a_full_disk_leaves_nothing(clip):
     def allow_small_files_only():
         resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))
 
-    command = [sys.executable, "-B", *COMMAND[1:], "run", clip, "--quiet", "--report", clip.with_name("r.json")]
+    command = [sys.executable, "-B", *COMMAND[1:], "run", clip, "--report", clip.with_name("r.json")]
+    command += ["--quiet", "--mode", "blur"]
     result = subprocess.run(command, capture_output=True, text=True, preexec_fn=allow_small_files_only)
     assert (result.returncode, list(clip.parent.iterdir())) == (1, [clip])
     assert "clip_anonymised.mp4: cannot write" in result.stderr

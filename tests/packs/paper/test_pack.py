@@ -254,10 +254,10 @@ class TestOnAGpu:
         assert torch.cosine_similarity(moved.cpu().flatten(), step(paper, plain).flatten(), 0) > 0.7
 
     def test_a_render_agrees_with_the_cpus(self, paper, open_stand_in, see):
-        def rendered(pack):
+        def pasted(pack):
             seen = see(pack, faces.portrait())
             patch = rendered(pack, seen, pack.start([seen], np.random.default_rng(1)))
             (frame := array_frame(faces.portrait(), 0, 0.0)).paste(patch.left, patch.top, patch.rgb, patch.alpha)
             return frame.read(*faces.PORTRAIT_FACE).astype(float)
 
-        assert np.abs(rendered(open_stand_in("cuda")) - rendered(paper)).mean() < 3
+        assert np.abs(pasted(open_stand_in("cuda")) - pasted(paper)).mean() < 3
