@@ -1,12 +1,12 @@
 """Stages that note a file's tracks in one pass, and play them back in the next."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from streamdeid.corrections.track_file import KEPT, REPLACED, Box, Row, Track, TrackFile
 from streamdeid.errors import StreamdeidError
-from streamdeid.job.records import Face, TrackedFrame
+from streamdeid.job.records import Face, SafeFrame, TrackedFrame
 from streamdeid.media import Frame
 from streamdeid.packs.pack import MaskReason
 from streamdeid.runtime.stage import Stage
@@ -92,22 +92,35 @@ class Replay(Stage[Frame, TrackedFrame]):
         return StreamdeidError(f"{self._file.input}: its frames are not those that the tracks were made from")
 
 
-class NoteOutcomes(Stage[TrackedFrame, TrackedFrame]):
-    """Goes before the blend stage."""
-
-    name = "outcomes"
+class Outcomes:
+    """What became of each face."""
 
     def __init__(self, *, synthesising: bool) -> None:
         self._synthesising = synthesising
-        self._outcomes: dict[int, dict[int, str]] = defaultdict(dict)
+        self._by_track: dict[int, dict[int, str]] = defaultdict(dict)
 
-    def __call__(self, records: Iterable[TrackedFrame]) -> Iterator[TrackedFrame]:
-        for record in records:
-            for face in record.faces:
-                reason = face.mask_reason if self._synthesising else MaskReason.REQUESTED
-                self._outcomes[face.track][record.frame.index] = reason.value if face.latent is None else REPLACED
-            yield record
+    def note(self, blended: TrackedFrame) -> None:
+        for face in blended.faces:
+            reason = face.mask_reason if self._synthesising else MaskReason.REQUESTED
+            self._by_track[face.track][blended.frame.index] = REPLACED if face.patch else reason.value
 
     def write_into(self, file: TrackFile) -> None:
         for track in file.tracks:
-            track.faces = [row._replace(outcome=self._outcomes[track.id].get(row.frame, KEPT)) for row in track.faces]
+            track.faces = [row._replace(outcome=self._by_track[track.id].get(row.frame, KEPT)) for row in track.faces]
+
+
+class NoteOutcomes(Stage[TrackedFrame, SafeFrame]):
+    """Wraps the blend stage, since only after its render is it known whether a face was replaced."""
+
+    def __init__(self, blend: Stage[TrackedFrame, SafeFrame], outcomes: Outcomes) -> None:
+        self.name, self._blend, self._outcomes = blend.name, blend, outcomes
+        self._in_blend: deque[TrackedFrame] = deque()
+
+    def __call__(self, records: Iterable[TrackedFrame]) -> Iterator[SafeFrame]:
+        for safe in self._blend(map(self._hand_over, records)):
+            self._outcomes.note(self._in_blend.popleft())
+            yield safe
+
+    def _hand_over(self, record: TrackedFrame) -> TrackedFrame:
+        self._in_blend.append(record)
+        return record

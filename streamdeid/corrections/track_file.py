@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from streamdeid.detection.detector import Detection
 from streamdeid.errors import StreamdeidError
 from streamdeid.media import whole_file
+from streamdeid.settings import Settings
 from streamdeid.settings.fields import Count, Keyword, PositiveCount
 
 TRACKS_VERSION = 1
@@ -90,6 +91,14 @@ class TrackFile(_Part):
     findings: list[Finding] = []
     tracks: list[Track]
     times_seconds: list[float] = Field(min_length=1)  # of every frame
+
+    @field_validator("settings")
+    @classmethod
+    def _as_a_run_reads_them(cls, values: dict[str, Any]) -> dict[str, Any]:
+        try:
+            return Settings(**values).model_dump(mode="json", exclude_unset=True)
+        except StreamdeidError as error:
+            raise ValueError(error) from None
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -8,7 +8,7 @@ import torch
 
 from streamdeid.detection.choose import check_detector_file
 from streamdeid.errors import StreamdeidError
-from streamdeid.packs.compact.pack import CompactPack
+from streamdeid.packs.compact.pack import WEIGHTS, CompactPack
 from streamdeid.packs.pack import AnyPack
 from streamdeid.packs.paper.files import PaperFiles, own_files, public_files
 from streamdeid.packs.paper.pack import PaperPack
@@ -57,6 +57,15 @@ def pack_source(settings: Settings) -> PaperFiles | Path:
         case "compact":
             return path.parent
     raise StreamdeidError(f"{path}: kind should be compact or paper, not {manifest['kind']!r}")
+
+
+def pack_files(settings: Settings) -> dict[str, Path]:
+    """By name, every file that the pack's faces depend on."""
+    source = WEIGHTS if settings.pack == "compact" else pack_source(settings)
+    if isinstance(source, PaperFiles):
+        return source.paths
+    names = sorted(path.relative_to(source) for path in source.rglob("*") if path.is_file())
+    return {name.as_posix(): source / name for name in names if not any(part.startswith(".") for part in name.parts)}
 
 
 def _read_manifest(path: Path) -> dict[str, Any]:

@@ -79,10 +79,13 @@ class Pseudonyms:
         try:
             person = json.loads(line)
             seed, embedding = abs(int(person["seed"])), np.array(person["embedding"], np.float32)
+            # One NaN would keep everybody from matching again.
+            if not np.isfinite(embedding).all() or (count and embedding.shape != self._embeddings.shape[1:]):
+                raise ValueError
             if count == len(self._embeddings):
                 self._embeddings = np.resize(self._embeddings, (2 * count + 1, len(embedding)))
             self._embeddings[count] = embedding
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, OverflowError):
             raise StreamdeidError(f"{self._path}: person {count + 1}'s line is damaged; restore or delete it") from None
         self._seeds.append(seed)
 

@@ -8,7 +8,7 @@ import itertools
 import logging
 import random
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -17,11 +17,12 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from streamdeid.corrections.track_file import edits_in
+from streamdeid.downloads.hub import sha256_of
 from streamdeid.errors import StreamdeidError
 from streamdeid.job.folders import JOURNAL_NAME
 from streamdeid.job.plan import check_targets, make_folder
 from streamdeid.media import whole_file
-from streamdeid.release.hashes import sha256_of, stamp_of
+from streamdeid.release.hashes import stamp_of
 from streamdeid.release.journal import Entry, Journal
 from streamdeid.release.manifest import MANIFEST_NAMES, write_key, write_manifest
 from streamdeid.release.orders import Order, Outcome
@@ -92,12 +93,8 @@ class Archive:
         named = [(order.task.output.relative_to(self._folder).as_posix(), order) for order in orders]
         if not self._settings.neutral_names:
             return named
-        outputs = {name: entry.output for name, entry in self._journal.entries.items()}
-        taken = {output.partition(".")[0] for output in outputs.values()}
-        free = (number for number in map("{:06}".format, itertools.count(1)) if number not in taken)
-        random.SystemRandom().shuffle(named)  # the order of the names would tell much of them
-        for name, order in named:
-            outputs[name] = outputs.get(name) or next(free) + order.task.output.suffix.lower()
+        given = {name: entry.output for name, entry in self._journal.entries.items()}
+        outputs = given | _new_numbers([name for name, _ in named if name not in given], given.values())
         named.sort(key=lambda pair: outputs[pair[0]])
         return [(name, replace(o, task=replace(o.task, output=self._folder / outputs[name]))) for name, o in named]
 
@@ -176,6 +173,13 @@ class Archive:
             log.warning(
                 "%s%s in the output folder, but not from these inputs: check before publishing", others[0], count
             )
+
+
+def _new_numbers(names: list[str], taken: Iterable[str]) -> dict[str, str]:
+    """A neutral name for each, in random order, since the order of the names would tell much of them."""
+    used = {output.partition(".")[0] for output in taken}
+    free = (number for number in map("{:06}".format, itertools.count(1)) if number not in used)
+    return {name: next(free) + Path(name).suffix.lower() for name in random.SystemRandom().sample(names, len(names))}
 
 
 def move(source: Path, target: Path) -> None:

@@ -4,11 +4,9 @@ from pathlib import Path
 
 from streamdeid.detection.embedded import EMBEDDED_FILE, VERIFIER_FILE
 from streamdeid.detection.yunet import YUNET_FILE
-from streamdeid.downloads import hub
+from streamdeid.downloads.hub import sha256_of
 from streamdeid.downloads.model_files import SCRFD_FILE
-from streamdeid.errors import StreamdeidError
-from streamdeid.job.folders import files_in
-from streamdeid.packs.choose import pack_source
+from streamdeid.packs.choose import pack_files
 from streamdeid.packs.compact.pack import WEIGHTS
 from streamdeid.settings import Settings
 
@@ -17,12 +15,6 @@ _PINNED_DETECTORS = {
     "yunet": {YUNET_FILE.name: YUNET_FILE.sha256},
     "scrfd": {SCRFD_FILE.file_name: str(SCRFD_FILE.sha256)},
 }
-
-
-def sha256_of(path: Path) -> str:
-    if not path.is_file():  # a pipe would block
-        raise StreamdeidError(f"{path}: {'not a plain file' if path.exists() else 'no such file'}")
-    return hub.sha256_of(path)
 
 
 def stamp_of(path: Path) -> list[int]:
@@ -36,15 +28,7 @@ def model_hashes(settings: Settings, detector: str) -> dict[str, str]:
     embedded = [*sorted(WEIGHTS.glob(f"{EMBEDDED_FILE.stem}*")), VERIFIER_FILE]
     files = embedded if detector == "embedded" else [Path(settings.detector)]
     hashes = _PINNED_DETECTORS.get(detector) or {path.name: sha256_of(path) for path in files}
-    pack = _pack_files(settings) if settings.mode == "synthesise" else {}
+    pack = pack_files(settings) if settings.mode == "synthesise" else {}
     return {f"detector/{name}": value for name, value in hashes.items()} | {
         f"pack/{name}": sha256_of(path) for name, path in pack.items()
     }
-
-
-def _pack_files(settings: Settings) -> dict[str, Path]:
-    source = WEIGHTS if settings.pack == "compact" else pack_source(settings)
-    if not isinstance(source, Path):
-        return source.paths
-    shown = (name for name in files_in(source) if not any(part.startswith(".") for part in name.parts))
-    return {name.as_posix(): source / name for name in shown if (source / name).is_file()}

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from streamdeid import __version__
-from streamdeid.release.hashes import sha256_of
+from streamdeid.downloads.hub import sha256_of
 from streamdeid.settings import Settings
 from streamdeid.settings.live import LiveSettings
 
@@ -38,17 +38,6 @@ def rendering_settings(settings: Settings) -> dict[str, Any]:
         if path:
             values[key] = str(Path(path).expanduser().absolute())
     return values
-
-
-def cover_lost(saved: dict[str, Any], settings: Settings, *, has_audio: bool) -> list[str]:
-    """What hid something under a track file's settings, and is missing from these."""
-    zones = settings.model_dump(mode="json")["zones"]
-    is_lost = {
-        "zones": any(zone not in zones for zone in saved.get("zones", ())),
-        "--region head": saved.get("region") == "head" and settings.region != "head",
-        "--no-audio": saved.get("audio") is False and has_audio,
-    }
-    return [name for name, lost in is_lost.items() if lost]
 
 
 def make_recipe(settings: Settings, models: dict[str, str]) -> tuple[str, dict[str, Any]]:

@@ -6,9 +6,9 @@ from typing import Any, Self
 
 import streamdeid
 from streamdeid.corrections.track_file import TrackFile
+from streamdeid.downloads.hub import sha256_of
 from streamdeid.errors import StreamdeidError
 from streamdeid.job.plan import check_targets
-from streamdeid.release.hashes import sha256_of
 from streamdeid.release.recipe import shaping
 from streamdeid.review.doubts import doubtful_moments
 from streamdeid.review.frames import FrameReader

@@ -13,6 +13,8 @@ from streamdeid.errors import StreamdeidError
 from streamdeid.evaluation.experiments import judges, plots, run
 from streamdeid.evaluation.experiments.photos import list_photos, subject
 from streamdeid.evaluation.sightings import FaceFinder
+from streamdeid.packs.compact.pack import WEIGHTS
+from streamdeid.settings import Settings
 from tests import faces
 from tests.evaluation.stand_in import write_recogniser
 
@@ -93,9 +95,22 @@ def test_it_does_not_resume_after_a_change(copy, recogniser_file, capsys, monkey
     elif changed == "recogniser":
         recogniser_file = write_recogniser(copy / recogniser_file.name, gain=2.0)
     else:
-        monkeypatch.setattr(run, "weights_digest", lambda: "those of a later training")
+        monkeypatch.setattr(run, "weights_digest", lambda _: "those of a later training")
     assert evaluate(copy, recogniser_file) == 1
     assert f"these have changed: {changed};" in capsys.readouterr().err
+
+
+def test_a_pack_of_ones_own_counts_among_the_weights(tmp_path):
+    settings = Settings(pack=shutil.copytree(WEIGHTS, tmp_path / "mine"))
+    before = run.weights_digest(settings)
+    (tmp_path / "mine" / "generator.npz").write_text("trained further")
+    assert run.weights_digest(settings) != before
+
+
+def test_the_recogniser_may_come_from_the_config(finished, tmp_path, capsys):
+    (config := tmp_path / "my.toml").write_text('recogniser = "mine.onnx"')
+    assert main(["evaluate", str(finished / "photos"), "-o", str(tmp_path / "out"), "--config", str(config)]) == 1
+    assert "mine.onnx" in capsys.readouterr().err
 
 
 def test_overwrite_starts_again_and_removes_only_its_own_files(copy, recogniser_file, monkeypatch):

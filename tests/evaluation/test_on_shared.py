@@ -5,6 +5,8 @@ import shutil
 import pytest
 
 from streamdeid.cli.main import main
+from streamdeid.evaluation.experiments import plots, run
+from streamdeid.evaluation.experiments.methods import OURS, Method
 from streamdeid.evaluation.experiments.run import EvaluateOptions, evaluate
 from streamdeid.media import open_source
 from streamdeid.settings import Settings
@@ -40,13 +42,15 @@ def test_shelves_and_a_skull_on_a_shirt_are_not_faces(audit, tmp_path, clip, sta
     assert len({finding["track"] for finding in result.findings}) == faces
 
 
-def test_evaluate_agrees_with_the_outside_scorer(tmp_path, few_resamples):
+def test_evaluate_agrees_with_the_outside_scorer(tmp_path, few_resamples, monkeypatch):
+    monkeypatch.setattr(run, "built_in_methods", lambda _: [Method(OURS, 0)])  # the scorer sees no baseline or plot
+    monkeypatch.setattr(plots, "_save", lambda *_: None)
     for name in ("neutral", "smiling"):
         (tmp_path / "in" / name).mkdir(parents=True)
         for path in sorted((SHARED / "data" / "portraits" / name).iterdir())[:6]:
             shutil.copyfile(path, tmp_path / "in" / name / path.name)
-    options = EvaluateOptions(tmp_path / "out", str(JUDGE), levels=[0])
-    row = evaluate(tmp_path / "in", options, Settings(detector="embedded"))["results"][1]
+    options = EvaluateOptions(tmp_path / "out", levels=[0])
+    row = evaluate(tmp_path / "in", options, Settings(detector="embedded", recogniser=str(JUDGE)))["results"][1]
     outside = score("portraits", tmp_path / "in", tmp_path / "out" / "pictures" / "similarity-0")
     for attack in ("naive", "parrot"):  # the two align the faces differently, and six people are few
         assert row[f"{attack}_auc"] == pytest.approx(outside[attack]["auc"], abs=0.15)

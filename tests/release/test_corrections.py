@@ -7,6 +7,7 @@ from streamdeid import StreamdeidError
 from streamdeid.cli.main import main
 from streamdeid.corrections.track_file import TrackFile
 from streamdeid.job.stages import DetectAndTrack
+from streamdeid.packs.compact.pack import CompactPack
 from tests import faces
 from tests.media.awkward import write_video
 from tests.release.material import (
@@ -52,6 +53,12 @@ def test_unedited_tracks_give_the_same_result_without_the_detector(tmp_path, mon
     assert np.array_equal(pictures(tmp_path / "a.mp4"), pictures(tmp_path / "b.mp4"))
     content = json.loads((tmp_path / "t.json").read_text())
     assert (content["version"], [row[-1] for row in content["tracks"][0]["faces"]]) == (1, ["replaced"] * 3)
+
+
+def test_a_face_whose_render_failed_is_not_noted_as_replaced(tmp_path, monkeypatch):
+    monkeypatch.setattr(CompactPack, "render_many", lambda *_: 1 / 0)
+    quick(save(tmp_path / "in.png", people(LEFT)), save_tracks=tmp_path / "t.json", mode="synthesise")
+    assert [row.outcome for track in TrackFile.read(tmp_path / "t.json").tracks for row in track.faces] == ["failed"]
 
 
 def test_rendering_without_the_cover_of_the_first_run_warns(saved, tracks, tmp_path):
@@ -105,6 +112,8 @@ def with_box(**changes):
         (lambda content: content["tracks"][0]["faces"].reverse(), "must rise"),
         (lambda content: content.update(input_sha256="0"), "not the tracks of"),
         (lambda content: content["settings"].update(start=2.0), "made with --start 2.0"),
+        (lambda content: content["settings"].update(start="0:02"), "made with --start 2.0"),
+        (lambda content: content["settings"].update(zones=[{"x": 0}]), "settings: zones.1.y is missing"),
         (with_box(last_frame=5), "box 1: there is no frame 5"),
         (with_box(last_frame=0), "comes before its first"),
         (with_box(box_px=[140, 10, 30, 20]), "covers nothing"),

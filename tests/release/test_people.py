@@ -132,7 +132,13 @@ def test_a_wrong_pseudonyms_file_is_named_and_left_alone(tmp_path, recogniser):
     Pseudonyms(path, network, MATCH)
     with pytest.raises(StreamdeidError, match="another recogniser"):
         Pseudonyms(path, open_recogniser(str(write_recogniser(tmp_path / "b.onnx", gain=2)), offline=True), MATCH)
-    for content, cause in [(path.read_text() + '{"seed": 1, "emb', "person 1's line"), ("a,b", "not a pseudonyms")]:
+    first = path.read_text() + '{"seed": 1, "embedding": [0.6, 0.8]}\n'
+    for content, cause in [
+        (first + '{"seed": 2, "emb', "person 2's line"),
+        (first + '{"seed": 2, "embedding": [null, 1]}', "person 2's line"),
+        (first + '{"seed": 2, "embedding": [1]}', "person 2's line"),
+        ("a,b", "not a pseudonyms"),
+    ]:
         path.write_text(content)
         with pytest.raises(StreamdeidError, match=cause):
             Pseudonyms(path, network, MATCH)

@@ -1,6 +1,5 @@
 """The flags of `streamdeid audit`."""
 
-import argparse
 from pathlib import Path
 
 from streamdeid.cli.flags.models import DETECTOR_HELP, MATCH_COSINE_HELP, MODELS_DIR_HELP, RECOGNISER_HELP
@@ -26,16 +25,10 @@ def add(commands: Commands) -> None:
 
     add = audit.add_argument_group("checks").add_argument
     add("--recogniser", metavar="NAME", help=RECOGNISER_HELP)
-    add("--match-cosine", type=_cosine, metavar="0..1", help=MATCH_COSINE_HELP)
+    add("--match-cosine", type=share, metavar="0..1", help=MATCH_COSINE_HELP)
     add("--coverage-only", action="store_true", help="check untouched faces and metadata, and not identity")
     add("--detector", metavar="NAME", help=DETECTOR_HELP)
     add("--models-dir", metavar="FOLDER", help=MODELS_DIR_HELP)
     add("--start", metavar="TIME", help="where in the original a trimmed output starts")
     add("--end", metavar="TIME", help="where in the original it ends")
     add("--offline", action="store_true", help="never use the network")
-
-
-def _cosine(text: str) -> float:
-    if not 0 < (value := share(text)) < 1:
-        raise argparse.ArgumentTypeError(f"should be above 0 and below 1, not {text!r}")
-    return value

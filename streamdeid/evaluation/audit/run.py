@@ -23,9 +23,6 @@ from streamdeid.settings import Settings
 
 @dataclass(frozen=True)
 class AuditOptions:
-    recogniser: str = "sface"
-    match_cosine: float = MATCH_COSINE
-    coverage_only: bool = False
     report: Path | None = None
     html: Path | None = None
     show_faces: bool = False
@@ -34,23 +31,24 @@ class AuditOptions:
 def audit(
     original: Path, anonymised: Path, options: AuditOptions, settings: Settings, *, progress: bool = False
 ) -> dict[str, Any]:
-    """Gives the report. The settings it reads: `detector`, `models_dir`, `offline`, `overwrite`, `start` and `end`."""
+    """Gives the report. Of the settings it reads only those that the command has flags for."""
     pairs, skipped = pair_files(original, anonymised)
     targets = [path for path in (options.report, options.html) if path]
     check_targets(targets, [path for pair in pairs for path in pair if path], overwrite=settings.overwrite)
     for target in targets:  # before the work, which can take hours
         make_folder(target.parent)
-    recogniser, identity_not_checked = _recogniser(options, settings)
+    recogniser, identity_not_checked = _recogniser(settings)
+    match_cosine = settings.match_cosine or MATCH_COSINE
     finder = FaceFinder(open_detector(settings.detector, offline=settings.offline, models_dir=settings.models_dir))
-    scanner = Scanner(finder, recogniser, options.match_cosine, snapshots=options.html is not None)
+    scanner = Scanner(finder, recogniser, match_cosine, snapshots=options.html is not None)
     with cores_shared_between_stages():
         bar = tqdm(pairs, unit="file", leave=False, disable=not progress or len(pairs) == 1)
         scans = [_scan(scanner, pair, settings, progress) for pair in bar]
     setup = {
         "detector": finder.detector.name,
         "recogniser": recogniser and recogniser.name,
-        "match_cosine": options.match_cosine,
-        "coverage_only": options.coverage_only,
+        "match_cosine": match_cosine,
+        "coverage_only": settings.coverage_only,
         "identity_not_checked": identity_not_checked,
     }
     report = build_report(scans, setup, skipped)
@@ -61,11 +59,11 @@ def audit(
     return report
 
 
-def _recogniser(options: AuditOptions, settings: Settings) -> tuple[Recogniser | None, str | None]:
-    if options.coverage_only:
+def _recogniser(settings: Settings) -> tuple[Recogniser | None, str | None]:
+    if settings.coverage_only:
         return None, "--coverage-only was given"
     try:
-        return open_recogniser(options.recogniser, offline=settings.offline, models_dir=settings.models_dir), None
+        return open_recogniser(settings.recogniser, offline=settings.offline, models_dir=settings.models_dir), None
     except NoRecogniserError as error:
         return None, str(error)
 

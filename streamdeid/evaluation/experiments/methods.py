@@ -37,8 +37,7 @@ def built_in_methods(levels: Sequence[float]) -> list[Method]:
 def as_run_would(method: Method, settings: Settings) -> Change:
     """The product's own stages, with the strangers that `streamdeid run FOLDER` draws for the same seed."""
     choice = {"mode": "synthesise", "similarity": method.similarity} if method.name == OURS else {"mode": method.name}
-    # Offline, because the detector has been fetched by now if it can be, and must not change half-way.
-    settings = settings.model_copy(update=choice | {"offline": True})
+    settings = settings.model_copy(update=choice)
     with _unannounced():
         models = Models(settings)
 

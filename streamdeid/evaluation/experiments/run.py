@@ -40,7 +40,6 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class EvaluateOptions:
     output: Path
-    recogniser: str = "sface"
     levels: Sequence[float] = tuple(step / 10 for step in range(11))
     layout: str = "auto"
     compare: Sequence[tuple[str, Path]] = ()  # other tools: a name and a folder
@@ -51,10 +50,12 @@ def evaluate(folder: Path, options: EvaluateOptions, settings: Settings, *, prog
     photos, layout = list_photos(folder, options.layout)
     _check_output(options.output, [folder, *(path for _, path in options.compare)])
     outside = _other_tools(options.compare, photos)
-    recogniser = open_recogniser(options.recogniser, offline=settings.offline, models_dir=settings.models_dir)
+    recogniser = open_recogniser(settings.recogniser, offline=settings.offline, models_dir=settings.models_dir)
     finder = FaceFinder(open_detector(settings.detector, offline=settings.offline, models_dir=settings.models_dir))
     measurer = Measurer(finder, recogniser, open_gender_judge())
     settings = settings.model_copy(update={"seed": settings.seed or 0})  # a resumed run must draw the same strangers
+    if settings.detector.strip().lower() == "auto":  # which must not come out two ways in one run
+        settings = settings.model_copy(update={"detector": finder.detector.name})
     setup = _setup(folder, photos, layout, measurer, settings)
     store = Store(options.output, setup, overwrite=settings.overwrite)
     with cores_shared_between_stages():
@@ -67,7 +68,7 @@ def evaluate(folder: Path, options: EvaluateOptions, settings: Settings, *, prog
         methods, results = [Method(UNPROTECTED), *built_in_methods(options.levels), *outside], []
         for method in tqdm(methods, unit="method", leave=False, disable=not progress):
             results.append(result_of(method, protocol, real, measured.get(method) or experiment.run(method, settings)))
-    if weights_digest() != setup["weights"]:  # each level loads them anew
+    if weights_digest(settings) != setup["weights"]:  # each level loads them anew
         raise StreamdeidError("the weights changed during the run; use --overwrite to start again")
     content: dict[str, Any] = {
         "version": RESULTS_VERSION,
@@ -116,7 +117,7 @@ def _setup(folder: Path, photos: list[Photo], layout: str, measurer: Measurer, s
         "photos": digest(folder, (photo.name for photo in photos)),
         "layout": layout,
         "code": code_digest(),
-        "weights": weights_digest(),
+        "weights": weights_digest(settings),
         "detector": detector,
         "recogniser": measurer.recogniser.sha256,
         "gender_judge": measurer.gender_judge.name,

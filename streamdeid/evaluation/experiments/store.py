@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import streamdeid
+from streamdeid.downloads.hub import sha256_of
 from streamdeid.errors import StreamdeidError
-from streamdeid.job.folders import files_in
 from streamdeid.media import whole_file
+from streamdeid.packs.choose import pack_files
+from streamdeid.settings import Settings
 
 STORE_VERSION = 1
 _PACKAGE = Path(streamdeid.__file__).parent
@@ -25,8 +27,10 @@ def digest(folder: Path, names: Iterable[Path]) -> str:
     return whole.hexdigest()
 
 
-def weights_digest() -> str:
-    return digest(_PACKAGE / "weights", files_in(_PACKAGE / "weights"))
+def weights_digest(settings: Settings) -> str:
+    """The packaged weights find and judge the faces, whichever pack makes them."""
+    files = [*pack_files(Settings()).values(), *pack_files(settings).values()]
+    return hashlib.sha256("".join(map(sha256_of, files)).encode()).hexdigest()
 
 
 def code_digest() -> str:
