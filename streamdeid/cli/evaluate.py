@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from streamdeid.cli.terminal import printable, settings_from
-from streamdeid.errors import StreamdeidError
+from streamdeid.errors import missing_extra
 
 _COLUMNS = {
     "naive AUC": "naive_auc",
@@ -22,7 +22,7 @@ _COLUMNS = {
 
 def command(options: argparse.Namespace) -> int:
     if not (find_spec("matplotlib") and find_spec("sklearn")):
-        raise StreamdeidError("evaluate needs matplotlib and scikit-learn: pip install the 'evaluate' extra")
+        raise missing_extra("this command", "evaluate")
     from streamdeid.evaluation.experiments.run import EvaluateOptions, evaluate
 
     given = {field.name: getattr(options, field.name) for field in fields(EvaluateOptions) if field.name in options}

@@ -13,7 +13,7 @@ from typing import Any
 from unittest import mock
 from urllib.parse import urlsplit
 
-from streamdeid.errors import StreamdeidError
+from streamdeid.errors import StreamdeidError, missing_extra
 from streamdeid.release.host import CORES_PER_WORKER, Host
 from streamdeid.release.orders import Order
 from streamdeid.release.pool import Pool
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 @contextmanager
 def ray_pool(settings: Settings, address: str) -> Iterator[Pool]:
     if not find_spec("ray"):
-        raise StreamdeidError('--ray needs Ray: in the checkout, run pip install ".[ray]"')
+        raise missing_extra("--ray", "ray")
     with connected(address) as ray:
         size, share = share_out([node["Resources"] for node in ray.nodes() if node["Alive"]], settings)
         log.info("Ray: up to %d workers, each with %g cores and %g GPUs", size, share["num_cpus"], share["num_gpus"])

@@ -110,13 +110,21 @@ def _write_loose_files(
 
         def take(outcome: Outcome) -> dict[str, Any]:
             if outcome.file["error"] and not plan.is_batch:
-                raise StreamdeidError(outcome.file["error"])
+                raise StreamdeidError(outcome.file["error"] + _way_forward(outcome))
             if outcome.staged and not outcome.file["error"]:
                 move(outcome.staged, outcome.order.task.output)
             return outcome.file
 
         orders = [replace(order, staging=stagings[order.task.output.parent]) for order in orders]
         return setup, _work(crew, orders, take, 0, progress and plan.is_batch)
+
+
+def _way_forward(outcome: Outcome) -> str:
+    if outcome.file["status"] != "held":
+        return ""
+    tracks = outcome.order.save_tracks or outcome.order.tracks
+    how = f"`streamdeid review {tracks}`" if tracks else "--save-tracks FILE.json and then `streamdeid review`"
+    return f"; no output was written. Correct it with {how}"
 
 
 def _work(

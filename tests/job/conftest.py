@@ -1,8 +1,20 @@
+from functools import cache
+
 import pytest
 
 from streamdeid import Settings, anonymise
+from streamdeid.job import models
 from tests.media.awkward import write_video
 from tests.media.viewing import watch
+
+
+@pytest.fixture(scope="module")
+def models_loaded_once():
+    """As for the files of one folder. Loading them is a third of a short job."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("open_detector", "open_pack"):
+            patch.setattr(models, name, cache(getattr(models, name)))
+        yield
 
 
 @pytest.fixture

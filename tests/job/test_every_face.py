@@ -6,6 +6,8 @@ from streamdeid.compositing.masks import SOLID_RGB
 from tests import faces
 from tests.faces import add_face, backdrop, is_untouched, scene
 
+pytestmark = pytest.mark.usefixtures("models_loaded_once")
+
 
 def behind_hand():
     picture, box = scene()

@@ -10,6 +10,7 @@ from tests import faces
 from tests.media.awkward import PICTURE_CASES, SECRET, VIDEO_CASES, write_video
 from tests.media.viewing import difference
 
+pytestmark = pytest.mark.usefixtures("models_loaded_once")
 SETTINGS = Settings(detector="embedded", seed=0)
 
 
