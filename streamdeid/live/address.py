@@ -16,6 +16,7 @@ _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _ADDRESS = re.compile(r"[a-z][a-z\d+]*://|(rtsps?|https?)[:/]/|[^/\\:]+:[^/\\]*@[\w.-]+[:/]|\$\{\w+\}$", re.IGNORECASE)
 _DEVICE = re.compile(r"[0-9]{1,3}|/dev/(video\d+|v4l/.+)")
 _HOST = re.compile(r"([\w.-]+|\[[\da-fA-F:]+\])(?::([0-9]{1,5}))?")
+_LONGEST_RTSP_LOGIN = 127  # FFmpeg cuts off the rest, and the right password would be called wrong
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,11 @@ def parse_address(text: str, role: str) -> Address:
     path = mark + query + slash + path
     if not path.isprintable():
         raise StreamdeidError(f"{role} holds a line break or another control character")
-    url = f"{scheme}://{_expand(login, escape=True)}{at}{host}{_expand(path).replace(' ', '%20')}"
+    login = _expand(login, escape=True)
+    if _DEMUXERS[scheme] == "rtsp" and len(login) > _LONGEST_RTSP_LOGIN:
+        limit = f"{_LONGEST_RTSP_LOGIN} characters, of which a symbol takes three"
+        raise StreamdeidError(f"{role} has a user name and password over the limit of {limit}")
+    url = f"{scheme}://{login}{at}{host}{_expand(path).replace(' ', '%20')}"
     # Some cameras take the password in the path or the query, as in /user=admin&password=secret.
     return Address(url, _DEMUXERS[scheme], host + ("" if is_secret else re.split("[?=&;#]", path)[0]))
 

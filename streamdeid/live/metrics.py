@@ -2,7 +2,8 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from wsgiref.simple_server import WSGIRequestHandler
 
 from prometheus_client import CollectorRegistry, ProcessCollector, start_http_server
 from prometheus_client.core import CounterMetricFamily as Counter
@@ -71,9 +72,22 @@ class _Cameras(Collector):
         yield delays
 
 
+class _Scrape(WSGIRequestHandler):
+    """The library's own keeps a thread for ever for a silent scraper, and prints a traceback if one hangs up."""
+
+    timeout = 30.0
+
+    def handle(self) -> None:
+        with suppress(OSError):
+            super().handle()
+
+    def log_message(self, *_: object) -> None:
+        pass
+
+
 @contextmanager
 def serving_metrics(address: str, cameras: list[Camera]) -> Iterator[None]:
-    registry = CollectorRegistry()
+    registry = CollectorRegistry(auto_describe=True)  # or a scrape that asks for some names gets none
     registry.register(_Cameras(cameras))
     ProcessCollector(registry=registry)
     host, _, port = address.rpartition(":")
@@ -81,6 +95,7 @@ def serving_metrics(address: str, cameras: list[Camera]) -> Iterator[None]:
         server, _ = start_http_server(int(port), host.strip("[]"), registry)
     except OSError as error:
         raise StreamdeidError(f"cannot serve metrics on {address}: {error.strerror}") from None
+    server.RequestHandlerClass = _Scrape
     with server:
         try:
             yield

@@ -1,5 +1,6 @@
 """Stay connected to a camera, and take its packets off the network as they come."""
 
+import errno
 import threading
 import time
 
@@ -58,6 +59,10 @@ class Receiver:
         except av.InvalidDataError:
             wanted = "Motion JPEG" if address.format == "mpjpeg" else "video"
             raise StreamdeidError(f"it does not answer, or not with {wanted}") from None
+        except av.FFmpegError as error:
+            if error.errno == errno.EPROTONOSUPPORT:
+                raise StreamdeidError(f"it does not offer {settings.transport}; change the transport") from None
+            raise
 
     def _read(self, container: InputContainer) -> None:
         decoder = Decoder(container, self._plan, self._inbox, self._counts, self.status)

@@ -32,7 +32,7 @@ def _with_unit(value: Any) -> Any:
 
 
 def _host_and_port(text: str) -> str:
-    match = re.fullmatch(r"([\w.-]+|\[[\da-fA-F:]+\]):(\d{1,5})", text := text.strip())
+    match = re.fullmatch(r"((?:[\w-]{1,63}\.)*[\w-]{1,63}\.?|\[[\da-fA-F:]+\]):(\d{1,5})", text := text.strip())
     if not match or not 0 < int(match[2]) < 2**16:
         raise ValueError("should be HOST:PORT, such as 127.0.0.1:9464")
     return text

@@ -61,6 +61,8 @@ def refusal(tmp_path, monkeypatch, capfd):
         (f"{CAMERA} -o rec --retain-gb 0", "greater than 0"),
         (f"{CAMERA} -o {CAMERA}2 --retain 7d", "no folder to record in"),
         (f"{CAMERA} -o rec --metrics 9464", "HOST:PORT"),
+        (f"{CAMERA} -o rec --metrics 127.0..1:9464", "HOST:PORT"),
+        (f"{CAMERA.replace('s3cret', 's3cret' + '!' * 39)} -o rec", "over the limit of 127"),
         (f"{CAMERA} -o rec --transport {CAMERA}", "'tcp' or 'udp'"),
     ],
 )

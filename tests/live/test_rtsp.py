@@ -6,9 +6,10 @@ import time
 import av
 import numpy as np
 import psutil
+import pytest
 
 from pipelines.rig.footage import leaked, number_of, write_clip
-from pipelines.rig.processes import PASSWORD, Camera, wait_for
+from pipelines.rig.processes import MEDIAMTX, NO_MEDIAMTX, PASSWORD, Camera, Server, wait_for
 from pipelines.rig.viewer import Viewer
 from streamdeid.live import receiver
 from tests.live.mjpeg import RATE
@@ -127,3 +128,16 @@ def test_a_wrong_password_is_said_to_be_that(server, mjpeg, relaying, tmp_path, 
     wrong = "wrong user name or password"
     assert [camera["problems"] for camera in relay.report["cameras"]] == [{"input": wrong}, {"publish": wrong}]
     assert "n0t-it" not in caplog.text
+
+
+@pytest.mark.skipif(MEDIAMTX is None, reason=NO_MEDIAMTX)
+def test_a_transport_that_the_camera_lacks_is_named(loop, relaying, tmp_path):
+    with (
+        Server(tmp_path, udp=False) as only_tcp,
+        Camera(loop, only_tcp.url("camera"), tmp_path),
+        relaying(only_tcp.url("camera"), tmp_path / "rec", transport="udp") as relay,
+    ):
+        wait_for(lambda: "is publishing" in only_tcp.log.read_text(), "the camera")
+        tries = only_tcp.log.read_text().count("opened")
+        wait_for(lambda: only_tcp.log.read_text().count("opened") > tries + 1, "a whole try")
+    assert relay.report["cameras"][0]["problems"] == {"input": "it does not offer udp; change the transport"}
