@@ -4,6 +4,8 @@ import ctypes
 import gc
 import os
 import platform
+import threading
+import time
 
 # By glibc's environment variable: the same setting's number for mallopt, and its value.
 _ALLOCATOR = {
@@ -13,6 +15,7 @@ _ALLOCATOR = {
     "MALLOC_MMAP_THRESHOLD_": (-3, 32 << 20),
     "MALLOC_TRIM_THRESHOLD_": (-1, 256 << 20),
 }
+_CORE_SECONDS_BETWEEN_TRIMS = 5.0
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000  # at Python's 700, importing torch spends 0.4 s looking for garbage
 
 
@@ -21,7 +24,19 @@ def tune_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the matrices are small, and its idle threads spin
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
         for name, (number, value) in _ALLOCATOR.items():
             if name not in os.environ:
                 os.environ[name] = str(value)
-                ctypes.CDLL(None).mallopt(number, value)
+                libc.mallopt(number, value)
+        threading.Thread(target=_give_back_gaps, args=(libc,), name="trim", daemon=True).start()
+
+
+def _give_back_gaps(libc: ctypes.CDLL) -> None:
+    """Pictures of changing sizes leave gaps in the heap, which would add up with the length of the video."""
+    trimmed_at = time.process_time()
+    while True:
+        time.sleep(0.5)
+        if time.process_time() - trimmed_at > _CORE_SECONDS_BETWEEN_TRIMS:
+            libc.malloc_trim(0)
+            trimmed_at = time.process_time()
