@@ -1,6 +1,6 @@
 """Relay a 720p camera at 15 frames a second with two talking faces, through MediaMTX on loopback.
 
-    python -m pipelines.benchmark_live [--seconds 45] [--restarts 3] [FLAGS FOR THE RELAY]
+    python -m pipelines.benchmark_live [--seconds 45] [--restarts 3] [--newcomers] [FLAGS FOR THE RELAY]
 
 Two viewers watch, one the camera and one the relay. Every frame shows its number, so a frame's added latency is the
 time between its two arrivals, and a dropped frame is one that only the first viewer saw. Then the server, which
@@ -24,13 +24,14 @@ import psutil
 from pipelines.rig.footage import faces, number_of, numbered, write_clip
 from pipelines.rig.processes import Camera, Relay, Server, wait_for
 from pipelines.rig.viewer import Viewer
+from streamdeid.packs.pack import MaskReason
 
 RATE, SIZE, LOOP_FRAMES = 15, (1280, 720), 120
 WARM_UP_SECONDS, DRAIN_SECONDS, OUTAGE_SECONDS = 5.0, 3.0, 2.0
 _COUNTERS = ("frames", "frames_hurried", "frames_masked", "faces_replaced", "faces_masked")
 
 
-def two_talking_faces() -> Iterator[np.ndarray]:
+def two_talking_faces(newcomers: bool) -> Iterator[np.ndarray]:
     """With sensor noise everywhere, so that no part of the picture stands still."""
     clip, backdrop, random = faces.talking_head(LOOP_FRAMES), faces.backdrop(*SIZE), np.random.default_rng(0)
     noise = random.normal(0, 2, (SIZE[1] + LOOP_FRAMES, SIZE[0], 1)).round().astype(np.int16)
@@ -38,7 +39,8 @@ def two_talking_faces() -> Iterator[np.ndarray]:
         there_and_back = min(number, LOOP_FRAMES - 1 - number)
         picture = backdrop.copy()
         picture[180:468, 160:512] = cv2.resize(clip[there_and_back], (352, 288))
-        picture[220:508, 760:1112] = cv2.resize(clip[LOOP_FRAMES // 2 + there_and_back], (352, 288))[:, ::-1]
+        if not newcomers or number < LOOP_FRAMES // 2:  # away for long enough to lose its track
+            picture[220:508, 760:1112] = cv2.resize(clip[LOOP_FRAMES // 2 + there_and_back], (352, 288))[:, ::-1]
         grain = noise[random.integers(LOOP_FRAMES) :][: SIZE[1]]
         yield numbered((picture + grain).clip(0, 255).astype(np.uint8), number)
 
@@ -82,8 +84,13 @@ def cpu_seconds(relay: Relay) -> float:
     return sum(sum(process.cpu_times()[:2]) for process in (parent, *parent.children()))
 
 
-def measure(folder: Path, seconds: float, restarts: int, flags: list[str]) -> dict[str, object]:
-    clip = write_clip(folder / "camera.mp4", two_talking_faces(), RATE)
+def counted(relay: Relay) -> dict[str, float]:
+    masked = {reason.value: relay.metric("faces_masked_total", reason=reason.value) for reason in MaskReason}
+    return {name: relay.metric(f"{name}_total") for name in _COUNTERS} | masked
+
+
+def measure(folder: Path, seconds: float, restarts: int, newcomers: bool, flags: list[str]) -> dict[str, object]:
+    clip = write_clip(folder / "camera.mp4", two_talking_faces(newcomers), RATE)
     with (
         Server(folder) as server,
         Camera(clip, server.url("camera"), folder),
@@ -93,11 +100,11 @@ def measure(folder: Path, seconds: float, restarts: int, flags: list[str]) -> di
         wait_for(lambda: relay.metric("frames_total") and relayed.key_frames_at, "the first safe frame", 120)
         with Viewer(server.url("camera")) as direct:
             time.sleep(WARM_UP_SECONDS)
-            before = {name: relay.metric(f"{name}_total") for name in _COUNTERS}
+            before = counted(relay)
             began, cpu_before = time.monotonic(), cpu_seconds(relay)
             time.sleep(seconds)
             ended, cpu = time.monotonic(), cpu_seconds(relay) - cpu_before
-            counts = {name: relay.metric(f"{name}_total") - before[name] for name in _COUNTERS}
+            counts = {name: count - before[name] for name, count in counted(relay).items()}
             time.sleep(DRAIN_SECONDS)
         returns = [seconds_to_return(server, relayed) for _ in range(restarts)]
         stop_seconds = seconds_to_stop(server, relay)
@@ -113,6 +120,7 @@ def measure(folder: Path, seconds: float, restarts: int, flags: list[str]) -> di
         "added_ms_95th_percentile": round(1000 * np.percentile(kept, 95)),
         "faces_per_frame": round(faces_seen / counts["frames"], 2),
         "faces_replaced_percent": round(100 * counts["faces_replaced"] / faces_seen, 1),
+        "faces_masked_percent": {why: round(100 * counts[why] / faces_seen, 1) for why in MaskReason if counts[why]},
         "frames_hurried_percent": round(100 * counts["frames_hurried"] / counts["frames"], 1),
         "frames_masked_for_load_percent": round(100 * counts["frames_masked"] / counts["frames"], 1),
         "relay_cores_used": round(cpu / (ended - began), 2),
@@ -127,9 +135,11 @@ def main() -> None:
     )
     parser.add_argument("--seconds", type=float, default=45.0, help="how long latency and drops are measured")
     parser.add_argument("--restarts", type=int, default=3)
+    parser.add_argument("--newcomers", action="store_true", help="one face leaves, and comes anew every 8 seconds")
     arguments, flags = parser.parse_known_args()
     with tempfile.TemporaryDirectory() as folder:
-        print(json.dumps(measure(Path(folder), arguments.seconds, arguments.restarts, flags), indent=2))
+        figures = measure(Path(folder), arguments.seconds, arguments.restarts, arguments.newcomers, flags)
+    print(json.dumps(figures, indent=2))
 
 
 if __name__ == "__main__":

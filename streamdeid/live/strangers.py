@@ -12,7 +12,7 @@ from streamdeid.job.records import TrackedFrame
 from streamdeid.job.report import Tally
 from streamdeid.job.stages import Optimise
 from streamdeid.optimiser.warm_start import WarmStarter
-from streamdeid.packs.pack import AnyPack, Observation
+from streamdeid.packs.pack import AnyPack, MaskReason, Observation
 from streamdeid.settings import Settings
 
 START_FRAMES = 3  # a track's first frame is often its worst, so its stranger is chosen on a few
@@ -27,7 +27,11 @@ class OptimiseAside(Optimise):
 
     def __call__(self, records: Iterable[TrackedFrame]) -> Iterator[TrackedFrame]:
         with self._starter.thread:
-            yield from super().__call__(records)
+            for record in super().__call__(records):
+                for face in record.faces:
+                    if face.observation and face.track in self._starter.waiting:
+                        face.mask_reason = MaskReason.STARTING
+                yield record
 
 
 class _StarterAside(WarmStarter):

@@ -12,6 +12,7 @@ from pipelines.rig.processes import free_port, wait_for
 from streamdeid import Settings, StreamdeidError, anonymise
 from streamdeid.job.models import Models
 from streamdeid.live import inbox
+from streamdeid.live.strangers import START_FRAMES
 from streamdeid.runtime.stage import Stage
 from tests.live.mjpeg import PASSWORD
 
@@ -55,6 +56,7 @@ def test_overload_skips_refinement_then_masks_then_drops_and_passes(
         relay.until("faces_replaced_total", relay.metric("faces_replaced_total") + 8)
     (camera,) = relay.report["cameras"]
     assert camera["frames_hurried"] > 0
+    assert camera["mask_reasons"]["starting"] >= START_FRAMES
     assert camera["frames_masked"] >= camera["mask_reasons"]["overloaded"] > 0
     assert len(recorded()) == camera["frames"]
     assert not any(map(footage.is_exposed, recorded()))

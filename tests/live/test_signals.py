@@ -2,6 +2,7 @@
 
 import json
 import signal
+import time
 
 import psutil
 
@@ -18,11 +19,13 @@ def test_sigterm_closes_everything_though_camera_and_server_have_stalled(server,
         children = psutil.Process(relay.process.pid).children()
         server.stall()
         mjpeg.flowing.clear()
+        time.sleep(3 / RATE)  # for the frame on its way
         relay.process.send_signal(signal.SIGTERM)
         relay.process.send_signal(signal.SIGINT)
         assert relay.process.wait(30) == 0
     assert [child.is_running() for child in children] == [False]
-    assert len(recorded()) == json.loads((tmp_path / "report.json").read_text())["frames"]
+    report = json.loads((tmp_path / "report.json").read_text())
+    assert (report["frames"], report["stopped_in_time"]) == (len(recorded()), False)  # the receiver is still waiting
     assert "s3cr" not in relay.log.read_text()
 
 
