@@ -16,8 +16,9 @@ def call(*command, **options):
 
 
 @pytest.mark.install
-def test_installed_from_git_it_runs_with_a_preset(tmp_path, clip):
+def test_installed_from_git_it_runs_with_a_preset(tmp_path, clip, monkeypatch):
     """pip builds the wheel from a clone, so this also finds a file that was never committed."""
+    monkeypatch.delenv("PYTHONPATH", raising=False)  # it could hide the installed copy
     pip, source = [sys.executable, "-m", "pip"], f"git+{CHECKOUT.as_uri()}"
     call(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
     python = tmp_path / "venv" / "bin" / "python"
