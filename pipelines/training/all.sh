@@ -27,7 +27,9 @@ wait "$detector"
 job export detector
 job quantise
 job train_verifier
-job export verifier mesh traits
+job train_gate
+job export verifier gate mesh traits
 job calibrate
 job measure_networks
 job measure_detector
+job measure_gate

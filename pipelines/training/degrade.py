@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import av
 import cv2
 import numpy as np
 
@@ -40,6 +41,20 @@ def degrade(picture: np.ndarray, random: np.random.Generator, *, softest: float 
         quality = [cv2.IMWRITE_JPEG_QUALITY, int(random.integers(20, 75))]
         picture = data.decode(cv2.imencode(".jpg", picture[..., ::-1], quality)[1].tobytes())
     return picture
+
+
+def as_video(picture: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """With a sensor's noise, through H.264. On smooth ground that leaves faint blotches, unlike a photo's."""
+    height, width = picture.shape[:2]
+    grain = random.standard_normal((height, width, 1), np.float32) * random.uniform(0, 4)
+    noisy = cv2.copyMakeBorder(picture + grain, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
+    image = av.VideoFrame.from_ndarray(noisy.clip(0, 255).astype(np.uint8), "rgb24").reformat(format="yuv420p")
+    encoder, decoder = av.CodecContext.create("libx264", "w"), av.CodecContext.create("h264", "r")
+    encoder.width, encoder.height, encoder.pix_fmt, encoder.thread_count = image.width, image.height, "yuv420p", 1
+    encoder.options = {"preset": "veryfast", "qp": str(random.integers(20, 35))}
+    (packet,) = encoder.encode(image) + encoder.encode(None)
+    (decoded,) = decoder.decode(packet) + decoder.decode(None)
+    return decoded.to_ndarray(format="rgb24")[:height, :width]
 
 
 def occlude(picture: np.ndarray, centre: np.ndarray, size_px: float, random: np.random.Generator) -> None:

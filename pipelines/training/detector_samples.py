@@ -74,8 +74,8 @@ def _view(scene: Scene, matrix: np.ndarray, shape: tuple[int, int]) -> Scene:
 
 
 class Sampler:
-    def __init__(self) -> None:
-        self.scenes = load_scenes()
+    def __init__(self, scenes: list[Scene]) -> None:
+        self.scenes = scenes
         weights = np.array([np.sqrt(1.5 + np.sum(s.faces[:, HEIGHT] > 12)) for s in self.scenes])
         self.cumulative = np.cumsum(weights / weights.sum())
         self.close_ups = list(itertools.islice(data.synthetic_portraits(), 1000, 1700))
@@ -114,7 +114,24 @@ class Sampler:
         tile = _view(scene, matrix, shape)
         if random.random() < (0.6 if len(clear) == 0 else 0.2):
             self._paste_portrait(tile, random)
-        faces = tile.faces
+        return self._finished(tile, random)
+
+    def enlarged(self, random: np.random.Generator) -> Scene:
+        """One soft piece of a scene or of a close-up. Most of a high-resolution frame looks like this."""
+        if random.random() < 0.4:
+            scene = Scene(self.close_ups[random.integers(len(self.close_ups))], np.zeros((0, 6)))
+            scale = random.uniform(550, 1400) / len(scene.picture)
+        else:
+            scene, scale = self.scenes[random.integers(len(self.scenes))], random.uniform(1.5, 4)
+        centre = random.uniform(0.15, 0.85, 2) * scene.picture.shape[1::-1]
+        matrix = similarity_matrix(centre, random.normal(0, 0.15), scale, np.full(2, SIDE_PX / 2), flip=False)
+        tile = _view(scene, matrix, (SIDE_PX, SIDE_PX))
+        if random.random() < 0.5:
+            self._paste_portrait(tile, random)
+        return self._finished(tile, random)
+
+    def _finished(self, tile: Scene, random: np.random.Generator) -> Scene:
+        faces, extent = tile.faces, np.array(tile.picture.shape[1::-1])
         sizes = faces[:, 2:4].max(axis=1)
         overhang = np.maximum(-faces[:, :2], faces[:, :2] - extent).max(axis=1)
         faces[(sizes < 9) | (sizes > LARGEST_PX * 1.2) | (overhang > 0), DOUBTFUL] = 1

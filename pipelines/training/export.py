@@ -1,4 +1,4 @@
-"""Write trained networks into the package: `python -m pipelines.training.export detector verifier mesh traits`."""
+"""Write trained networks into the package: `python -m pipelines.training.export NETWORK...`."""
 
 import argparse
 import warnings
@@ -10,7 +10,9 @@ from torch import nn
 
 from pipelines.training import data, loop
 from pipelines.training.mesh_network import MeshNetwork
+from pipelines.training.quantise import quantise_gate
 from pipelines.training.train_detector import DetectorNetwork
+from pipelines.training.train_gate import GateNetwork
 from pipelines.training.train_traits import Student
 from pipelines.training.train_verifier import VerifierNetwork
 from streamdeid.detection.embedded import EMBEDDED_FILE, OUTPUT_STRIDES, VERIFIER_FILE, VERIFIER_PX
@@ -52,11 +54,15 @@ class ShippedMesh(nn.Module):
         return tuple(self.network(rgb.permute(0, 3, 1, 2).float() / 255))
 
 
-def write_onnx(model: nn.Module, side_px: int, path: Path, axes: dict[str, dict[int, str]]) -> None:
-    """`axes` names the input, then the outputs."""
+def write_onnx(
+    model: nn.Module, side_px: int, path: Path, axes: dict[str, dict[int, str]], *, grey: bool = False
+) -> None:
+    """`axes` names the input, then the outputs. The input is RGB bytes, or one channel of floats."""
     freeze(model)
-    example, names = torch.zeros(1, side_px, side_px, 3, dtype=torch.uint8), list(axes)
+    example = torch.zeros(1, 1, side_px, side_px) if grey else torch.zeros(1, side_px, side_px, 3, dtype=torch.uint8)
+    names = list(axes)
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        warnings.filterwarnings("ignore", "Constant folding")  # of a padding's sizes, which ONNX Runtime folds
         # The newer exporter writes the paths of the source files into the model.
         torch.onnx.export(
             model,
@@ -81,6 +87,13 @@ def export_verifier() -> None:
     write_onnx(ShippedVerifier(network), VERIFIER_PX, VERIFIER_FILE, {"rgb": {0: "faces"}, "chance": {0: "faces"}})
 
 
+def export_gate() -> None:
+    loop.restore("gate", network := GateNetwork())
+    axes = {"grey": {2: "height", 3: "width"}, "logits": {2: "rows", 3: "columns"}}
+    write_onnx(network, 64, exported := data.WORK / "gate.onnx", axes, grey=True)
+    quantise_gate(exported)
+
+
 def export_mesh() -> None:
     loop.restore("mesh", network := MeshNetwork())
     axes = {name: {0: "faces"} for name in ("rgb", *MESH_OUTPUTS)}
@@ -95,7 +108,13 @@ def export_traits() -> None:
 
 
 if __name__ == "__main__":
-    exports = {"detector": export_detector, "verifier": export_verifier, "mesh": export_mesh, "traits": export_traits}
+    exports = {
+        "detector": export_detector,
+        "verifier": export_verifier,
+        "gate": export_gate,
+        "mesh": export_mesh,
+        "traits": export_traits,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("networks", nargs="+", choices=exports)
     for name in parser.parse_args().networks:

@@ -1,8 +1,10 @@
-"""Write the int8 copy of the exported detector: `python -m pipelines.training.quantise`."""
+"""Write the exported detector's int8 copy, `python -m pipelines.training.quantise`, and the gate's for `export`."""
 
 import itertools
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -10,39 +12,55 @@ import onnx
 from onnxruntime.quantization import CalibrationDataReader, CalibrationMethod, QuantType, quantize_static
 
 from pipelines.training import data
+from streamdeid.detection.detector import halved
 from streamdeid.detection.embedded import EMBEDDED_FILE, INT8_FILE
+from streamdeid.detection.gate import GATE_FILE
 
 CALIBRATION_SCENES, CALIBRATION_PX = 64, 256
 MIDDLE_GREY = 115  # the network subtracts 0.45 of 255
 
 
 class Scenes(CalibrationDataReader):
-    def __init__(self) -> None:
+    def __init__(self, as_input: Callable[[np.ndarray], dict[str, np.ndarray]]) -> None:
+        self._as_input = as_input
         self._pictures: Iterator[tuple[np.ndarray, object]] = itertools.islice(data.scenes("train"), CALIBRATION_SCENES)
 
     def get_next(self) -> dict[str, np.ndarray] | None:
         for picture, _ in self._pictures:
-            return {"rgb": cv2.resize(picture[:320, :320], (CALIBRATION_PX, CALIBRATION_PX))[None]}
+            return self._as_input(cv2.resize(picture[:320, :320], (CALIBRATION_PX, CALIBRATION_PX)))
         return None
 
 
-def main() -> None:
+def _quantise(source: Path, target: Path, scenes: Scenes, *, overrides: dict[str, Any], **nodes: list[str]) -> None:
     logging.disable(logging.WARNING)  # it advises a preparation that the export has already done
-    nodes = onnx.load(EMBEDDED_FILE).graph.node
-    centred = next(node.output[0] for node in nodes if node.op_type == "Sub")
-    as_bytes = {"scale": np.array(1 / 255, np.float32), "zero_point": np.array(MIDDLE_GREY, np.uint8)}
     quantize_static(
-        EMBEDDED_FILE,
-        INT8_FILE,
-        Scenes(),
+        source,
+        target,
+        scenes,
         op_types_to_quantize=["Conv", "Add", "Relu", "Resize"],
-        nodes_to_exclude=[node.name for node in nodes if "head" in node.name],  # one scale cannot suit all seven maps
         activation_type=QuantType.QUInt8,
         calibrate_method=CalibrationMethod.Percentile,  # finer steps than the extremes give, which dim faces need
         per_channel=True,
         reduce_range=True,  # AVX2 without VNNI adds pairs of products in 16 bits, which 8-bit weights would overflow
-        extra_options={"TensorQuantOverrides": {centred: [as_bytes]}, "CalibPercentile": 99.999},
+        extra_options={"TensorQuantOverrides": overrides, "CalibPercentile": 99.999},
+        **nodes,
     )
+
+
+def quantise_gate(exported: Path) -> None:
+    """Only the trunk: before it, contrast has not been taken out, and darkness needs finer steps than bytes have."""
+    scenes = Scenes(lambda rgb: {"grey": halved(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)).astype(np.float32)[None, None]})
+    trunk = [node.name for node in onnx.load(exported).graph.node if "trunk" in node.name]
+    _quantise(exported, GATE_FILE, scenes, overrides={}, nodes_to_quantize=trunk)
+
+
+def main() -> None:
+    nodes = onnx.load(EMBEDDED_FILE).graph.node
+    centred = next(node.output[0] for node in nodes if node.op_type == "Sub")
+    as_bytes = {"scale": np.array(1 / 255, np.float32), "zero_point": np.array(MIDDLE_GREY, np.uint8)}
+    heads = [node.name for node in nodes if "head" in node.name]  # one scale cannot suit all seven maps
+    scenes = Scenes(lambda rgb: {"rgb": rgb[None]})
+    _quantise(EMBEDDED_FILE, INT8_FILE, scenes, overrides={centred: [as_bytes]}, nodes_to_exclude=heads)
     model = onnx.load(INT8_FILE)
     _feed_bytes_directly(model.graph, centred)
     onnx.save(onnx.utils.Extractor(model).extract_model(["rgb"], [out.name for out in model.graph.output]), INT8_FILE)

@@ -6,7 +6,7 @@ from torch import nn
 from torch.nn import functional
 
 from pipelines.training import loop
-from pipelines.training.detector_samples import DOUBTFUL, ROLL, SIDE_PX, Sampler
+from pipelines.training.detector_samples import DOUBTFUL, ROLL, SIDE_PX, Sampler, load_scenes
 from streamdeid.packs.compact.layers import Conv, stage
 
 BATCH = 10
@@ -83,7 +83,7 @@ def losses(outputs: torch.Tensor, targets: torch.Tensor) -> dict[str, torch.Tens
 
 def main() -> None:
     job = loop.job_from_command_line("detector", minutes=80)
-    sampler = Sampler()
+    sampler = Sampler(load_scenes())
 
     def loss(network: nn.Module, random: np.random.Generator, device: torch.device) -> dict[str, torch.Tensor]:
         scenes = [sampler.mosaic(random) for _ in range(BATCH)]

@@ -17,37 +17,36 @@ _NEIGHBOURS = np.ones((3, 3), np.uint8)
 class Changes:
     """Compares with the picture as it was searched, not with the frame before, so a slow drift or fade adds up."""
 
-    def __init__(self, first: np.ndarray) -> None:
-        self._latest = _small_and_grey(first)
-        self._searched = self._latest.copy()
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self._searched = np.zeros([cells * _CELL for cells in cells_in(shape)], np.uint8)
+        self.latest: np.ndarray = self._searched.copy()  # grey, at half size, in whole cells
 
-    def find(self, rgb: np.ndarray) -> np.ndarray:
-        """One flag for each cell of the next picture, which has the size of the first."""
-        self._latest = _small_and_grey(rgb)
-        searched = _lit_like(self._latest, self._searched)
+    def find(self, half_rgb: np.ndarray) -> np.ndarray:
+        """One flag for each cell of the next picture, from its half-size copy."""
+        below, beside = np.subtract(self._searched.shape, half_rgb.shape[:2]).tolist()
+        grey = cv2.cvtColor(half_rgb, cv2.COLOR_RGB2GRAY)
+        self.latest = cv2.copyMakeBorder(grey, 0, below, 0, beside, cv2.BORDER_REPLICATE)
+        searched = _lit_like(self.latest, self._searched)
         # Both ways round, or a smooth face could hide within the range of a busy background.
-        change = cv2.max(_beyond(self._latest, searched), _beyond(searched, self._latest))
+        change = cv2.max(_beyond(self.latest, searched), _beyond(searched, self.latest))
         most = _by_cell(np.maximum, cv2.boxFilter(change, -1, (3, 3), normalize=False)) / 9
-        contrast = _by_cell(np.maximum, self._latest) - _by_cell(np.minimum, self._latest)
+        contrast = _by_cell(np.maximum, self.latest) - _by_cell(np.minimum, self.latest)
         return (most > np.clip(_ALLOWED_SHARE * contrast, *_ALLOWED_CHANGE)) & (contrast > _BLANK_RANGE)
 
-    def note_searched(self, box_px: np.ndarray) -> None:
-        """Take the latest picture as searched inside this box."""
-        left, top, right, bottom = box_px // 2
-        self._searched[top:bottom, left:right] = self._latest[top:bottom, left:right]
-
-
-def _small_and_grey(rgb: np.ndarray) -> np.ndarray:
-    grey = cv2.cvtColor(halved(rgb), cv2.COLOR_RGB2GRAY)
-    below, beside = (cells * _CELL - side for cells, side in zip(cells_in(rgb.shape), grey.shape, strict=True))
-    return cv2.copyMakeBorder(grey, 0, below, 0, beside, cv2.BORDER_REPLICATE)
+    def note_searched(self, cells: np.ndarray) -> None:
+        """Take the latest picture as searched in these cells."""
+        cv2.copyTo(self.latest, _by_pixel(cells.view(np.uint8)), self._searched)
 
 
 def _lit_like(model: np.ndarray, grey: np.ndarray) -> np.ndarray:
     """Takes the median of nine cells' drifts, so that a small face does not count as light."""
     wanted, own = (halved(halved(halved(picture))).astype(np.int16) for picture in (model, grey))
     drift = cv2.medianBlur(wanted - own, 3).clip(-_MOST_DRIFT, _MOST_DRIFT).astype(np.int8)
-    return cv2.add(grey, drift.repeat(_CELL, axis=1).repeat(_CELL, axis=0), dtype=cv2.CV_8U)
+    return cv2.add(grey, _by_pixel(drift), dtype=cv2.CV_8U)
+
+
+def _by_pixel(by_cell: np.ndarray) -> np.ndarray:
+    return by_cell.repeat(_CELL, axis=1).repeat(_CELL, axis=0)
 
 
 def _by_cell(combine: np.ufunc, values: np.ndarray) -> np.ndarray:

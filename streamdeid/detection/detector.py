@@ -54,13 +54,17 @@ def overlaps(box: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 def pyramid(rgb: np.ndarray) -> list[np.ndarray]:
     """The picture, then copies a third the size of the one before, down to one that a face could fill."""
-    levels = [rgb]
-    while min(levels[-1].shape[:2]) > 100:
-        # OpenCV halves several times faster than it takes a third.
-        half = halved(levels[-1])
+    return [level for level, _ in pyramid_with_halves(rgb)]
+
+
+def pyramid_with_halves(rgb: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """A half-size copy is the way to the next level: OpenCV halves several times faster than it takes a third."""
+    while True:
+        yield rgb, (half := halved(rgb))
+        if min(rgb.shape[:2]) <= 100:
+            return
         height, width = (side // 3 for side in half.shape[:2])
-        levels.append(cv2.resize(half[: 3 * height, : 3 * width], (2 * width, 2 * height)))
-    return levels
+        rgb = cv2.resize(half[: 3 * height, : 3 * width], (2 * width, 2 * height))
 
 
 def halved(picture: np.ndarray) -> np.ndarray:
@@ -75,6 +79,7 @@ class Detector(ABC):
     sure_score: float  # starts a track; a weaker one continues it
     smallest_when_shrunk_px: int  # a smaller face is left to the level below, which sees it better
     searches_windows = False  # `candidates` gives the same in a part of a picture, for that part of the cost
+    least_gate_logit: float | None = None  # below it, the gate rules out next to none of its faces. None for no gate
 
     @abstractmethod
     def candidates(self, rgb: np.ndarray, least_score: float) -> np.ndarray:
@@ -88,7 +93,7 @@ class Detector(ABC):
         """Best first. Large faces are found on smaller copies."""
         least = self.least_candidate_score(least_score)
         rows = [self.at_full_size(self.candidates(level, least), depth) for depth, level in enumerate(pyramid(rgb))]
-        return [face for face in self.faces_from(rgb, np.concatenate(rows)) if face.score >= least_score]
+        return self.faces_from(rgb, np.concatenate(rows), least_score)
 
     def at_full_size(self, rows: np.ndarray, depth: int) -> np.ndarray:
         """The candidates that a level of the pyramid answers for, in the picture's own pixels."""
@@ -98,14 +103,14 @@ class Detector(ABC):
             rows = rows[sizes(rows) >= self.smallest_when_shrunk_px]
         return rows * np.array([*[PYRAMID_STEP**depth] * 4, 1, 1], float)
 
-    def faces_from(self, rgb: np.ndarray, rows: np.ndarray) -> list[Detection]:
+    def faces_from(self, rgb: np.ndarray, rows: np.ndarray, least_score: float) -> list[Detection]:
         """One detection for each face among a picture's candidates, best first."""
         if not len(rows):
             return []
         faces = list(itertools.islice(_merged(rows[areas(rows[:, :4]) > 0], self.sure_score), MAX_FACES + 1))
         if len(faces) > MAX_FACES and faces[-1].score >= self.sure_score * 0.75:
             raise StreamdeidError(f"a frame has more than {MAX_FACES} faces, which is the limit")
-        return faces
+        return [face for face in faces if face.score >= least_score]
 
 
 def _merged(rows: np.ndarray, sure_score: float) -> Iterator[Detection]:

@@ -16,6 +16,7 @@ VERIFIER_FILE = EMBEDDED_FILE.with_name("verifier.onnx")
 OUTPUT_STRIDES = {"faces_8": 8, "faces_16": 16}
 VERIFIER_PX, VERIFIER_SIDE_PER_BOX = 40, 1.6
 LEAST_PROPOSAL = 0.17
+LEAST_GATE_LOGIT = -3.5
 
 
 def square_round(centre_px: np.ndarray, side_px: float) -> np.ndarray:
@@ -49,25 +50,32 @@ class EmbeddedDetector(Proposer):
     def __init__(self, path: Path | None = None, cuda_index: int | None = None) -> None:
         super().__init__(path, cuda_index)
         self._verifier = Network(VERIFIER_FILE, cuda_index)
+        self.least_gate_logit = LEAST_GATE_LOGIT if cuda_index is None else None  # a GPU searches faster than it gates
 
     def least_candidate_score(self, least_score: float) -> float:
         return LEAST_PROPOSAL
 
-    def faces_from(self, rgb: np.ndarray, rows: np.ndarray) -> list[Detection]:
-        if not (proposals := super().faces_from(rgb, rows)):
+    def faces_from(self, rgb: np.ndarray, rows: np.ndarray, least_score: float) -> list[Detection]:
+        proposals = super().faces_from(rgb, rows, LEAST_PROPOSAL)
+        if not (proposals := [face for face in proposals if _score(face, chance=1.0) >= least_score]):
             return []
         windows = (square_round(face.centre_px, face.size_px * VERIFIER_SIDE_PER_BOX) for face in proposals)
         (chances,) = self._verifier.run(np.stack([cut(rgb, window, VERIFIER_PX) for window in windows]), ["chance"])
         if not np.isfinite(chances).all():
             raise StreamdeidError(f"the {self.name} detector gave values that are not numbers")
-        return sorted(map(_verified, proposals, chances.tolist()), key=lambda face: -face.score)
+        faces = [
+            replace(face, score=_score(face, chance), lenient_score=_lenient_score(face, chance))
+            for face, chance in zip(proposals, chances.tolist(), strict=True)
+        ]
+        return sorted((face for face in faces if face.score >= least_score), key=lambda face: -face.score)
 
 
-def _verified(proposal: Detection, chance: float) -> Detection:
-    """Scored by a geometric mean in which the first network counts double.
+def _lenient_score(proposal: Detection, chance: float) -> float:
+    """A geometric mean in which the first network counts double."""
+    return float((proposal.score**2 * chance) ** (1 / 3))
 
-    A small face is doubtful for want of pixels. A large one has no such excuse, so its doubt counts for more.
-    """
-    mean = (proposal.score**2 * chance) ** (1 / 3)
-    strictness = float(np.interp(proposal.size_px, (56, 96), (1.0, 1.5)))
-    return replace(proposal, score=mean**strictness, lenient_score=mean)
+
+def _score(proposal: Detection, chance: float) -> float:
+    """A small face is doubtful for want of pixels. A large one has no such excuse, so its doubt counts for more."""
+    strictness = min(max(1 + (proposal.size_px - 56) / 80, 1.0), 1.5)
+    return float(_lenient_score(proposal, chance) ** strictness)

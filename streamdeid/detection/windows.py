@@ -1,5 +1,7 @@
 """Cover the cells that need a search with a few rectangles of little area."""
 
+import re
+
 import cv2
 import numpy as np
 
@@ -21,6 +23,10 @@ def under(cells: np.ndarray, box_px: np.ndarray) -> np.ndarray:
     return cells[top : bottom + 1, left : right + 1]
 
 
+def grown(cells: np.ndarray, by: int) -> np.ndarray:
+    return cv2.dilate(cells.view(np.uint8), np.ones((2 * by + 1, 2 * by + 1), np.uint8)).view(bool)
+
+
 def windows_over(cells: np.ndarray) -> np.ndarray:
     """N x 4 boxes on the grid. Each marked cell is in one with its neighbours; two that meet overlap by 64 px."""
     if not cells.any():
@@ -28,14 +34,15 @@ def windows_over(cells: np.ndarray) -> np.ndarray:
     whole = np.array([[0, 0, cells.shape[1] // 2, cells.shape[0] // 2]])
     if cells.all() or cells.size <= 16 * _CALL_COST:  # too small for a plan to pay
         return whole * GRID_PX
-    widened = cv2.dilate(cells.astype(np.uint8), np.ones((1, 3), np.uint8)).astype(bool)
+    widened = cv2.dilate(cells.view(np.uint8), np.ones((1, 3), np.uint8)).view(bool)
     by_column = widened[:, ::2] | widened[:, 1::2]
     windows = []
     for top, bottom in _bands(by_column[::2] | by_column[1::2]):
         band = by_column[2 * top : 2 * bottom]
-        for left, right in np.flatnonzero(np.diff(band.any(axis=0), prepend=False, append=False)).reshape(-1, 2):
-            rows = 2 * top + np.flatnonzero(band[:, left:right].any(axis=1))
-            windows.append((left, max(rows[0] - 1, 0) // 2, right, min((rows[-1] + 3) // 2, whole[0, 3])))
+        for run in re.finditer(b"\1+", band.any(axis=0).tobytes()):  # NumPy's overhead would outweigh the work
+            (left, right), rows = run.span(), band[:, slice(*run.span())].any(axis=1).tobytes()
+            first, last = 2 * top + rows.find(1), 2 * top + rows.rfind(1)
+            windows.append((left, max(first - 1, 0) // 2, right, min((last + 3) // 2, len(cells) // 2)))
     return min(whole, np.array(windows), key=_cost) * GRID_PX
 
 

@@ -19,6 +19,7 @@ YUNET_FILE = HubFile(
 _STRIDES = (8, 16, 32)
 _OUTPUTS = [f"{kind}_{stride}" for stride in _STRIDES for kind in ("cls", "obj", "bbox", "kps")]
 _SAME_BOX_OVERLAP = 0.7
+_LEAST_GATE_LOGIT = -4.0  # it finds harder faces than the embedded detector, which the gate learnt from
 
 
 class YuNetDetector(Detector):
@@ -29,6 +30,7 @@ class YuNetDetector(Detector):
 
     def __init__(self, path: Path, cuda_index: int | None = None) -> None:
         self._network = Network(for_any_size(path.read_bytes()), cuda_index)
+        self.least_gate_logit = _LEAST_GATE_LOGIT if cuda_index is None else None
 
     def candidates(self, rgb: np.ndarray, least_score: float) -> np.ndarray:
         padded = padded_to_grid(rgb, 0)

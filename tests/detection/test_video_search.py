@@ -11,9 +11,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from streamdeid.detection import gate
 from streamdeid.detection.changes import Changes
-from streamdeid.detection.detector import overlaps
-from streamdeid.detection.video_search import SWEEP_BANDS, SWEEP_EVERY_FRAMES, VideoSearch
+from streamdeid.detection.detector import Detector, halved, overlaps
+from streamdeid.detection.level import SWEEP_BANDS, SWEEP_EVERY_FRAMES
+from streamdeid.detection.video_search import VideoSearch
 from streamdeid.detection.windows import CELL_PX, windows_over
 from streamdeid.detection.yunet import YuNetDetector
 from tests import faces
@@ -43,6 +45,12 @@ def searched(detector, frames):
         found.append(search.detect(rgb))
         shares.append(sum(areas) / rgb.size)
     return found, shares
+
+
+def is_changed(before, after):
+    changes = Changes(before.shape)
+    changes.note_searched(changes.find(halved(before)) | True)
+    return changes.find(halved(after)).any()
 
 
 def assert_agree(found, plain):
@@ -89,10 +97,9 @@ def test_a_dim_face_of_16_px_is_found_wherever_it_lies_on_the_grid(detector, cen
 
 def test_a_fade_too_slow_to_see_between_frames_adds_up(any_detector):
     empty, full = room(224, 160) // 4, with_face((100, 70), 40, room(224, 160)) // 4
-    changes = Changes(empty)
     frames = [cv2.addWeighted(empty, 1 - share, full, share, 0) for share in np.linspace(0, 1, 60)]
-    assert not any(Changes(before).find(after).any() for before, after in pairwise(frames))
-    assert changes.find(frames[20]).any()
+    assert not any(is_changed(before, after) for before, after in pairwise(frames))
+    assert is_changed(frames[0], frames[20])
     found, _ = searched(any_detector, frames[:40])
     assert_agree(found[-1], any_detector.detect(frames[39], LEAST))
 
@@ -155,3 +162,68 @@ def test_a_large_face_that_only_the_finest_level_sees_is_not_lost(detector):
     assert plain[0].size_px > 100
     for faces_in_frame in found[1:]:
         assert_agree(faces_in_frame, plain)
+
+
+def pan(count, size=(512, 320)):
+    """A camera that moves over a pattern, so that every cell changes in every frame."""
+    texture = cv2.GaussianBlur(np.random.default_rng(1).normal(0, 150, (size[1], 2 * size[0])), (0, 0), 1, sigmaY=12)
+    wall = (faces.backdrop(2 * size[0], size[1]) + texture[..., None]).clip(0, 255).astype(np.uint8)
+    return [wall[:, 7 * index : 7 * index + size[0]].copy() for index in range(count)]
+
+
+def test_the_gate_spares_a_moving_camera_most_of_the_search(any_detector):
+    ungated = copy(any_detector)
+    ungated.least_gate_logit = None
+    assert searched(ungated, pan(2))[1][1] > 1
+    assert np.mean(searched(any_detector, pan(4))[1][1:]) < 0.5
+
+
+@pytest.mark.parametrize(("gain", "haze"), [(1, 0), (0.2, 0), (0.25, 150)])
+def test_faces_in_one_frame_of_a_moving_camera_pass_the_gate(any_detector, gain, haze):
+    frames = pan(2)
+    for centre, height_px in [((40, 40), 16), ((139, 53), 22), ((245, 60), 40), ((500, 70), 60), ((120, 215), 90)]:
+        faces.add_face(frames[1], centre, height_px)
+    faces.add_face(frames[1], (340, 220), 140)
+    frames = [(rgb * gain + haze).astype(np.uint8) for rgb in frames]
+    assert_agree(searched(any_detector, frames)[0][1], any_detector.detect(frames[1], LEAST))
+
+
+def test_the_gate_says_of_a_few_cells_what_it_says_of_them_in_the_whole_picture():
+    picture = with_face((400, 240), 24, with_face((72, 72), 24, pan(1)[0]))
+    grey, cells = cv2.cvtColor(halved(picture), cv2.COLOR_RGB2GRAY), np.zeros((20, 32), bool)
+    cells[3:6, 3:6] = cells[14:17, 24:27] = True
+    few, whole = gate.logits_round(grey, cells), gate.logits_round(grey, cells | True)
+    assert np.isinf(few[:, 10, 16]).all()
+    assert few[0, cells].max() > 0
+    assert few[0, cells].clip(min=-5) == pytest.approx(whole[0, cells].clip(min=-5), abs=1)
+
+
+@pytest.mark.parametrize(("logit", "is_cut", "count"), [(-99, False, 0), (-99, True, 1), (np.nan, False, 1)])
+def test_a_cut_is_not_gated_and_nan_rules_nothing_out(detector, monkeypatch, logit, is_cut, count):
+    monkeypatch.setattr(gate, "logits_round", lambda _, cells: np.full((3, *cells.shape), logit))
+    before, after = pan(2)
+    search = VideoSearch(detector, least_score=LEAST, sure_score=SURE)
+    search.detect(before)
+    assert sum(face.score >= SURE for face in search.detect(with_face((200, 100), 24, after), is_cut)) == count
+
+
+class SwayedByContext(Detector):
+    """Takes a white square for a face, with one score in a small window and another in a wide one."""
+
+    name, sure_score, smallest_when_shrunk_px, searches_windows = "swayed", SURE, 26, True
+
+    def __init__(self, narrow, wide):
+        self.narrow, self.wide = narrow, wide
+
+    def candidates(self, rgb, least_score):
+        x, y, width, height = cv2.boundingRect((rgb[..., 0] == 255).astype(np.uint8))
+        score = self.wide if min(rgb.shape[:2]) >= 150 else self.narrow
+        return np.array([[x, y, x + width, y + height, 0, score]])[: int(width > 0)]
+
+
+@pytest.mark.parametrize(("narrow", "wide"), [(0.63, 0.55), (0.55, 0.63)])
+def test_whether_a_new_face_is_sure_does_not_hang_on_its_window(narrow, wide):
+    empty, full = np.zeros((2, 384, 384, 3), np.uint8)
+    full[180:204, 180:204] = 255
+    (face,) = searched(SwayedByContext(narrow, wide), [empty, full])[0][1]
+    assert face.score == wide

@@ -33,6 +33,6 @@ class DetectAndTrack(Stage[Frame, TrackedFrame]):
 
     def _detect(self, frame: Frame) -> Frame:
         rgb = frame.rgb()
-        faces = self._search.detect(rgb)
-        self._tracker.update(frame.index, faces, cut=self._cuts.is_cut(rgb), time_seconds=frame.time_seconds)
+        cut = self._cuts.is_cut(rgb)
+        self._tracker.update(frame.index, self._search.detect(rgb, cut), cut=cut, time_seconds=frame.time_seconds)
         return frame
