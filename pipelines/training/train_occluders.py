@@ -1,0 +1,96 @@
+"""Train the network that finds what is in front of a face, and write it into the package."""
+
+import cv2
+import numpy as np
+import torch
+from torch import nn
+from torch.nn import functional
+
+from pipelines.training import data, loop
+from pipelines.training.degrade import degrade
+from pipelines.training.export import write_onnx
+from pipelines.training.occluder_rows import MISLEADING, OCCLUDED
+from pipelines.training.occluder_samples import Sampler, as_bytes
+from streamdeid.packs.compact import raster
+from streamdeid.packs.compact.layers import Conv, stage, standardise
+from streamdeid.packs.compact.occluders import OCCLUDERS_FILE, OCCLUDERS_PX
+from streamdeid.packs.compact.topology import PARTS
+
+BATCH = 48
+OUTPUT_PX = OCCLUDERS_PX // 2
+
+
+class OccluderNetwork(nn.Module):
+    """A small U-Net. It gives N x 28 x 28 logits."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.to_28 = Conv(3, 16, stride=2, kernel=4)
+        self.to_14, self.to_7, self.to_4 = stage(16, 32, 1), stage(32, 48, 1), stage(48, 80, 2)
+        self.place = nn.Parameter(torch.zeros(32, 14, 14))  # what is usual depends on where in the face it is
+        self.from_4, self.mix_7 = Conv(80, 48, kernel=1), Conv(48, 48)
+        self.from_7, self.mix_14 = Conv(48, 32, kernel=1), Conv(32, 32)
+        self.from_14, self.mix_28 = Conv(32, 16, kernel=1), Conv(16, 8)
+        self.logit = nn.Conv2d(8, 1, 1)
+
+    def forward(self, pictures: torch.Tensor) -> torch.Tensor:
+        at_28 = self.to_28(standardise(pictures))
+        at_14 = self.to_14(at_28)
+        at_7 = self.to_7(at_14 + self.place)
+        at_7 = self.mix_7(at_7 + _doubled(self.from_4(self.to_4(at_7)))[..., :7, :7])
+        at_14 = self.mix_14(at_14 + _doubled(self.from_7(at_7)))
+        return 3 * self.logit(self.mix_28(at_28 + _doubled(self.from_14(at_14))))[:, 0] - 2
+
+
+def _doubled(maps: torch.Tensor) -> torch.Tensor:
+    return functional.interpolate(maps, scale_factor=2.0)
+
+
+class ShippedOccluders(nn.Module):
+    """Takes N x side x side x 3 bytes."""
+
+    def __init__(self, network: OccluderNetwork) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, rgb: torch.Tensor) -> torch.Tensor:
+        return self.network(rgb.permute(0, 3, 1, 2).float() / 255)
+
+
+def example(sampler: Sampler, row: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A picture, its target, and each cell's weight."""
+    face = sampler.face(row, random)
+    if random.random() < 0.25:
+        sampler.mark(face, random)
+    if random.random() < 0.55:
+        sampler.paste_hand(face, random)
+    if random.random() < 0.22:
+        sampler.paste_thing(face, random)
+    if random.random() < 0.06:
+        sampler.paste_hand(face, random)
+    target = (cv2.resize(face.cover, (OUTPUT_PX, OUTPUT_PX), interpolation=cv2.INTER_AREA) * 1.6 - 0.5).clip(0, 1)
+    # Round the face lie most of the real hands, which have no label.
+    weight = np.maximum(raster.polygons([face.points[PARTS["outline"]]], OUTPUT_PX), 0.15 + 0.45 * target)
+    picture = as_bytes(face)
+    return degrade(picture, random, softest=2.2) if random.random() < 0.8 else picture, target, weight
+
+
+def main() -> None:
+    job = loop.job_from_command_line("occluders", minutes=28)
+    sampler, network = Sampler(OCCLUDERS_PX, held_out=False), OccluderNetwork()
+    rows = np.r_[np.setdiff1d(sampler.rows, OCCLUDED), np.tile(np.intersect1d(sampler.rows, MISLEADING), 3)]
+
+    def loss(network: nn.Module, random: np.random.Generator, device: torch.device) -> dict[str, torch.Tensor]:
+        pictures, *labels = zip(*(example(sampler, row, random) for row in random.choice(rows, BATCH)), strict=True)
+        target, weight = (torch.from_numpy(np.stack(label)).to(device) for label in labels)
+        logits = network(loop.pictures_to_tensor(list(pictures), device))
+        return {"cover": 10 * functional.binary_cross_entropy_with_logits(logits, target, weight)}
+
+    loop.train(job, network, loss)
+    loop.restore(job.name, network := OccluderNetwork())
+    axes = {"rgb": {0: "faces"}, "logits": {0: "faces"}}
+    write_onnx(ShippedOccluders(network), OCCLUDERS_PX, data.WEIGHTS / OCCLUDERS_FILE, axes)
+
+
+if __name__ == "__main__":
+    main()
