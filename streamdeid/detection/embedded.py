@@ -16,7 +16,7 @@ VERIFIER_FILE = EMBEDDED_FILE.with_name("verifier.onnx")
 OUTPUT_STRIDES = {"faces_8": 8, "faces_16": 16}
 VERIFIER_PX, VERIFIER_SIDE_PER_BOX = 40, 1.6
 LEAST_PROPOSAL = 0.17
-LEAST_GATE_LOGIT = -3.5
+LEAST_GATE_LOGIT = -4.0  # see pipelines/training/measure_gate.py
 
 
 def square_round(centre_px: np.ndarray, side_px: float) -> np.ndarray:

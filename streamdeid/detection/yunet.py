@@ -19,7 +19,7 @@ YUNET_FILE = HubFile(
 _STRIDES = (8, 16, 32)
 _OUTPUTS = [f"{kind}_{stride}" for stride in _STRIDES for kind in ("cls", "obj", "bbox", "kps")]
 _SAME_BOX_OVERLAP = 0.7
-_LEAST_GATE_LOGIT = -4.0  # it finds harder faces than the embedded detector, which the gate learnt from
+_LEAST_GATE_LOGIT = -4.5  # it finds harder faces than the embedded detector, which the gate learnt from
 
 
 class YuNetDetector(Detector):

@@ -70,8 +70,8 @@ def encoder_options(encoder: av.Codec, quality: int, cuda_index: int | None = No
     quantiser = str(min(31, max(1, round(2 ** (quality / 6 - 2)))))  # Doubles every 6 steps, as x264's does.
     match encoder.name:
         case "libx264" | "libx264rgb":
-            # The simplest motion search halves the time. The next preset would too, but it doubles the size.
-            simplest = "me=dia:subme=1:partitions=none:weightp=0"
+            # Nearly halves the time, and needs no look-ahead thread. The next preset would double the size.
+            simplest = "me=dia:subme=1:partitions=none:weightp=0:sync-lookahead=0"
             return {"preset": "veryfast", "crf": str(quality), "x264-params": simplest}
         case "libx265":
             return {"preset": "veryfast", "crf": str(quality), "x265-params": "log-level=none"}
