@@ -13,7 +13,7 @@ _WATCH_FRAMES = 6  # a doubtful face comes and goes, and each frame is a new cha
 _GLANCE_FRAMES = 2  # for a weak detection where nothing better has been, which is mostly clutter
 SWEEP_BANDS, SWEEP_EVERY_FRAMES = 6, 10  # changed or not, one band is searched this often
 _MOST_UNGATED_CELLS = 64  # with their neighbours. So few are cheap to search, whatever the gate would say
-_WIDE_CONTEXT_PX = 64
+_WIDE_CONTEXT_PX = 128  # YuNet's scores still move by 0.1 with half as much
 _OUTWARD = np.array([-1, -1, 1, 1])
 
 

@@ -42,7 +42,7 @@ class VideoSearch:
 
     def _looked_at_again(self, rgb: np.ndarray, faces: list[Detection]) -> list[Detection]:
         """One sure detection starts a track, so whether a new face is sure must not hang on its window's size."""
-        known = _boxes([face for face in self._faces if face.score >= self._sure_score])
+        known = _boxes(self._sure(self._faces))
         is_open = [
             abs(face.score - self._sure_score) < _BORDERLINE and not (overlaps(face.box_px, known) > 0.3).any()
             for face in faces
@@ -63,12 +63,14 @@ class VideoSearch:
 
     def _may_have_lost_a_face(self, found: list[Detection]) -> bool:
         """Windows leave large faces to a coarser level, which can miss one that a finer level is sure of."""
-        before = [face for face in self._faces if face.size_px > self._levels[0].largest_px]
-        rows = [np.r_[face.box_px, face.roll, face.score] for face in before]
-        rows += [row for level in self._levels for row in level.left_to_coarser]
-        boxes = _boxes(found)
-        sure = (row[:4] for row in rows if row[5] >= self._sure_score)
-        return any(not (shared_areas(box, boxes) > 0.3 * areas(box)).any() for box in sure)
+        before = self._sure(self._faces)
+        left = [row[:4] for level in self._levels for row in level.left_to_coarser if row[5] >= self._sure_score]
+        large = [face.box_px for face in before if face.size_px > self._levels[0].largest_px]
+        # A doubtful detection continues a track, but only a sure one starts it.
+        return _misses_any(found, large + left) or _misses_any(self._sure(found) + before, left)
+
+    def _sure(self, faces: list[Detection]) -> list[Detection]:
+        return [face for face in faces if face.score >= self._sure_score]
 
     def _covering(self, rows: np.ndarray, scale: int) -> list[np.ndarray]:
         """The boxes of large faces that were sure in the frame before, and that a coarser level has found again."""
@@ -77,6 +79,11 @@ class VideoSearch:
             if face.score >= self._covering_score and face.size_px >= _COVERING_PX * scale:
                 boxes += [again.mean(axis=0)] if len(again := sure[overlaps(face.box_px, sure) > 0.6]) else []
         return boxes
+
+
+def _misses_any(faces: list[Detection], wanted: list[np.ndarray]) -> bool:
+    boxes = _boxes(faces)
+    return any(not (shared_areas(box, boxes) > 0.3 * areas(box)).any() for box in wanted)
 
 
 def _boxes(faces: list[Detection]) -> np.ndarray:

@@ -154,14 +154,17 @@ def test_each_marked_cell_is_in_one_window_with_all_its_neighbours(rows, columns
     assert (windows[:, 2:] - windows[:, :2]).prod(axis=1).sum() <= cells.size
 
 
-def test_a_large_face_that_only_the_finest_level_sees_is_not_lost(detector):
-    blind = copy(detector)
-    blind.at_full_size = lambda rows, depth: detector.at_full_size(rows[: 0 if depth else None], depth)
+@pytest.mark.parametrize(("coarse_share", "sure_frames"), [(0.01, 3), (0.55, 1)])
+def test_a_large_face_that_only_the_finest_level_is_sure_of_is_not_lost(detector, coarse_share, sure_frames):
+    blind, doubt = copy(detector), [1, 1, 1, 1, 1, coarse_share]
+    blind.at_full_size = lambda rows, depth: detector.at_full_size(rows * (doubt if depth else 1), depth)
     frames = [empty := room(640, 384), *[with_face((200, 150), 112, empty)] * 3]
     found, plain = searched(blind, frames)[0], blind.detect(frames[1], LEAST)
     assert plain[0].size_px > 100
-    for faces_in_frame in found[1:]:
+    for faces_in_frame in found[1 : 1 + sure_frames]:
         assert_agree(faces_in_frame, plain)
+    for faces_in_frame in found[1:]:  # a doubtful detection is enough to continue its track
+        assert overlaps(faces_in_frame[0].box_px, plain[0].box_px[None]) > 0.7
 
 
 def pan(count, size=(512, 320)):
