@@ -79,7 +79,9 @@ class WarmStarter:
             track.observation = current
             track.unchecked_frames += 1
             if not track.lasting:  # optimised as a still picture, with no look-ahead to say otherwise
-                track.lasting, track.identity, track.safe = True, None, False
+                track.lasting = True
+                if self._insists:
+                    track.identity, track.safe = None, False
         if not self._settings.warm_start or not track.latent.isfinite().all():
             track.latent, track.identity, track.safe = track.anchor, None, False
         return track

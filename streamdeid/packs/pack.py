@@ -10,6 +10,7 @@ import torch
 
 from streamdeid.detection.detector import Detection
 from streamdeid.media import Frame
+from streamdeid.media.halved import HalvedFrame
 from streamdeid.packs.criteria import Criterion, View
 
 
@@ -35,13 +36,16 @@ class Patch:
     rgb: np.ndarray  # H x W x 3, uint8
     alpha: np.ndarray  # H x W, float32: what to paste, moved real pixels round the face included
     face: np.ndarray  # H x W, float32: the part of it that is the new face
+    halved: bool = False  # all of it is in the pixels of the frame's HalvedFrame
 
     @property
     def box_px(self) -> np.ndarray:
-        return np.array([self.left, self.top, self.left + self.rgb.shape[1], self.top + self.rgb.shape[0]])
+        box = np.array([self.left, self.top, self.left + self.rgb.shape[1], self.top + self.rgb.shape[0]])
+        return 2 * box if self.halved else box
 
     def paste_into(self, frame: Frame, *, rim: bool = True) -> None:
-        frame.paste(self.left, self.top, self.rgb, self.alpha if rim else self.face)
+        target = HalvedFrame(frame) if self.halved else frame
+        target.paste(self.left, self.top, self.rgb, self.alpha if rim else self.face)
 
     def on_host(self) -> "Patch":
         return self

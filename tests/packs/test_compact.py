@@ -133,7 +133,6 @@ def test_the_head_region_leaves_nothing_of_the_hair(detector):
 
 
 @pytest.mark.cuda
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 def test_a_gpu_draws_what_the_cpu_draws(pack, observe):
     latent = stranger(pack, seen := observe(faces.portrait()))
     on_gpu = CompactPack(torch.device("cuda")).render_many([seen], latent[None].cuda())[0]

@@ -37,7 +37,7 @@ class Atlas:
     def unwrap(self, rgb: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A face as log RGB, and how squarely each texel faces the camera. `points` are in the unit square."""
         areas = self._touches @ raster.signed_areas(points[self.triangles]).clip(min=0) / self._flat_areas
-        squareness = (areas / np.median(areas)).clip(max=1)
+        squareness = (areas / np.sort(areas)[len(areas) // 2]).clip(max=1)
         at_points = np.array([*(points[:, :2].T * len(rgb) - 0.5), squareness], np.float32)
         x, y, squareness = (at_points.take(self._corners, axis=1) * self._shares).sum(axis=1)
         flat = cv2.remap(rgb, x, y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)

@@ -10,7 +10,7 @@ from torch.nn import functional
 from streamdeid.packs.compact.observation import CompactObservation
 from streamdeid.packs.pack import DevicePatch, Patch
 
-LARGEST_DRAWN_PX = 448  # larger faces are drawn at this size and enlarged; the skin holds no more
+LARGEST_DRAWN_PX = 512  # larger faces are drawn at this size and enlarged; the skin holds no more
 MARGIN = 0.1  # round the mesh, in window sides
 RIM_GAIN = 6  # the patch is opaque wherever the warp moves anything by much
 
@@ -44,11 +44,10 @@ class Canvas:
     def real(self, size: tuple[int, int]) -> np.ndarray:
         return _resized(self.rgb, size)
 
-    def patch(self, rgb: np.ndarray, reach: np.ndarray, face: np.ndarray) -> Patch:
+    def patch(self, rgb: np.ndarray, reach: np.ndarray, face: np.ndarray, *, halved: bool) -> Patch:
         left, top = self.corner_px.tolist()
-        return Patch(
-            left, top, *(_resized(p, self.rgb.shape[1::-1]) for p in (rgb, (RIM_GAIN * reach).clip(max=1), face))
-        )
+        rgb, alpha, face = (_resized(p, self.rgb.shape[1::-1]) for p in (rgb, (RIM_GAIN * reach).clip(max=1), face))
+        return Patch(left, top, rgb, alpha, face, halved)
 
     def device_patch(self, layers: torch.Tensor) -> DevicePatch:
         left, top = self.corner_px.tolist()

@@ -8,11 +8,10 @@ from torch.nn import functional
 
 from streamdeid.packs.compact import raster
 from streamdeid.packs.compact.canvas import RIM_GAIN, Canvas
-from streamdeid.packs.compact.geometry import ARCFACE_POINTS
+from streamdeid.packs.compact.geometry import ARCFACE_POINTS, TO_FIVE_POINTS
 from streamdeid.packs.compact.morphable import MorphableModel
 from streamdeid.packs.compact.observation import REACH_PX, CompactObservation
 from streamdeid.packs.compact.skin import Skin
-from streamdeid.packs.compact.topology import MOUTH_CORNERS, NOSE_TIP, PARTS, POINT_COUNT
 from streamdeid.packs.pack import DevicePatch
 
 WARP_SIGMA = 0.034
@@ -31,9 +30,7 @@ class Generator:
 
     def __init__(self, model: MorphableModel, real_share: float) -> None:
         self._model, self.new_share, self.skin = model, 1 - real_share, Skin(model)
-        self._to_five = torch.zeros(5, POINT_COUNT, device=model.device)
-        for row, points in enumerate([PARTS["left_eye"], PARTS["right_eye"], [NOSE_TIP], *zip(MOUTH_CORNERS)]):
-            self._to_five[row, list(points)] = 1 / len(points)
+        self._to_five = torch.tensor(TO_FIVE_POINTS, dtype=torch.float32, device=model.device)
         self._template = self._to_five.new_tensor(ARCFACE_POINTS)
         self._warp_nodes = self._pixel_centres(REACH_PX)[0, :, 0]
 

@@ -6,10 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from streamdeid.packs.compact.topology import CHIN, FOREHEAD, MOUTH_CORNERS, NOSE_TIP, PARTS
+from streamdeid.packs.compact.topology import CHIN, FOREHEAD, MOUTH_CORNERS, NOSE_TIP, PARTS, POINT_COUNT
 
 ARCFACE_POINTS = np.array([[38.29, 51.70], [73.53, 51.50], [56.03, 71.74], [41.55, 92.37], [70.73, 92.20]]) / 112
 SIDE_PER_RADIUS = 3.7
+
+_EACH = np.eye(POINT_COUNT)
+_EYES = [_EACH[PARTS[eye]].mean(axis=0) for eye in ("left_eye", "right_eye")]
+TO_FIVE_POINTS = np.array([*_EYES, *_EACH[[NOSE_TIP, *MOUTH_CORNERS]]])
+_CENTRE_ACROSS_DOWN = np.array([_EACH.mean(axis=0), _EYES[1] - _EYES[0], _EACH[CHIN] - _EACH[FOREHEAD]])
 
 
 @dataclass(frozen=True)
@@ -23,12 +28,10 @@ class Window:
     @classmethod
     def around(cls, points: np.ndarray) -> "Window":
         """The window in which the mesh network expects to see this mesh (N x 3)."""
-        centre = points.mean(axis=0)
-        radius = np.sqrt(np.square(points - centre).sum(axis=1).mean())
-        across = points[PARTS["right_eye"]].mean(axis=0) - points[PARTS["left_eye"]].mean(axis=0)
-        down = points[CHIN] - points[FOREHEAD]
-        roll = np.arctan2(across[1] - down[0], across[0] + down[1])
-        return cls(centre[:2], float(radius * SIDE_PER_RADIUS), float(roll))
+        centre, across, down = _CENTRE_ACROSS_DOWN @ points
+        radius = math.sqrt(np.square(points - centre).sum() / POINT_COUNT)
+        roll = math.atan2(across[1] - down[0], across[0] + down[1])
+        return cls(centre[:2], radius * SIDE_PER_RADIUS, roll)
 
     @cached_property
     def to_picture(self) -> np.ndarray:
@@ -45,8 +48,7 @@ def transform(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
 
 
 def five_points(points: np.ndarray) -> np.ndarray:
-    eyes = [points[PARTS[eye], :2].mean(axis=0) for eye in ("left_eye", "right_eye")]
-    return np.array([*eyes, *points[[NOSE_TIP, *MOUTH_CORNERS], :2]])
+    return TO_FIVE_POINTS @ points[:, :2]
 
 
 def recognition_window(five: np.ndarray) -> np.ndarray:

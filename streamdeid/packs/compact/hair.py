@@ -50,12 +50,12 @@ def dress(seen: CompactObservation, style: np.ndarray) -> tuple[CompactObservati
 def with_hair(face: Patch, dressed: CompactObservation, opacity: np.ndarray) -> Patch:
     """One patch for the whole head, from the face that was drawn on `dressed`."""
     rgb, alpha, matte = dressed.surroundings.rgb.copy(), opacity.copy(), opacity.copy()
-    left, top, right, bottom = face.box_px - np.tile(dressed.surroundings.corner_px, 2)
-    place = np.s_[top:bottom, left:right]
+    left, top = (face.left, face.top) - dressed.surroundings.corner_px
+    place = np.s_[top : top + face.rgb.shape[0], left : left + face.rgb.shape[1]]
     rgb[place] = cv2.blendLinear(face.rgb, rgb[place], face.alpha, 1 - face.alpha)
     alpha[place], matte[place] = np.maximum(alpha[place], face.alpha), np.minimum(matte[place] + face.face, 1)
     corner_left, corner_top = dressed.surroundings.corner_px.tolist()
-    return Patch(corner_left, corner_top, rgb, alpha, matte)
+    return Patch(corner_left, corner_top, rgb, alpha, matte, face.halved)
 
 
 def _placed(layer: np.ndarray, window: Window, around: Surroundings) -> np.ndarray:

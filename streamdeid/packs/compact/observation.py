@@ -37,6 +37,7 @@ class CompactObservation:
     # In the atlas:
     light: np.ndarray  # log RGB
     matte: np.ndarray  # where the new face is drawn
+    halved: bool = False  # its pixels are those of the frame's HalvedFrame
 
 
 def observe(
@@ -63,7 +64,7 @@ def observe(
     # Continued just past the edge, or reading between an inner pixel and an outer one would cross the whole texture.
     beyond = (1 - covered) / (cv2.blur(covered, (3, 3)) + 1e-6)
     u, v = (axis + cv2.blur(axis, (3, 3)) * beyond for axis in (u, v))
-    silhouette = (cv2.GaussianBlur(covered, (0, 0), 0.012 * MAP_PX) * 2.2 - 1.2).clip(min=0)
+    silhouette = (cv2.GaussianBlur(covered, (0, 0), 0.012 * MAP_PX) * 2 - 0.85).clip(0, 1)
     loops = [points[PARTS[part]] for part in ("left_eye", "right_eye", "mouth")]
     openings = cv2.resize(raster.polygons(loops, 2 * MAP_PX), (MAP_PX, MAP_PX), interpolation=cv2.INTER_AREA)
     openings = (1.6 * cv2.GaussianBlur(openings, (3, 3), 0.45)).clip(max=1)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Self
 
@@ -14,6 +14,7 @@ from torch.utils.weak import WeakIdKeyDictionary
 from streamdeid.detection.detector import Detection
 from streamdeid.errors import StreamdeidError
 from streamdeid.media import Frame
+from streamdeid.media.halved import HalvedFrame
 from streamdeid.packs.compact import hair
 from streamdeid.packs.compact.canvas import MARGIN
 from streamdeid.packs.compact.criteria import StrangerCriterion, SurroundingsCriterion, TraitCriterion
@@ -30,6 +31,7 @@ from streamdeid.settings import Settings
 
 PACK_VERSION = 1
 MOST_TURNED_DEGREES = 55  # beyond it the real nose and lips make the silhouette, which a stranger keeps
+HALVED_FROM_PX = 620  # a face this large is drawn at about half size anyway
 HEAD_RELIEF = 0.2  # with the hair gone there is less to push away from, and pushing too far links photos
 START_SHARE = 0.6  # the pull towards the stranger strengthens their features, so they start out mild
 
@@ -81,6 +83,16 @@ class CompactPack:
         return cls(device, settings.similarity, folder, head=settings.region == "head")
 
     def observe(
+        self, frame: Frame, face: Detection, previous: CompactObservation | None
+    ) -> CompactObservation | MaskReason:
+        least_px = HALVED_FROM_PX * (0.85 if previous and previous.halved else 1)
+        halved = face.size_px > least_px and self._model.device.type == "cpu" and HalvedFrame.suits(frame)
+        if halved:
+            frame, face = HalvedFrame(frame), replace(face, box_px=face.box_px / 2)
+        seen = self._observe(frame, face, previous if previous and previous.halved == halved else None)
+        return replace(seen, halved=True) if halved and not isinstance(seen, MaskReason) else seen
+
+    def _observe(
         self, frame: Frame, face: Detection, previous: CompactObservation | None
     ) -> CompactObservation | MaskReason:
         reach_px = (hair.REACH_PER_BOX if self._head else 0.8) * face.size_px

@@ -42,7 +42,8 @@ def paint(generator: Generator, seen: CompactObservation, codes: torch.Tensor) -
     back = (-canvas.from_window[:, :2] * np.array(size)[:, None]).tolist()
     shifts = (cv2.resize(per_x * warp[0] + per_y * warp[1], size) for per_x, per_y in back)
     real = _read(cv2.cvtColor(canvas.real(size), cv2.COLOR_RGB2RGBA), *shifts, flags=cv2.WARP_RELATIVE_MAP)
-    return canvas.patch(cv2.cvtColor(cv2.blendLinear(new, real, share, 1 - share), cv2.COLOR_RGBA2RGB), reach, face)
+    rgb = cv2.cvtColor(cv2.blendLinear(new, real, share, 1 - share), cv2.COLOR_RGBA2RGB)
+    return canvas.patch(rgb, reach, face, halved=seen.halved)
 
 
 def _skin(colour: np.ndarray, detail: np.ndarray) -> np.ndarray:

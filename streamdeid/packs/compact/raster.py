@@ -8,15 +8,12 @@ import numpy as np
 _SUBPIXEL_BITS = 4
 
 
-def _fixed_point(points: np.ndarray, side_px: int) -> np.ndarray:
-    return np.rint((points[..., :2] * side_px - 0.5) * 2**_SUBPIXEL_BITS).astype(np.int32)
-
-
 def polygons(loops: list[np.ndarray], side_px: int) -> np.ndarray:
     """A float matte of closed loops given in the unit square. A flat loop still leaves a line."""
     matte = np.zeros((side_px, side_px), np.uint8)
     for loop in loops:
-        cv2.fillPoly(matte, [_fixed_point(loop, side_px)], 255, cv2.LINE_AA, _SUBPIXEL_BITS)
+        fixed_point = np.rint((loop[:, :2] * side_px - 0.5) * 2**_SUBPIXEL_BITS).astype(np.int32)
+        cv2.fillPoly(matte, [fixed_point], 255, cv2.LINE_AA, _SUBPIXEL_BITS)
     return matte * np.float32(1 / 255)
 
 
@@ -32,41 +29,56 @@ def signed_areas(corners: np.ndarray) -> np.ndarray:
     return (first[:, 0] * second[:, 1] - first[:, 1] * second[:, 0]) / 2
 
 
-def _owners(points: np.ndarray, triangles: np.ndarray, side_px: int) -> tuple[np.ndarray, np.ndarray]:
-    """The triangles that face the camera, and per pixel the number, from 1, of the nearest."""
+def _rasterised(points: np.ndarray, triangles: np.ndarray, side_px: int) -> tuple[np.ndarray, ...]:
+    """The triangles that face the camera, their planes, and per pixel the number, from 1, of the nearest.
+
+    `planes[:, corner, triangle] @ (column, row, 1)` is that corner's share of a pixel. All rows of all triangles
+    are filled at once, since a call for each would hand the interpreter's lock round hundreds of times a face.
+    """
     facing = triangles[signed_areas(points[triangles]) > 1e-7]
-    far_to_near = facing[np.argsort(-points[facing, 2].sum(axis=1))]
-    owner = np.zeros((side_px, side_px), np.uint16)
-    for number, triangle in enumerate(_fixed_point(points[far_to_near], side_px), 1):
-        cv2.fillConvexPoly(owner, triangle, number, cv2.LINE_8, _SUBPIXEL_BITS)
-    return far_to_near, owner.astype(np.intp)
+    visible = facing[np.argsort(-points[facing, 2].sum(axis=1))]
+    x, y = (points[:, :2].T * side_px - 0.5)[:, visible.T]
+    (x1, y1), (x2, y2) = ((x[order], y[order]) for order in ([1, 2, 0], [2, 0, 1]))
+    planes = np.array([y1 - y2, x2 - x1, x1 * y2 - x2 * y1])
+    planes /= planes[2].sum(axis=0)
+
+    triangle, row = _runs(y.min(axis=0), y.max(axis=0), side_px)
+    per_column, per_row, constant = planes.take(triangle, axis=2)
+    edges = (per_row * row + constant + 1e-6) / -np.where(per_column, per_column, 1e-12)
+    first, last = np.where(per_column >= 0, edges, -1).max(axis=0), np.where(per_column < 0, edges, side_px).min(axis=0)
+    span, column = _runs(first, last, side_px)
+    owner = np.zeros(side_px * side_px, np.intp)
+    owner[(row * side_px).take(span) + column] = triangle.take(span) + 1  # the last written, so the nearest, stays
+    return visible, planes, owner.reshape(side_px, side_px)
+
+
+def _runs(lows: np.ndarray, highs: np.ndarray, side_px: int) -> tuple[np.ndarray, np.ndarray]:
+    """Every pixel number that lies between a pair of bounds, and which pair that is."""
+    firsts = np.ceil(lows).clip(0, side_px).astype(np.intp)
+    counts = np.maximum(np.floor(highs).clip(-1, side_px - 1).astype(np.intp) - firsts + 1, 0)
+    pairs = np.arange(len(counts)).repeat(counts)
+    return pairs, np.arange(len(pairs)) + (firsts + counts - counts.cumsum()).take(pairs)
 
 
 def barycentric(points: np.ndarray, triangles: np.ndarray, side_px: int) -> tuple[np.ndarray, np.ndarray]:
-    """3 x side x side: the points between which each pixel lies, and their shares. Outside the mesh those are 0."""
-    visible, owner = _owners(points, triangles, side_px)
-    inverses = np.linalg.inv(np.dstack([points[visible, :2], np.ones((len(visible), 3))]))
-    (x, y), (per_x, per_y, constant) = pixel_centres(side_px), inverses[owner - 1].transpose(2, 3, 0, 1)
-    shares = (per_x * x + per_y * y + constant).clip(min=-0.05)
-    return visible[owner - 1].transpose(2, 0, 1).copy(), (shares / shares.sum(axis=0) * (owner > 0)).astype(
-        np.float32, "C"
-    )
+    """3 x side x side: the points between which each pixel lies, and their shares. A pixel past the rim has none."""
+    visible, planes, owner = _rasterised(points, triangles, side_px)
+    owner = np.where(owner, owner, cv2.dilate(owner.astype(np.uint16), np.ones((3, 3))))
+    (row, column), (per_column, per_row, constant) = np.indices(owner.shape), planes[..., owner - 1]
+    shares = (per_column * column + per_row * row + constant).clip(min=-0.05)
+    return visible.T[:, owner - 1].copy(), (shares / shares.sum(axis=0) * (owner > 0)).astype(np.float32, "C")
 
 
 def interpolate(
     points: np.ndarray, triangles: np.ndarray, values: np.ndarray, side_px: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Spread per-point `values` (points x C) over the visible triangles. The second map is where any covers."""
-    visible, owner = _owners(points, triangles, side_px)
-    corners, at_corners = points[visible], values[visible]
-    corners[..., 2] = 1
-    # Drawing spills over a triangle's edge, where a sliver's plane would run wild, so each has bounds.
-    bounds = np.stack([at_corners.min(axis=1) - 0.02, at_corners.max(axis=1) + 0.02], axis=1)
-    table = np.zeros((5, values.shape[1], len(corners) + 1), np.float32)
-    table[..., 1:] = np.concatenate([np.linalg.solve(corners, at_corners), bounds], axis=1).transpose(1, 2, 0)
-    per_x, per_y, constant, least, most = table.take(owner, axis=2)
-    x, y = pixel_centres(side_px)
-    return np.minimum(np.maximum(per_x * x + per_y * y + constant, least), most), (owner > 0).astype(np.float32)
+    visible, planes, owner = _rasterised(points, triangles, side_px)
+    table = np.zeros((3, values.shape[1], len(visible) + 1), np.float32)
+    table[..., 1:] = (planes[:, None] * values.T[:, visible.T]).sum(axis=2)
+    per_column, per_row, constant = table.take(owner, axis=2)
+    steps = np.arange(side_px, dtype=np.float32)
+    return per_column * steps + per_row * steps[:, None] + constant, (owner > 0).astype(np.float32)
 
 
 @lru_cache(maxsize=256)

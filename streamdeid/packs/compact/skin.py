@@ -47,6 +47,14 @@ class Layers(NamedTuple):
         return (colour * self.detail - LOG_OFFSET).clamp(0, 1)
 
 
+class _Looks(NamedTuple):
+    """How the footage renders each face."""
+
+    softness: tuple[float, ...]
+    contrast: torch.Tensor  # N x 1 x 1 x 1
+    colourfulness: torch.Tensor
+
+
 class Skin:
     def __init__(self, model: MorphableModel) -> None:
         self._model = model
@@ -60,27 +68,29 @@ class Skin:
 
     def coarse(self, faces: Sequence[CompactObservation], all_codes: torch.Tensor) -> Layers:
         """At 64 px, with gradients."""
-        codes, softness = all_codes[:, self._model.texture], [_softness(seen) for seen in faces]
-        luma = _resampled(self._model.luma[LIGHT_PX](codes), LIGHT_PX, softness, _SHARPENING)
-        return self._layers(faces, luma, self._model.chroma(codes), LIGHT_PX)
+        codes, looks = all_codes[:, self._model.texture], self._looks(faces)
+        luma = _resampled(self._model.luma[LIGHT_PX](codes), LIGHT_PX, looks.softness, _SHARPENING)
+        return self._layers(faces, looks, luma * looks.contrast, self._model.chroma(codes), LIGHT_PX)
 
     @torch.no_grad()
     def fine(self, faces: Sequence[CompactObservation], all_codes: torch.Tensor) -> Layers:
         """With about a texel for each pixel of the largest face."""
         largest_px = TEXTURE_SPAN * max(seen.window.side_px for seen in faces)
         side_px = next((side for side in _SKIN_SIDES_PX if side >= largest_px), LARGEST_SKIN_PX)
-        codes, looks = all_codes[:, self._model.texture], (side_px, tuple(map(_softness, faces)))
+        codes, looks = all_codes[:, self._model.texture], self._looks(faces)
         luma, chroma, pores = (
-            self._remembered(codes.numpy().tobytes(), *looks) if codes.is_cpu else self._fine(codes, *looks)
+            self._remembered(codes.numpy().tobytes(), side_px, looks.softness)
+            if codes.is_cpu
+            else self._fine(codes, side_px, looks.softness)
         )
-        roughness = _per_face([min(seen.finish.roughness, _ROUGHEST) / self._contrast(seen) for seen in faces], luma)
-        luma = luma.addcmul(pores, roughness)
-        for face, seen in zip(luma, faces, strict=True):
+        luma = luma * looks.contrast
+        for face, its_pores, seen in zip(luma, pores, faces, strict=True):
+            face.add_(its_pores, alpha=min(seen.finish.roughness, _ROUGHEST))
             if seen.finish.grain > _LEAST_GRAIN:
                 top, left = (seen.frames_seen * stride % LARGEST_SKIN_PX for stride in (37, 101))  # new in every frame
                 grain = self._grain[top : top + side_px, left : left + side_px]
-                face.add_(grain, alpha=1.4 * (seen.finish.grain - _LEAST_GRAIN) / self._contrast(seen))
-        return self._layers(faces, luma, chroma, LIGHT_PX if side_px <= MOTION_PX else MOTION_PX)
+                face.add_(grain, alpha=1.4 * (seen.finish.grain - _LEAST_GRAIN))
+        return self._layers(faces, looks, luma, chroma, LIGHT_PX if side_px <= MOTION_PX else MOTION_PX)
 
     def _fine(self, codes: torch.Tensor, side_px: int, softness: tuple[float, ...]) -> tuple[torch.Tensor, ...]:
         luma = _resampled(self._model.luma[TEXTURE_PX](codes), side_px, softness, _SHARPENING)
@@ -92,26 +102,26 @@ class Skin:
             torch.frombuffer(bytearray(codes), dtype=torch.float32).view(len(softness), -1), side_px, softness
         )
 
-    def _contrast(self, seen: CompactObservation) -> float:
-        """Over 1 on usual footage, since principal components hold only a part of a portrait's contrast."""
-        return min(max(1.2 * (seen.finish.contrast / self._model.usual_contrast) ** 0.9, 0.5), 1.3)
+    def _looks(self, faces: Sequence[CompactObservation]) -> _Looks:
+        rows = []
+        for finish in (seen.finish for seen in faces):
+            # Over 1 on usual footage, since principal components hold only a part of a portrait's contrast.
+            contrast = min(max(1.2 * (finish.contrast / self._model.usual_contrast) ** 0.9, 0.5), 1.3)
+            rows.append((contrast, contrast * finish.colourfulness))
+        contrasts, colourfulness = self._grain.new_tensor(rows).T[..., None, None, None]
+        return _Looks(tuple(round(seen.finish.softness, 3) for seen in faces), contrasts, colourfulness)
 
     def _layers(
-        self, faces: Sequence[CompactObservation], luma: torch.Tensor, chroma: torch.Tensor, colour_px: int
+        self,
+        faces: Sequence[CompactObservation],
+        looks: _Looks,
+        luma: torch.Tensor,
+        chroma: torch.Tensor,
+        colour_px: int,
     ) -> Layers:
-        model, softness = self._model, [_softness(seen) for seen in faces]
         motion, light = (luma.new_tensor(np.array([getattr(s, name) for s in faces])) for name in ("motion", "light"))
-        contrast = _per_face([self._contrast(seen) for seen in faces], luma)
-        colourfulness = _per_face([seen.finish.colourfulness for seen in faces], luma) * contrast
-        creases = _resampled(torch.tensordot(motion, model.motion_luma[colour_px], 1), colour_px, softness, _SHARPENING)
-        chroma = (chroma + torch.tensordot(motion, model.motion_chroma, 1)) * colourfulness
+        creases = (motion @ self._model.motion_luma[colour_px].flatten(1)).view(-1, 1, colour_px, colour_px)
+        creases = _resampled(creases, colour_px, looks.softness, _SHARPENING)
+        chroma = (chroma + (motion @ self._model.motion_chroma.flatten(1)).view(chroma.shape)) * looks.colourfulness
         tinted = light + (self._from_chroma @ chroma.flatten(2)).view(light.shape)
-        return Layers(_resampled(tinted, colour_px, softness).addcmul(creases, contrast).exp(), (luma * contrast).exp())
-
-
-def _softness(seen: CompactObservation) -> float:
-    return round(seen.finish.softness, 3)
-
-
-def _per_face(values: list[float], like: torch.Tensor) -> torch.Tensor:
-    return like.new_tensor(values).view(-1, 1, 1, 1)
+        return Layers(_resampled(tinted, colour_px, looks.softness).addcmul(creases, looks.contrast).exp(), luma.exp())
