@@ -21,7 +21,7 @@ class Subjects:
     real: View
     identities: torch.Tensor  # N unit vectors, from which the renders must differ
     anchors: torch.Tensor
-    lasting: torch.Tensor | float = 0.0
+    lasting: torch.Tensor | float = 0.0  # N: 1 for a face that is seen in more than one frame
 
 
 class Optimiser:
@@ -56,11 +56,15 @@ class Optimiser:
         rendered, dtype = self._pack.view(subjects.observations, latents), precision.fast_dtype(latents.device)
         with nullcontext() if dtype == torch.float32 else torch.autocast(latents.device.type, dtype):
             attempt = self._compare(subjects, latents, rendered)
-            return torch.stack([weight * term.loss(attempt).float().sum() for weight, term in self._terms]).sum()
+            losses = [
+                weight * (1 + term.track_weight * subjects.lasting) * term.loss(attempt).float()
+                for weight, term in self._terms
+            ]
+            return torch.stack(losses).sum()
 
     def _compare(self, subjects: Subjects, latents: torch.Tensor, rendered: View) -> Attempt:
         similarity = functional.cosine_similarity(self._pack.identities(rendered).float(), subjects.identities)
-        return Attempt(subjects.real, rendered, latents, subjects.anchors, similarity, subjects.lasting)
+        return Attempt(subjects.real, rendered, latents, subjects.anchors, similarity)
 
 
 def _schedule(progress: float) -> float:

@@ -10,7 +10,7 @@ import torch
 
 from streamdeid.optimiser.batches import Batches
 from streamdeid.optimiser.descent import Optimiser, Subjects
-from streamdeid.packs.criteria import IdentityCriterion, View
+from streamdeid.packs.criteria import View
 from streamdeid.packs.pack import AnyPack, Observation
 from streamdeid.settings import Settings
 
@@ -40,8 +40,7 @@ class WarmStarter:
         self._optimiser = Optimiser(pack, settings.weights.model_dump(exclude_none=True))
         self._tracks: dict[int, _Track] = {}
         self._batches = Batches(BATCH_FACES)
-        weighs_tracks = any(isinstance(term, IdentityCriterion) and term.track_weight for term in pack.criteria)
-        self._insists = weighs_tracks and settings.warm_start
+        self._insists = settings.warm_start and any(term.track_weight for term in pack.criteria)
         self.steps_taken = 0
 
     def forget_all_but(self, live: Collection[int]) -> None:

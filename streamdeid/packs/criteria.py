@@ -34,7 +34,6 @@ class Attempt:
     latents: torch.Tensor
     anchors: torch.Tensor
     similarity: torch.Tensor  # N: the cosine between the rendered identity and the real one
-    lasting: torch.Tensor | float = 0.0  # N: 1 for a face that is seen in more than one frame
 
 
 def _mean_squared(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
@@ -45,6 +44,7 @@ def _mean_squared(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
 class Criterion(ABC):
     name: str
     weight: float
+    track_weight: float = field(default=0.0, kw_only=True)  # it counts this many times more for a face in a video
 
     @abstractmethod
     def loss(self, attempt: Attempt) -> torch.Tensor: ...
@@ -70,16 +70,12 @@ class LatentCriterion(Criterion):
 
 @dataclass
 class IdentityCriterion(Criterion):
-    """L_ID: bring the similarity to the target.
-
-    A track gives a recogniser many tries, of which one is enough, so it counts `track_weight` times more.
-    """
+    """L_ID: bring the similarity to the target."""
 
     target: float
-    track_weight: float = 0.0
 
     def loss(self, attempt: Attempt) -> torch.Tensor:
-        return (1 + self.track_weight * attempt.lasting) * (self.target - attempt.similarity).square()
+        return (self.target - attempt.similarity).square()
 
 
 class AttributeCriterion(Criterion):

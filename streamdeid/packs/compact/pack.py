@@ -70,12 +70,13 @@ class CompactPack:
         self.criteria: list[Criterion] = [
             PixelCriterion("pixel", 50.0, cells=8),
             LatentCriterion("latent", 1.2),
-            IdentityCriterion("identity", 2.5, self.identity_target, steering.track_weight),
+            # A track gives a recogniser many tries, of which one is enough. What must be kept then has to hold harder.
+            IdentityCriterion("identity", 2.5, self.identity_target, track_weight=steering.track_weight),
             StrangerCriterion("stranger", 1.4 * privacy, self._traits),
             SurroundingsCriterion("surroundings", 2.0 * privacy, self._traits),
-            TraitCriterion("gender", 0.5, self._traits),
-            TraitCriterion("age", 0.1, self._traits),
-            TraitCriterion("expression", 5.0, self._traits),
+            TraitCriterion("gender", 0.7, self._traits, track_weight=steering.track_weight / 4),
+            TraitCriterion("age", 0.1, self._traits, track_weight=steering.track_weight / 4),
+            TraitCriterion("expression", 80.0, self._traits, track_weight=steering.track_weight / 8),
         ]
 
     @classmethod
