@@ -13,6 +13,7 @@ from streamdeid.packs.compact.light import LIGHT_PX
 from streamdeid.packs.compact.morphable import MOTION_PX, TEXTURE_PX, frontalise, motion_features
 
 TEXTURE_COMPONENTS, SHAPE_COMPONENTS = 160, 40
+FOLD_SHIFT = 0.5
 REAL_FACES = 5000  # they show frowns, blinks and turns, which the synthetic portraits lack
 
 
@@ -71,6 +72,14 @@ def fit_strangers(codes: np.ndarray, male: np.ndarray, age: np.ndarray) -> dict[
     return {"stranger_trends": np.array(trends, np.float32), "stranger_spreads": np.array(spreads, np.float32)}
 
 
+def bare_portraits(frontal: np.ndarray, triangles: np.ndarray) -> tuple[torch.Tensor, np.ndarray, np.ndarray]:
+    """The rows and contrasts of the synthetic portraits that face the camera with nothing in front, and which."""
+    points, expressions = teacher_meshes("synthetic")
+    rows, contrasts = Unwrapper(frontal, triangles).rows(data.synthetic_portraits(), points)
+    kept = Unwrapper.is_bare(rows, share=0.85) & (measure(frontal, points, expressions)[1][:, -1] < 0.09).numpy()
+    return rows[kept], contrasts[kept], kept
+
+
 def main() -> None:
     torch.set_flush_denormal(True)
     points, expressions = teacher_meshes("synthetic")
@@ -92,19 +101,21 @@ def main() -> None:
     shape_encoder = torch.linalg.pinv(shape_basis).T * seen
 
     unwrapper, some = Unwrapper(frontal, triangles), real[:REAL_FACES]
-    rows, contrasts = unwrapper.rows(data.synthetic_portraits(), points)
-    kept = unwrapper.is_bare(rows, share=0.85) & (motion[:, -1] < 0.09).numpy()
+    rows, contrasts, kept = bare_portraits(frontal, triangles)
     real_rows = unwrapper.rows((data.faces()[row] for row in some), real_points[some])[0]
     bare = unwrapper.is_bare(real_rows, share=0.92)
-    slopes = fit_motion([(motion[kept], rows[kept]), (real_motion[:REAL_FACES][bare], real_rows[bare])])
-    still = mostly_symmetric(rows[kept] - motion[kept] @ slopes)
+    slopes = fit_motion([(motion[kept], rows), (real_motion[:REAL_FACES][bare], real_rows[bare])])
+    # Most portraits smile, so the fit gives each person folds that belong to the smile, and the real faces are too
+    # soft to show how deep a smile makes them.
+    slopes *= 1 + FOLD_SHIFT * (folds := unwrapper.folds())
+    still = mostly_symmetric(rows - motion[kept] @ slopes)
     texture_basis, texture_codes = components(still - still.mean(dim=0), TEXTURE_COMPONENTS)
 
     portraits = zip(data.synthetic_portraits(), points, kept, strict=True)
     answers = [label_identities.ask_teacher(p, five_points(mesh) * len(p)) for p, mesh, keep in portraits if keep]
     male, age = attributes.fit_probe()(*map(np.array, zip(*answers, strict=True))).T
     codes = torch.cat([texture_codes, (shapes - motion @ shape_motion)[kept] @ shape_encoder.T], dim=1).numpy()
-    luma, chroma = as_pictures(torch.cat([still.mean(dim=0, keepdim=True), texture_basis]))
+    luma, chroma = as_pictures(torch.cat([still.mean(dim=0, keepdim=True), texture_basis * (1 - FOLD_SHIFT * folds)]))
     motion_luma, motion_chroma = as_pictures(slopes)
     arrays = {
         "frontal": frontal,
@@ -112,7 +123,7 @@ def main() -> None:
         "shape_basis": (shape_basis / seen).view(SHAPE_COMPONENTS, -1, 3).numpy(),
         "shape_motion": shape_motion.numpy(),
         "shape_encoder": shape_encoder.numpy(),
-        "usual_contrast": np.median(contrasts[kept]),
+        "usual_contrast": np.median(contrasts),
         **fit_strangers(codes, male, age),
         **quantised("luma", luma),
         **quantised("chroma", chroma),

@@ -2,7 +2,7 @@
 
 import argparse
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -71,11 +71,21 @@ def restore(name: str, network: nn.Module) -> None:
     network.load_state_dict(torch.load(data.WORK / f"{name}.pt", map_location="cpu", weights_only=True)["network"])
 
 
-def train(job: Job, network: nn.Module, loss: Loss, *, rate: float = 0.012, weight_decay: float = 0.03) -> None:
+def train(
+    job: Job,
+    network: nn.Module,
+    loss: Loss,
+    *,
+    rate: float = 0.012,
+    weight_decay: float = 0.03,
+    optimisers: Sequence[torch.optim.Optimizer] = (),
+) -> None:
+    """There are two optimisers, by default Muon and AdamW. The second gets a quarter of the rate."""
     network.to(job.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    hidden = [p for name, p in network.named_parameters() if name.endswith("conv.weight") and p.shape[1] > 3]
-    rest = [p for p in network.parameters() if not any(p is q for q in hidden)]
-    optimisers = [Muon(hidden, rate, weight_decay), torch.optim.AdamW(rest, betas=(0.9, 0.98), weight_decay=0.01)]
+    if not optimisers:
+        hidden = [p for name, p in network.named_parameters() if name.endswith("conv.weight") and p.shape[1] > 3]
+        rest = [p for p in network.parameters() if not any(p is q for q in hidden)]
+        optimisers = Muon(hidden, rate, weight_decay), torch.optim.AdamW(rest, betas=(0.9, 0.98), weight_decay=0.01)
     path, step, spent = data.WORK / f"{job.name}.pt", 0, 0.0
     if path.exists():
         saved = torch.load(path, map_location=job.device, weights_only=True)

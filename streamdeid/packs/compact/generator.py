@@ -11,6 +11,7 @@ from streamdeid.packs.compact.canvas import RIM_GAIN, Canvas
 from streamdeid.packs.compact.geometry import ARCFACE_POINTS, TO_FIVE_POINTS
 from streamdeid.packs.compact.morphable import MorphableModel
 from streamdeid.packs.compact.observation import REACH_PX, CompactObservation
+from streamdeid.packs.compact.refiner import Refiner
 from streamdeid.packs.compact.skin import Skin
 from streamdeid.packs.pack import DevicePatch
 
@@ -28,8 +29,8 @@ def sample(maps: torch.Tensor, at: torch.Tensor) -> torch.Tensor:
 class Generator:
     """`real_share` of the real face is mixed back in, which is how high similarities are reached."""
 
-    def __init__(self, model: MorphableModel, real_share: float) -> None:
-        self._model, self.new_share, self.skin = model, 1 - real_share, Skin(model)
+    def __init__(self, model: MorphableModel, real_share: float, refiner: Refiner | None = None) -> None:
+        self._model, self.new_share, self.skin = model, 1 - real_share, Skin(model, refiner)
         self._to_five = torch.tensor(TO_FIVE_POINTS, dtype=torch.float32, device=model.device)
         self._template = self._to_five.new_tensor(ARCFACE_POINTS)
         self._warp_nodes = self._pixel_centres(REACH_PX)[0, :, 0]

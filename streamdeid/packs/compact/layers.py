@@ -1,8 +1,14 @@
 """Building blocks of the project's own networks: plain convolutions, which CPUs run fastest."""
 
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
 import torch
 from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+Module = TypeVar("Module", bound=nn.Module)
 
 
 class Conv(nn.Module):
@@ -38,3 +44,10 @@ def freeze(network: nn.Module) -> None:
         if isinstance(block.norm, nn.BatchNorm2d):
             block.conv, block.norm = fuse_conv_bn_eval(block.conv, block.norm), nn.Identity()
     network.requires_grad_(False)
+
+
+def load_frozen(network: Module, path: Path, device: torch.device) -> Module:
+    with np.load(path) as arrays:
+        network.load_state_dict({key: torch.tensor(arrays[key]) for key in arrays})
+    freeze(network)
+    return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]

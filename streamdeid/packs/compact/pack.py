@@ -24,6 +24,7 @@ from streamdeid.packs.compact.mesh import WEIGHTS, MeshFitter, Surroundings
 from streamdeid.packs.compact.morphable import MorphableModel
 from streamdeid.packs.compact.observation import CompactObservation, observe
 from streamdeid.packs.compact.painter import paint
+from streamdeid.packs.compact.refiner import load_refiner
 from streamdeid.packs.compact.traits import load_traits
 from streamdeid.packs.criteria import Criterion, IdentityCriterion, LatentCriterion, PixelCriterion, View
 from streamdeid.packs.pack import AnyPatch, MaskReason
@@ -32,7 +33,7 @@ from streamdeid.settings import Settings
 PACK_VERSION = 1
 MOST_TURNED_DEGREES = 55  # beyond it the real nose and lips make the silhouette, which a stranger keeps
 HALVED_FROM_PX = 620  # a face this large is drawn at about half size anyway
-HEAD_RELIEF = 0.2  # with the hair gone there is less to push away from, and pushing too far links photos
+HEAD_RELIEF = 0.28  # with the hair gone there is less to push away from, and pushing too far links photos
 START_SHARE = 0.6  # the pull towards the stranger strengthens their features, so they start out mild
 
 
@@ -63,7 +64,7 @@ class CompactPack:
         self.identity_target, self.identity_limit = steering.identity_target + relief, steering.identity_limit
         with np.load(folder / "generator.npz") as arrays:
             self._model = MorphableModel(arrays, device)
-        self._generator = Generator(self._model, steering.real_share)
+        self._generator = Generator(self._model, steering.real_share, load_refiner(folder, device))
         self._fitter = MeshFitter(folder)
         self._traits = load_traits(folder, device)
         self._head, self._dressed_by_observation = head, WeakIdKeyDictionary()

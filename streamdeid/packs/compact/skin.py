@@ -1,6 +1,7 @@
 """A face's codes as a picture in the atlas, in the footage's light and finish."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,10 +14,12 @@ from streamdeid.packs.compact.atlas import LOG_OFFSET, LUMA, TEXTURE_SPAN
 from streamdeid.packs.compact.light import LIGHT_PX
 from streamdeid.packs.compact.morphable import MOTION_PX, TEXTURE_PX, MorphableModel
 from streamdeid.packs.compact.observation import CompactObservation
+from streamdeid.packs.compact.refiner import Refiner
 
 LARGEST_SKIN_PX = 256
 _SKIN_SIDES_PX = (48, 64, 80, 96, 128, 160, 192)
 _SHARPENING, _SHARPENING_SIGMA = 0.7, 0.008  # principal components are softer than any one portrait
+_REFINED_FROM_PX, _REFINED_SHARPENING = 96, 0.35  # a smaller face shows nothing of the refiner's work
 _ROUGHEST = 0.03
 _LEAST_GRAIN = 0.012  # below this it is the skin's own texture, or rounding
 _REMEMBERED_FACES = 64
@@ -55,16 +58,28 @@ class _Looks(NamedTuple):
     colourfulness: torch.Tensor
 
 
+@dataclass(frozen=True)
+class _Codes:
+    """Texture codes as a key to a cache."""
+
+    values: torch.Tensor = field(compare=False)
+    content: bytes
+
+    @classmethod
+    def of(cls, values: torch.Tensor) -> "_Codes":
+        return cls(values, values.cpu().numpy().tobytes())
+
+
 class Skin:
-    def __init__(self, model: MorphableModel) -> None:
-        self._model = model
+    def __init__(self, model: MorphableModel, refiner: Refiner | None) -> None:
+        self._model, self._refiner = model, refiner
         self._from_chroma = model.shape_basis.new_tensor([[1, 0], [-LUMA[0] / LUMA[1], -LUMA[2] / LUMA[1]], [0, 1]])
         noise = np.random.default_rng(0).standard_normal((LARGEST_SKIN_PX, LARGEST_SKIN_PX), np.float32)
         pores = noise + 2.5 * raster.blur(noise, 0.006) + 2 * raster.blur(noise, 0.015)
         self._pores = torch.tensor(pores, device=model.device)[None, None]
         self._grain = torch.tensor(np.tile(noise.T, (2, 2)), device=model.device)
         # A track keeps its codes for many frames, and its size and softness for several.
-        self._remembered = lru_cache(_REMEMBERED_FACES)(self._fine_from_bytes)
+        self._sized, self._textures = (lru_cache(_REMEMBERED_FACES)(f) for f in (self._size, self._texture))
 
     def coarse(self, faces: Sequence[CompactObservation], all_codes: torch.Tensor) -> Layers:
         """At 64 px, with gradients."""
@@ -78,11 +93,7 @@ class Skin:
         largest_px = TEXTURE_SPAN * max(seen.window.side_px for seen in faces)
         side_px = next((side for side in _SKIN_SIDES_PX if side >= largest_px), LARGEST_SKIN_PX)
         codes, looks = all_codes[:, self._model.texture], self._looks(faces)
-        luma, chroma, pores = (
-            self._remembered(codes.numpy().tobytes(), side_px, looks.softness)
-            if codes.is_cpu
-            else self._fine(codes, side_px, looks.softness)
-        )
+        luma, chroma, pores = self._sized(_Codes.of(codes), side_px, looks.softness)
         luma = luma * looks.contrast
         for face, its_pores, seen in zip(luma, pores, faces, strict=True):
             face.add_(its_pores, alpha=min(seen.finish.roughness, _ROUGHEST))
@@ -92,15 +103,16 @@ class Skin:
                 face.add_(grain, alpha=1.4 * (seen.finish.grain - _LEAST_GRAIN))
         return self._layers(faces, looks, luma, chroma, LIGHT_PX if side_px <= MOTION_PX else MOTION_PX)
 
-    def _fine(self, codes: torch.Tensor, side_px: int, softness: tuple[float, ...]) -> tuple[torch.Tensor, ...]:
-        luma = _resampled(self._model.luma[TEXTURE_PX](codes), side_px, softness, _SHARPENING)
+    def _size(self, codes: _Codes, side_px: int, softness: tuple[float, ...]) -> tuple[torch.Tensor, ...]:
+        refined = bool(self._refiner) and side_px >= _REFINED_FROM_PX
+        luma, chroma = self._textures(codes, refined)
         pores = _resampled(self._pores, side_px, [sigma / 2 for sigma in softness])
-        return luma, self._model.chroma(codes), pores / pores.std(dim=(2, 3), keepdim=True)
+        luma = _resampled(luma, side_px, softness, _REFINED_SHARPENING if refined else _SHARPENING)
+        return luma, chroma, pores / pores.std(dim=(2, 3), keepdim=True)
 
-    def _fine_from_bytes(self, codes: bytes, side_px: int, softness: tuple[float, ...]) -> tuple[torch.Tensor, ...]:
-        return self._fine(
-            torch.frombuffer(bytearray(codes), dtype=torch.float32).view(len(softness), -1), side_px, softness
-        )
+    def _texture(self, codes: _Codes, refined: bool) -> tuple[torch.Tensor, torch.Tensor]:
+        luma = self._model.luma[TEXTURE_PX](codes.values)
+        return self._refiner(luma) if refined and self._refiner else luma, self._model.chroma(codes.values)
 
     def _looks(self, faces: Sequence[CompactObservation]) -> _Looks:
         rows = []

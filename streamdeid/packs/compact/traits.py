@@ -4,12 +4,11 @@ import math
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
 
-from streamdeid.packs.compact.layers import Conv, freeze, stage, standardise
+from streamdeid.packs.compact.layers import Conv, load_frozen, stage, standardise
 from streamdeid.packs.compact.topology import EXPRESSION_COUNT
 
 IDENTITY_SIZE = 128
@@ -53,8 +52,4 @@ class TraitNetwork(nn.Module):
 
 
 def load_traits(folder: Path, device: torch.device) -> TraitNetwork:
-    network = TraitNetwork()
-    with np.load(folder / "traits.npz") as arrays:
-        network.load_state_dict({key: torch.tensor(arrays[key]) for key in arrays})
-    freeze(network)
-    return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return load_frozen(TraitNetwork(), folder / "traits.npz", device)
