@@ -7,8 +7,9 @@ from torch.nn import functional
 from torch.nn.utils.parametrizations import spectral_norm
 
 from pipelines.training import data, loop
-from pipelines.training.fit_generator import as_pictures, bare_portraits, measure
+from pipelines.training.fit_generator import FOLD_SHIFT, as_pictures, bare_portraits, measure
 from pipelines.training.train_mesh import teacher_meshes
+from pipelines.training.unwrapping import Unwrapper
 from streamdeid.packs.compact import raster
 from streamdeid.packs.compact.atlas import Atlas
 from streamdeid.packs.compact.morphable import TEXTURE_PX, MorphableModel
@@ -50,7 +51,9 @@ class Textures:
         creases = functional.interpolate(model.motion_luma[96], TEXTURE_PX, mode="bilinear")
         real = as_pictures(rows)[0] - torch.tensordot(motion, creases, 1)
         sharpness = real.diff(dim=2).diff(dim=3).square().mean(dim=(1, 2, 3))
-        self.real = real[sharpness > sharpness.quantile(1 - SHARPEST_SHARE)]
+        real = real[sharpness > sharpness.quantile(1 - SHARPEST_SHARE)]
+        folds = as_pictures(Unwrapper(model.atlas.frontal, model.atlas.triangles).folds()[None])[0]
+        self.real = real.lerp(real.mean(dim=0), FOLD_SHIFT * folds)  # as the generator's own are
         random = np.random.default_rng(0)
         maleness = random.integers(2, size=(STRANGERS, 1))
         person = [model.draw_person(random) * random.uniform(0.7, 1.5) for _ in maleness]
@@ -59,8 +62,7 @@ class Textures:
         self.drawn = torch.cat([model.luma[TEXTURE_PX](some[:, model.texture]) for some in codes.split(100)])
         x, y = torch.tensor(raster.pixel_centres(TEXTURE_PX)) * 4 - 2
         self.where = torch.stack([x, y, self.drawn.mean(dim=0)[0] * LUMA_GAIN])
-        core = Atlas(model.atlas.frontal, model.atlas.triangles, CELLS).core
-        self._middles = np.argwhere(core > 0.3)
+        self._middles = np.argwhere(Atlas(model.atlas.frontal, model.atlas.triangles, CELLS).features(0.012) == 1)
 
     def corners(self, random: np.random.Generator) -> list[list[int]]:
         """In cells of 2 px."""

@@ -11,7 +11,6 @@ from streamdeid.packs.compact.atlas import LUMA, Atlas
 from streamdeid.packs.compact.finish import contrast_of
 from streamdeid.packs.compact.light import LIGHT_PX, estimate_light
 from streamdeid.packs.compact.morphable import TEXTURE_PX
-from streamdeid.packs.compact.topology import PARTS
 
 
 def _shrunk(maps: np.ndarray) -> np.ndarray:
@@ -34,9 +33,8 @@ class Unwrapper:
     def folds(self) -> torch.Tensor:
         """A row that is 1 on the luma of the lower cheeks, which a smile creases."""
         x, y = raster.pixel_centres(TEXTURE_PX)
-        nose = cv2.convexHull(self._fine.points[PARTS["nose"], :2].astype(np.float32))[:, 0]
-        features = 2.5 * raster.blur(raster.polygons([nose], TEXTURE_PX) + self._fine.region("lips"), 0.012)
-        cheeks = raster.ramp(y, 0.45, 0.55) * raster.ramp(np.abs(x - 0.5), 0.06, 0.12) * (1 - features).clip(min=0)
+        cheeks = raster.ramp(y, 0.45, 0.55) * raster.ramp(np.abs(x - 0.5), 0.06, 0.12)
+        cheeks *= 1 - self._fine.features(0.012)
         return torch.tensor(np.pad(cheeks.ravel(), (0, 2 * LIGHT_PX**2)), dtype=torch.float32)
 
     def _row(self, picture: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, float]:

@@ -18,7 +18,7 @@ from streamdeid.runtime.process import tune_process
 INTERRUPTED_EXIT = 130
 _FAILED_EXITS = {"audit": 2}  # audit's 1 means that something is exposed
 _AFTER_INTERRUPTION = {
-    "run": "the unfinished output was removed",
+    "run": "the unfinished output was removed; for a folder, the same command resumes",
     "audit": "there is no verdict",
     "evaluate": "the same command resumes",
 }

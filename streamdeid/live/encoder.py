@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import os
 import time
 from collections.abc import Iterator
 from fractions import Fraction
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import cast
 
 import av
+import cv2
 from av.video.frame import PictureType
 from av.video.reformatter import ColorPrimaries, ColorTrc
 
@@ -57,7 +57,7 @@ class Encoder:
         video.color_range, video.colorspace = layout.colour.range, layout.colour.matrix
         video.color_primaries = layout.colour.primaries or ColorPrimaries.UNSPECIFIED
         video.color_trc = layout.colour.transfer or ColorTrc.UNSPECIFIED
-        video.thread_type, video.thread_count = "SLICE", min(4, max(1, (os.cpu_count() or 1) // 2))
+        video.thread_type, video.thread_count = "SLICE", min(4, max(1, cv2.getNumberOfCPUs() // 2))
         try:
             video.open()
         except av.FFmpegError as error:

@@ -56,19 +56,18 @@ class _StarterAside(WarmStarter):
         if self._making and self._making.done():
             made, self._making = self._making, None
             with self._tally.masking_on_error(Optimise.name):  # those tracks go on waiting, and are tried again
-                self._tracks |= made.result()._tracks
-            self.waiting = {number: seen for number, seen in self.waiting.items() if number not in self._tracks}
-        new = [number for number in faces if number not in self._tracks]
+                self.adopt(made.result())
+            self.waiting = {number: seen for number, seen in self.waiting.items() if number not in self}
+        new = [number for number in faces if number not in self]
         for number in new:
             self.waiting.setdefault(number, deque(maxlen=START_FRAMES)).appendleft(faces[number][0])
         ready = {number: list(self.waiting[number]) for number in new if len(self.waiting[number]) == START_FRAMES}
         if ready and not self._making:
             self._making = self.thread.submit(self._make, ready, seeds)
-        known = {number: seen for number, seen in faces.items() if number in self._tracks}
+        known = {number: seen for number, seen in faces.items() if number in self}
         return super().advance(known, hurried=hurried)
 
     def _make(self, faces: Mapping[int, Sequence[Observation]], seeds: Mapping[int, int] | None) -> WarmStarter:
         starter = self._fresh_starter()
         starter.advance(faces, seeds)
-        starter.advance({})  # the faces have moved on meanwhile, so each is checked again before it is shown
         return starter

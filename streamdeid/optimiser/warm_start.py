@@ -43,6 +43,15 @@ class WarmStarter:
         self._insists = settings.warm_start and any(term.track_weight for term in pack.criteria)
         self.steps_taken = 0
 
+    def __contains__(self, number: int) -> bool:
+        return number in self._tracks
+
+    def adopt(self, other: "WarmStarter") -> None:
+        """Take over tracks that were started elsewhere. Their faces have moved on, so each is checked at once."""
+        for track in other._tracks.values():
+            track.safe = False
+        self._tracks |= other._tracks
+
     def forget_all_but(self, live: Collection[int]) -> None:
         self._tracks = {number: track for number, track in self._tracks.items() if number in live}
 

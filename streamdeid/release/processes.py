@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager, suppress
 from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING, Any
 
+from streamdeid.runtime.process import tune_process
 from streamdeid.settings import Settings
 
 if TYPE_CHECKING:  # a new worker imports this module first, and must set itself up before the slow imports
@@ -54,6 +55,7 @@ class _Process:
 
 
 def _serve(pipe: Connection, settings: Settings, cores: int) -> None:
+    tune_process()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the coordinator's to handle
     threading.Thread(target=_end_with_coordinator, daemon=True).start()
     from streamdeid.release.host import Host

@@ -1,6 +1,5 @@
 """Where tensors live, and how many cores each stage may take."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -24,7 +23,7 @@ def choose_device(name: str) -> torch.device:
 def cores_shared_between_stages() -> Iterator[None]:
     """The stages already run side by side, and a pool per library on top of them only spins."""
     torch_threads, opencv_threads = torch.get_num_threads(), cv2.getNumThreads()
-    share = min(4, max(1, (os.cpu_count() or 1) // 4))
+    share = min(4, max(1, cv2.getNumberOfCPUs() // 4))
     torch.set_num_threads(share)
     cv2.setNumThreads(share)
     try:

@@ -34,6 +34,12 @@ class Atlas:
     def region(self, *parts: str) -> np.ndarray:
         return self._fitted(raster.polygons([self.points[PARTS[part]] for part in parts], _DRAWN_PX))
 
+    def features(self, sigma: float) -> np.ndarray:
+        """1 on the brows, eyes, nose and lips, and fading out round them."""
+        nose = cv2.convexHull(self.points[PARTS["nose"], :2].astype(np.float32))[:, 0]
+        parts = self.region("left_eye", "right_eye", "left_brow", "right_brow", "lips")
+        return (3 * raster.blur(parts + self._fitted(raster.polygons([nose], _DRAWN_PX)), sigma)).clip(max=1)
+
     def unwrap(self, rgb: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A face as log RGB, and how squarely each texel faces the camera. `points` are in the unit square."""
         areas = self._touches @ raster.signed_areas(points[self.triangles]).clip(min=0) / self._flat_areas

@@ -77,6 +77,7 @@ class Skin:
         noise = np.random.default_rng(0).standard_normal((LARGEST_SKIN_PX, LARGEST_SKIN_PX), np.float32)
         pores = noise + 2.5 * raster.blur(noise, 0.006) + 2 * raster.blur(noise, 0.015)
         self._pores = torch.tensor(pores, device=model.device)[None, None]
+        self._features = self._pores.new_tensor(raster.blur(model.atlas.features(0.025), 0.01, TEXTURE_PX))
         self._grain = torch.tensor(np.tile(noise.T, (2, 2)), device=model.device)
         # A track keeps its codes for many frames, and its size and softness for several.
         self._sized, self._textures = (lru_cache(_REMEMBERED_FACES)(f) for f in (self._size, self._texture))
@@ -112,7 +113,9 @@ class Skin:
 
     def _texture(self, codes: _Codes, refined: bool) -> tuple[torch.Tensor, torch.Tensor]:
         luma = self._model.luma[TEXTURE_PX](codes.values)
-        return self._refiner(luma) if refined and self._refiner else luma, self._model.chroma(codes.values)
+        if refined and self._refiner:
+            luma = luma.lerp(self._refiner(luma), self._features)  # on bare skin it would invent wrinkles
+        return luma, self._model.chroma(codes.values)
 
     def _looks(self, faces: Sequence[CompactObservation]) -> _Looks:
         rows = []
