@@ -100,7 +100,6 @@ def main() -> None:
         return {
             "fooling": fooling,
             "critic": sum(functional.softplus(signs * logits).mean() for logits in verdicts),
-            # The optimiser steers the texture without the refiner, so what a recogniser sees of it must stay.
             "same": 250 * blurred(refined - drawn).square().mean(),
         }
 

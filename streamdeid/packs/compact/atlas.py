@@ -40,12 +40,16 @@ class Atlas:
         parts = self.region("left_eye", "right_eye", "left_brow", "right_brow", "lips")
         return (3 * raster.blur(parts + self._fitted(raster.polygons([nose], _DRAWN_PX)), sigma)).clip(max=1)
 
-    def unwrap(self, rgb: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A face as log RGB, and how squarely each texel faces the camera. `points` are in the unit square."""
+    def unwrap(
+        self, rgb: np.ndarray, points: np.ndarray, hidden: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A face as log RGB, and how squarely the camera sees each texel. `points` are in the unit square."""
         areas = self._touches @ raster.signed_areas(points[self.triangles]).clip(min=0) / self._flat_areas
         squareness = (areas / np.sort(areas)[len(areas) // 2]).clip(max=1)
         at_points = np.array([*(points[:, :2].T * len(rgb) - 0.5), squareness], np.float32)
         x, y, squareness = (at_points.take(self._corners, axis=1) * self._shares).sum(axis=1)
+        if hidden is not None:
+            squareness = squareness * (1 - cv2.remap(hidden, x, y, cv2.INTER_LINEAR))
         flat = cv2.remap(rgb, x, y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
         return np.ascontiguousarray(cv2.LUT(flat, _LOG_OF_BYTE).transpose(2, 0, 1)), squareness
 

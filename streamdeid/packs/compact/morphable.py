@@ -6,14 +6,17 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from streamdeid.packs.compact import raster
 from streamdeid.packs.compact.atlas import Atlas
 from streamdeid.packs.compact.geometry import head_pose
 from streamdeid.packs.compact.light import LIGHT_PX
 
 TEXTURE_PX, MOTION_PX = 192, 96
-_LUMA_LIMITS, _CHROMA_LIMITS = (1.5, 1.7), (1.1, 1.1)  # below and above the mean, in standard deviations
+# Below and above the mean, in standard deviations. Brows that are let fade as far as the rest turn into smudges.
+_LUMA_LIMITS, _UPPER_LUMA_LIMITS, _CHROMA_LIMITS = (1.5, 1.7), (1.35, 1.1), (1.1, 1.1)
 _FREEDOM = 1.6  # meshes lean towards the mean face, and so understate the real proportions that must be undone
 _STRANGERS_FREEDOM = 1.3  # with more, the optimiser draws caricatures
+Limit = torch.Tensor | float
 
 
 def motion_features(expression: np.ndarray, rotation: np.ndarray) -> np.ndarray:
@@ -34,7 +37,7 @@ class _Personal:
     Without that, optimising away from dark brows goes on into glowing ones.
     """
 
-    def __init__(self, mean_and_basis: torch.Tensor, darkest: float, lightest: float) -> None:
+    def __init__(self, mean_and_basis: torch.Tensor, darkest: Limit, lightest: Limit) -> None:
         self._shape = mean_and_basis.shape[1:]
         self._mean, self._basis = mean_and_basis.flatten(1).tensor_split([1])
         spread = torch.einsum("kp,kp->p", self._basis, self._basis).sqrt() + 1e-6
@@ -44,6 +47,13 @@ class _Personal:
         personal = codes @ self._basis
         limit = torch.where(personal > 0, self._lightest, self._darkest)
         return (self._mean + limit * (personal / limit).tanh()).view(-1, *self._shape)
+
+
+def _luma(mean_and_basis: torch.Tensor) -> _Personal:
+    height = raster.pixel_centres(mean_and_basis.shape[-1])[1]
+    upper = mean_and_basis.new_tensor(raster.ramp(height, 0.5, 0.42)).flatten()
+    limits = (usual + upper * (high - usual) for usual, high in zip(_LUMA_LIMITS, _UPPER_LUMA_LIMITS, strict=True))
+    return _Personal(mean_and_basis, *limits)
 
 
 class MorphableModel:
@@ -60,12 +70,7 @@ class MorphableModel:
         self._trends, self._spreads = arrays["stranger_trends"], torch.tensor(arrays["stranger_spreads"], device=device)
         self.usual_contrast = float(arrays["usual_contrast"])
         luma = pictures("luma")
-        self.luma = {
-            side: _Personal(
-                functional.avg_pool2d(luma, TEXTURE_PX // side) if side < TEXTURE_PX else luma, *_LUMA_LIMITS
-            )
-            for side in (LIGHT_PX, TEXTURE_PX)
-        }
+        self.luma = {LIGHT_PX: _luma(functional.avg_pool2d(luma, TEXTURE_PX // LIGHT_PX)), TEXTURE_PX: _luma(luma)}
         self.chroma = _Personal(pictures("chroma"), *_CHROMA_LIMITS)  # red and blue, less the luma
         motion_luma = pictures("motion_luma")
         self.motion_luma = {side: functional.adaptive_avg_pool2d(motion_luma, side) for side in (LIGHT_PX, MOTION_PX)}

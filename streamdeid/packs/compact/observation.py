@@ -12,6 +12,7 @@ from streamdeid.packs.compact.geometry import Window, head_pose, transform
 from streamdeid.packs.compact.light import estimate_light, likeness
 from streamdeid.packs.compact.mesh import Mesh, Surroundings
 from streamdeid.packs.compact.morphable import motion_features
+from streamdeid.packs.compact.occluders import OccluderFinder
 from streamdeid.packs.compact.topology import PARTS
 
 MAP_PX = 112
@@ -33,6 +34,7 @@ class CompactObservation:
     # Over the window:
     real: np.ndarray  # side x side x 3 bytes
     maps: np.ndarray  # side x side x 4: texture coordinates (2), the mesh's silhouette, the openings
+    occluder: np.ndarray | None  # 1 on a hand or thing in front, which the silhouette leaves out
     reach: np.ndarray  # 1 on the face, falling to 0 where new proportions stop moving the surroundings
     # In the atlas:
     light: np.ndarray  # log RGB
@@ -41,16 +43,23 @@ class CompactObservation:
 
 
 def observe(
-    atlas: Atlas, surroundings: Surroundings, mesh: Mesh, previous: CompactObservation | None = None
+    atlas: Atlas,
+    surroundings: Surroundings,
+    mesh: Mesh,
+    previous: CompactObservation | None = None,
+    occluders: OccluderFinder | None = None,
 ) -> CompactObservation:
     window = mesh.window
     points = transform(mesh.points_px, cv2.invertAffineTransform(window.to_picture))
     rotation, scale = head_pose(points, atlas.frontal)
     real = surroundings.cut(window, MAP_PX)
-    log, squareness = atlas.unwrap(real, points)
+    frames_seen, last_occluder = (previous.frames_seen + 1, previous.occluder) if previous else (0, None)
+    # To notice a hand a frame late exposes nothing.
+    is_due = last_occluder is not None or not frames_seen % 2
+    occluder = occluders.find(real, points, last_occluder) if occluders and is_due else None
+    log, squareness = atlas.unwrap(real, points, occluder)
     light, skin = estimate_light(atlas, log, squareness)
-    frames_seen = previous.frames_seen + 1 if previous else 0
-    if previous and frames_seen % _FINISH_EVERY_FRAMES:
+    if previous and (frames_seen % _FINISH_EVERY_FRAMES or occluder is not None):
         finish = previous.finish
     else:
         middle = surroundings.cut(replace(window, side_px=window.side_px * MIDDLE_SHARE), MIDDLE_PX)
@@ -65,6 +74,8 @@ def observe(
     beyond = (1 - covered) / (cv2.blur(covered, (3, 3)) + 1e-6)
     u, v = (axis + cv2.blur(axis, (3, 3)) * beyond for axis in (u, v))
     silhouette = (cv2.GaussianBlur(covered, (0, 0), 0.012 * MAP_PX) * 2 - 0.85).clip(0, 1)
+    if occluder is not None:
+        silhouette *= 1 - occluder
     loops = [points[PARTS[part]] for part in ("left_eye", "right_eye", "mouth")]
     openings = cv2.resize(raster.polygons(loops, 2 * MAP_PX), (MAP_PX, MAP_PX), interpolation=cv2.INTER_AREA)
     openings = (1.6 * cv2.GaussianBlur(openings, (3, 3), 0.45)).clip(max=1)
@@ -80,6 +91,7 @@ def observe(
         frames_seen=frames_seen,
         real=real,
         maps=cv2.merge([u, v, silhouette, openings]),
+        occluder=occluder,
         reach=(2.3 * raster.blur(covered, 0.045, REACH_PX) - 0.1).clip(0, 1),
         light=light,
         matte=atlas.drawn * (1 - in_front * (1 - atlas.core)),

@@ -23,6 +23,7 @@ from streamdeid.packs.compact.latent import Latent
 from streamdeid.packs.compact.mesh import WEIGHTS, MeshFitter, Surroundings
 from streamdeid.packs.compact.morphable import MorphableModel
 from streamdeid.packs.compact.observation import CompactObservation, observe
+from streamdeid.packs.compact.occluders import OCCLUDERS_FILE, OccluderFinder
 from streamdeid.packs.compact.painter import paint
 from streamdeid.packs.compact.refiner import load_refiner
 from streamdeid.packs.compact.traits import load_traits
@@ -66,18 +67,20 @@ class CompactPack:
             self._model = MorphableModel(arrays, device)
         self._generator = Generator(self._model, steering.real_share, load_refiner(folder, device))
         self._fitter = MeshFitter(folder)
+        # A new head is drawn over all that is near the face, and would leave only a stump of a hand.
+        self._occluders = OccluderFinder(folder) if (folder / OCCLUDERS_FILE).exists() and not head else None
         self._traits = load_traits(folder, device)
         self._head, self._dressed_by_observation = head, WeakIdKeyDictionary()
         self.criteria: list[Criterion] = [
             PixelCriterion("pixel", 50.0, cells=8),
             LatentCriterion("latent", 1.2),
             # A track gives a recogniser many tries, of which one is enough. What must be kept then has to hold harder.
-            IdentityCriterion("identity", 2.5, self.identity_target, track_weight=steering.track_weight),
-            StrangerCriterion("stranger", 1.4 * privacy, self._traits),
-            SurroundingsCriterion("surroundings", 2.0 * privacy, self._traits),
-            TraitCriterion("gender", 0.7, self._traits, track_weight=steering.track_weight / 4),
-            TraitCriterion("age", 0.1, self._traits, track_weight=steering.track_weight / 4),
-            TraitCriterion("expression", 80.0, self._traits, track_weight=steering.track_weight / 8),
+            IdentityCriterion("identity", 3.0, self.identity_target, track_weight=steering.track_weight),
+            StrangerCriterion("stranger", 1.7 * privacy, self._traits),
+            SurroundingsCriterion("surroundings", 2.3 * privacy, self._traits),
+            TraitCriterion("gender", 0.7, self._traits, track_weight=steering.track_weight / 3),
+            TraitCriterion("age", 0.1, self._traits, track_weight=steering.track_weight / 3),
+            TraitCriterion("expression", 80.0, self._traits, track_weight=steering.track_weight / 6),
         ]
 
     @classmethod
@@ -106,7 +109,7 @@ class CompactPack:
         needed_px = np.abs(mesh.points_px[:, :2] - face.centre_px).max() + MARGIN * mesh.window.side_px + 1
         if needed_px > reach_px:
             surroundings = Surroundings.read(frame, face.centre_px, needed_px)
-        seen = observe(self._model.atlas, surroundings, mesh, previous)
+        seen = observe(self._model.atlas, surroundings, mesh, previous, self._occluders)
         if seen.facing[2] < np.cos(np.radians(MOST_TURNED_DEGREES)):
             return MaskReason.TOO_TURNED
         return hair.bared(seen, self._model.atlas) if self._head else seen
@@ -141,7 +144,11 @@ class CompactPack:
         )
 
     def identities(self, view: View) -> torch.Tensor:
-        return view.through(self._traits).identity
+        """Between the optimiser's steps there is time to read the mirror image too, which evens out some error."""
+        identity = view.through(self._traits).identity
+        if view.pictures.requires_grad:
+            return identity
+        return functional.normalize(identity + view.through(self._mirrored_identity))
 
     def render_many(self, observations: Sequence[CompactObservation], latents: torch.Tensor) -> Sequence[AnyPatch]:
         if not self._head:
@@ -152,6 +159,9 @@ class CompactPack:
 
     def codes(self, latents: torch.Tensor) -> torch.Tensor:
         return self._model.codes(*Latent.of(latents)[:3])
+
+    def _mirrored_identity(self, pictures: torch.Tensor) -> torch.Tensor:
+        return self._traits(pictures.flip(3)).identity
 
     def _faces(self, observations: Sequence[CompactObservation], latents: torch.Tensor) -> Sequence[AnyPatch]:
         codes = self.codes(latents.detach())

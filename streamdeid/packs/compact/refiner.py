@@ -7,11 +7,13 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from streamdeid.packs.compact import raster
 from streamdeid.packs.compact.layers import load_frozen
 from streamdeid.packs.compact.morphable import TEXTURE_PX
 
 CELLS = TEXTURE_PX // 2
 NOISE_CHANNELS, _PLACE_CHANNELS, _WIDTH = 4, 8, 32
+_FINEST_KEPT = 0.013
 LUMA_GAIN = 4.0  # brings log luma to a spread of about 1
 
 
@@ -39,7 +41,10 @@ class Refiner(nn.Module):
     def forward(self, luma: torch.Tensor) -> torch.Tensor:
         """N x 1 x TEXTURE_PX x TEXTURE_PX of log luma. The noise is fixed, so hairs stay put when the codes move."""
         noise = luma.new_tensor(np.random.default_rng(0).standard_normal((NOISE_CHANNELS, CELLS, CELLS)))
-        return self.refine(luma, *(maps.expand(len(luma), -1, -1, -1) for maps in (self.places(), noise)))
+        refined = self.refine(luma, *(maps.expand(len(luma), -1, -1, -1) for maps in (self.places(), noise)))
+        # The optimiser steers the texture without the refiner, so all that a recogniser sees of it must stay.
+        blur = luma.new_tensor(raster.gaussian(TEXTURE_PX, TEXTURE_PX, _FINEST_KEPT))
+        return refined - blur @ (refined - luma) @ blur.T
 
 
 def load_refiner(folder: Path, device: torch.device) -> Refiner | None:

@@ -20,6 +20,7 @@ LARGEST_SKIN_PX = 256
 _SKIN_SIDES_PX = (48, 64, 80, 96, 128, 160, 192)
 _SHARPENING, _SHARPENING_SIGMA = 0.7, 0.008  # principal components are softer than any one portrait
 _REFINED_FROM_PX, _REFINED_SHARPENING = 96, 0.35  # a smaller face shows nothing of the refiner's work
+_COOLING = 0.6  # of a tint towards grey. In full, brows and shadows look dirty on pale skin
 _ROUGHEST = 0.03
 _LEAST_GRAIN = 0.012  # below this it is the skin's own texture, or rounding
 _REMEMBERED_FACES = 64
@@ -74,6 +75,7 @@ class Skin:
     def __init__(self, model: MorphableModel, refiner: Refiner | None) -> None:
         self._model, self._refiner = model, refiner
         self._from_chroma = model.shape_basis.new_tensor([[1, 0], [-LUMA[0] / LUMA[1], -LUMA[2] / LUMA[1]], [0, 1]])
+        self._warmer = self._from_chroma.new_tensor([1, -1]).view(2, 1, 1)  # more red, less blue
         noise = np.random.default_rng(0).standard_normal((LARGEST_SKIN_PX, LARGEST_SKIN_PX), np.float32)
         pores = noise + 2.5 * raster.blur(noise, 0.006) + 2 * raster.blur(noise, 0.015)
         self._pores = torch.tensor(pores, device=model.device)[None, None]
@@ -137,6 +139,7 @@ class Skin:
         motion, light = (luma.new_tensor(np.array([getattr(s, name) for s in faces])) for name in ("motion", "light"))
         creases = (motion @ self._model.motion_luma[colour_px].flatten(1)).view(-1, 1, colour_px, colour_px)
         creases = _resampled(creases, colour_px, looks.softness, _SHARPENING)
+        chroma = functional.leaky_relu(chroma * self._warmer, _COOLING) * self._warmer
         chroma = (chroma + (motion @ self._model.motion_chroma.flatten(1)).view(chroma.shape)) * looks.colourfulness
         tinted = light + (self._from_chroma @ chroma.flatten(2)).view(light.shape)
         return Layers(_resampled(tinted, colour_px, looks.softness).addcmul(creases, looks.contrast).exp(), luma.exp())
