@@ -30,14 +30,15 @@ class Pair(nn.Module):
         super().__init__()
         self.refiner = Refiner()
         layers = [nn.Conv2d(5, 32, 4, 2, 1), nn.Conv2d(32, 48, 4, 2, 1), nn.Conv2d(48, 64, 3, 2), nn.Conv2d(64, 64, 3)]
-        self.critic = nn.ModuleList(map(spectral_norm, layers))
-        self.fine, self.broad = spectral_norm(nn.Conv2d(48, 1, 3)), spectral_norm(nn.Conv2d(64, 1, 1))
+        self.critic = nn.ModuleList(map(spectral_norm, [*layers, nn.Conv2d(48, 1, 3), nn.Conv2d(64, 1, 1)]))
 
     def verdicts(self, crops: torch.Tensor, where: torch.Tensor) -> list[torch.Tensor]:
         """Logits for small patches and for large ones. Fine detail is faint, so the critic gets it amplified."""
         x = torch.cat([crops * LUMA_GAIN, (crops - blurred(crops)) * 5 * LUMA_GAIN, where], dim=1)
-        outputs = [x := functional.leaky_relu(layer(x), 0.2) * 2.2 for layer in self.critic]
-        return [self.fine(outputs[1]), self.broad(outputs[3])]
+        *layers, fine, broad = self.critic
+        # Without the gain, the spectral norms would leave the critic unable to be sure of anything.
+        outputs = [x := functional.leaky_relu(layer(x), 0.2) * 2.2 for layer in layers]
+        return [fine(outputs[1]), broad(outputs[3])]
 
 
 class Textures:
@@ -80,7 +81,7 @@ def crops(maps: list[torch.Tensor], corners: list[list[int]]) -> torch.Tensor:
 
 
 def main() -> None:
-    job = loop.job_from_command_line("refiner", minutes=25)
+    job = loop.job_from_command_line("refiner", minutes=20)
     textures, pair = Textures(), Pair()
 
     def loss(_: nn.Module, random: np.random.Generator, device: torch.device) -> dict[str, torch.Tensor]:
@@ -92,19 +93,18 @@ def main() -> None:
         real, drawn, where = real.to(device), drawn.to(device), crops([textures.where] * BATCH, corners).to(device)
         noise = torch.randn(BATCH, NOISE_CHANNELS, CROP_PX // 2, CROP_PX // 2, device=device)
         refined = pair.refiner.refine(drawn, crops([pair.refiner.places()] * BATCH, corners), noise)
-        pair.critic.requires_grad_(False), pair.fine.requires_grad_(False), pair.broad.requires_grad_(False)
-        fooling = sum(functional.softplus(-logits).mean() for logits in pair.verdicts(refined, where))
-        pair.requires_grad_(True)
+        pair.critic.requires_grad_(False)
+        fooling = [functional.softplus(-logits).mean() for logits in pair.verdicts(refined, where)]
+        pair.critic.requires_grad_(True)
         signs = torch.tensor([-1.0, 1.0], device=device).repeat_interleave(BATCH)[:, None, None, None]
         verdicts = pair.verdicts(torch.cat([real, refined.detach()]), where.repeat(2, 1, 1, 1))
         return {
-            "fooling": fooling,
-            "critic": sum(functional.softplus(signs * logits).mean() for logits in verdicts),
+            "fooling": torch.stack(fooling).sum(),
+            "critic": torch.stack([functional.softplus(signs * logits).mean() for logits in verdicts]).sum(),
             "same": 250 * blurred(refined - drawn).square().mean(),
         }
 
-    critic = [value for name, value in pair.named_parameters() if not name.startswith("refiner")]
-    optimisers = [torch.optim.Adam(values, betas=(0.3, 0.99)) for values in (critic, pair.refiner.parameters())]
+    optimisers = [torch.optim.Adam(part.parameters(), betas=(0.3, 0.99)) for part in (pair.critic, pair.refiner)]
     loop.train(job, pair, loss, rate=0.003, optimisers=optimisers)
 
 

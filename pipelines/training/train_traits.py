@@ -15,7 +15,7 @@ from streamdeid.packs.compact.topology import EXPRESSION_COUNT
 from streamdeid.packs.compact.traits import TraitNetwork, Traits
 
 BATCH = 96
-RENDERED_SHARE = 0.55  # of each batch, once there are renders: they are what the optimiser steers by
+SHARES = {"faces": 0.17, "extra": 0.13, "blended": 0.36, "rendered": 0.34}  # of a batch, among the kinds there are
 
 
 class Student(TraitNetwork):
@@ -35,11 +35,13 @@ class Student(TraitNetwork):
 class Sampler:
     def __init__(self) -> None:
         folder, probe = data.WORK / "identities", attributes.fit_probe()
-        paths = [path for kind in ("faces", "extra", "rendered") for path in sorted(folder.glob(f"{kind}-*.npz"))]
+        paths = [path for kind in SHARES for path in sorted(folder.glob(f"{kind}-*.npz"))]
         shards = [dict(np.load(path)) for path in paths]
         self.crops, self.hints = ([row for shard in shards for row in shard[field]] for field in ("crops", "hints"))
         self.embeddings = np.concatenate([shard["embeddings"] for shard in shards])
-        self.real_count = sum(len(s["crops"]) for s, p in zip(shards, paths, strict=True) if "rendered" not in p.name)
+        kinds = np.repeat([path.name.split("-")[0] for path in paths], [len(shard["crops"]) for shard in shards])
+        chances = sum(share * (kinds == kind) / max(1, np.sum(kinds == kind)) for kind, share in SHARES.items())
+        self._chances_so_far = np.cumsum(chances * (np.arange(len(kinds)) >= data.HELD_OUT_FACES))
         self.attributes = np.concatenate([probe(shard["embeddings"], shard["hints"]) for shard in shards])
         stated = attributes.fairface()
         np.copyto(self.attributes[: len(stated)], stated, where=np.isfinite(stated))
@@ -49,11 +51,7 @@ class Sampler:
         self.usual_hints, self.hint_spread = some.mean(dim=0), some.std(dim=0).mean(dim=(1, 2), keepdim=True)
 
     def rows(self, random: np.random.Generator) -> np.ndarray:
-        rows = random.integers(data.HELD_OUT_FACES, self.real_count, BATCH)
-        if len(self.crops) > self.real_count:
-            count = round(RENDERED_SHARE * BATCH)
-            rows[-count:] = random.integers(self.real_count, len(self.crops), count)
-        return rows
+        return np.searchsorted(self._chances_so_far, random.uniform(0, self._chances_so_far[-1], BATCH), "right")
 
     def face(self, row: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray, bool]:
         """The picture, its expression scores, and whether it is mirrored."""
@@ -68,7 +66,7 @@ class Sampler:
 
 
 def main() -> None:
-    job = loop.job_from_command_line("traits", minutes=105)
+    job = loop.job_from_command_line("traits", minutes=135)
     sampler = Sampler()
     usual_hints, hint_spread = sampler.usual_hints.to(job.device), sampler.hint_spread.to(job.device)
 

@@ -16,8 +16,9 @@ from streamdeid.settings import Settings
 
 BATCH_FACES = 16
 DRIFT = 0.1  # how far the similarity may stray before the latent is nudged
-HARD_MISS = 0.15  # a new track that ends this far from its target gets all the steps again
+HARD_MISS = 0.24  # a new track that ends this far from its target gets all the steps again
 TURN_DEGREES = 12
+UNCOVERING = 0.08  # of the face: when this much more of it is left as it was, it is checked at once
 NUDGE_STEPS, NUDGE_RATE_SHARE = 2, 0.3
 
 
@@ -27,6 +28,7 @@ class _Track:
     latent: torch.Tensor
     observation: Observation
     checked_facing: np.ndarray
+    checked_left_share: float = 0.0
     identity: torch.Tensor | None = None  # a running mean of the real face's, which is steadier than one frame's
     settled_miss: float = 0.0  # how near its target the full optimisation left the similarity
     lasting: bool = False  # it is known to have more than one frame
@@ -96,7 +98,8 @@ class WarmStarter:
 
     def _is_due(self, track: _Track) -> bool:
         turned = track.checked_facing @ track.observation.facing < math.cos(math.radians(TURN_DEGREES))
-        return not track.safe or turned or track.unchecked_frames >= self._settings.check_every_frames
+        uncovered = track.observation.left_share > track.checked_left_share + UNCOVERING
+        return not track.safe or turned or uncovered or track.unchecked_frames >= self._settings.check_every_frames
 
     def _check(self, tracks: Sequence[_Track], *, hurried: bool) -> None:
         new, carried = ([t for t in tracks if (t.identity is None) == wanted] for wanted in (True, False))
@@ -148,6 +151,7 @@ class WarmStarter:
             track.safe = similarity <= self._pack.identity_limit  # false for NaN
             track.identity = identity if math.isfinite(similarity) else None
             track.checked_facing, track.unchecked_frames = track.observation.facing, 0
+            track.checked_left_share = track.observation.left_share
         return (attempt.similarity - self._pack.identity_target).abs().tolist()
 
 

@@ -81,6 +81,10 @@ class Observation(Protocol):
     def facing(self) -> np.ndarray:
         """The unit vector along which the head points."""
 
+    @property
+    def left_share(self) -> float:
+        """How much of the face is taken to be behind something, and so is not drawn over."""
+
 
 Seen = TypeVar("Seen", bound=Observation)
 

@@ -38,6 +38,7 @@ class Weights(Table):
     identity: Number | None = None
     stranger: Number | None = None
     surroundings: Number | None = None
+    proportions: Number | None = None
     gender: Number | None = None
     age: Number | None = None
     expression: Number | None = None

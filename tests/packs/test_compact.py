@@ -1,15 +1,22 @@
+import dataclasses
+import shutil
+
 import cv2
 import numpy as np
 import pytest
 import torch
+from scipy.interpolate import LinearNDInterpolator
+from scipy.spatial import Delaunay
 
 from streamdeid.detection.detector import Detection
-from streamdeid.media import array_frame
+from streamdeid.media import array_frame, open_source
+from streamdeid.packs.compact import raster
 from streamdeid.packs.compact.geometry import five_points
 from streamdeid.packs.compact.pack import WEIGHTS, CompactPack
 from streamdeid.packs.compact.topology import PARTS
 from streamdeid.packs.pack import MaskReason
 from tests import faces
+from tests.media.awkward import write_video
 from tests.packs.drawing import pasted, rendered
 
 PORTRAIT_POINTS = [[204, 101], [246, 104], [224, 127], [202, 141], [245, 144]]  # model-labelled
@@ -144,3 +151,41 @@ def test_a_box_that_is_too_small_still_gets_the_whole_face_drawn(pack):
     seen = pack.observe(array_frame(faces.portrait(), 0, 0.0), tight, None)
     face = rendered(pack, seen, stranger(pack, seen)).face
     assert max(face[0].max(), face[-1].max(), face[:, 0].max(), face[:, -1].max()) < 0.01
+
+
+def test_the_refiner_adds_fine_detail_and_keeps_the_identity(pack, observe, tmp_path):
+    """A pack with neither a refiner nor a finder of occluders is a whole pack too."""
+    shutil.copytree(WEIGHTS, tmp_path / "pack", ignore=shutil.ignore_patterns("refiner*", "occluders*", "detector*"))
+    large = cv2.resize(faces.portrait()[:256, 96:352], None, fx=2, fy=2, interpolation=cv2.INTER_LANCZOS4)
+    seen = observe(large)
+    seen = dataclasses.replace(seen, finish=dataclasses.replace(seen.finish, softness=0.0, roughness=0.0, grain=0.0))
+    pair = [replaced(one, seen, large) for one in (CompactPack(torch.device("cpu"), folder=tmp_path / "pack"), pack)]
+    plain, refined = (np.abs(cv2.Laplacian(rgb[170:230, 200:320, 1], cv2.CV_32F)).mean() for rgb in pair)
+    assert refined > 1.05 * plain
+    assert pack.identities(pack.view([observe(rgb) for rgb in pair])).prod(dim=0).sum() > 0.9
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_filled_triangles_agree_with_scipys_interpolation(seed):
+    points = np.random.default_rng(seed).uniform(-0.2, 1.2, (40, 3))
+    mesh = Delaunay(points[:, :2])
+    values, covered = raster.interpolate(points, mesh.simplices, points[:, 2:], 50)
+    expected = LinearNDInterpolator(mesh, points[:, 2])(*raster.pixel_centres(50))
+    assert np.array_equal(covered > 0, np.isfinite(expected))
+    assert np.allclose(values[0], np.nan_to_num(expected), atol=1e-3)
+
+
+def test_a_very_large_face_is_drawn_at_half_size_as_it_would_be_whole(pack, detector, tmp_path):
+    large = cv2.resize(faces.portrait()[40:200, 145:305], None, fx=7, fy=7, interpolation=cv2.INTER_CUBIC)
+    with open_source(write_video(tmp_path / "large.mp4", [large])) as source:
+        (frame,) = source.frames()
+    before = frame.rgb()
+    face = detector.detect(before, detector.sure_score)[0]
+    halved, whole = (pack.observe(one, face, None) for one in (frame, array_frame(before, 0, 0.0)))
+    assert (halved.halved, whole.halved) == (True, False)
+    fast, plain = (rendered(pack, seen, stranger(pack, whole)) for seen in (halved, whole))
+    fast.paste_into(frame)
+    apart, from_real = (np.abs(frame.rgb() - rgb.astype(int)).mean() for rgb in (pasted(plain, before), before))
+    assert np.abs(fast.box_px - plain.box_px).max() < 12
+    assert apart < min(3, from_real / 3)
+    assert not faces.is_untouched(before, frame.rgb(), face.box_px)

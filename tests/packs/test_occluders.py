@@ -1,13 +1,18 @@
+import dataclasses
+
 import cv2
 import numpy as np
 import pytest
 
+from streamdeid import Settings
+from streamdeid.optimiser.warm_start import WarmStarter
 from streamdeid.packs.compact import raster
 from streamdeid.packs.compact.mesh import WEIGHTS
 from streamdeid.packs.compact.observation import MAP_PX
 from streamdeid.packs.compact.occluders import OCCLUDERS_FILE, OccluderFinder, guarded_matte
 from streamdeid.packs.compact.topology import PARTS
 from tests import faces
+from tests.packs.drawing import pasted, rendered
 
 FROM_BELOW = np.s_[19:, 10:18]
 
@@ -110,3 +115,27 @@ def test_nothing_is_kept_on_a_burnt_out_face(finder, seen):
     real = cv2.convertScaleAbs(seen.real, alpha=1.7)
     real[microphone() > 0] = 40, 60, 170
     assert finder.find(real, seen.points) is None
+
+
+def with_microphone():
+    rgb = cv2.line(faces.portrait().copy(), (228, 152), (260, 230), (28, 42, 120), 22)
+    return cv2.GaussianBlur(cv2.circle(rgb, (228, 152), 22, (36, 54, 150), cv2.FILLED), (0, 0), 0.7)
+
+
+def test_a_microphone_stays_in_front_of_the_stranger(pack, observe):
+    behind = observe(rgb := with_microphone())
+    patch = rendered(pack, behind, pack.start([behind], np.random.default_rng(0)))
+    after = pasted(patch, rgb)
+    assert np.abs(after[148:162, 222:236] - rgb[148:162, 222:236].astype(int)).max() < 12
+    assert not faces.is_untouched(rgb, after, np.array([190, 85, 260, 128]))
+    # What is in front may be a neighbour's face, which the pass that pastes the new faces alone must not bring back.
+    assert patch.face[155 - patch.top, 229 - patch.left] < 0.01
+
+
+def test_a_track_is_checked_at_once_when_more_of_its_face_is_left(pack, observe, seen):
+    starter = WarmStarter(pack, Settings(steps=3, check_every_frames=50), np.random.default_rng(0))
+    starter.advance({0: [seen, seen]})
+    assert starter.advance({0: [seen]})
+    whole_face_left = dataclasses.replace(seen, maps=seen.maps * np.float32([1, 1, 0, 1]), left_share=1.0)
+    assert not starter.advance({0: [whole_face_left]}, hurried=True)
+    assert 0.05 < observe(with_microphone()).left_share < 0.4

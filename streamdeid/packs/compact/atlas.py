@@ -40,6 +40,14 @@ class Atlas:
         parts = self.region("left_eye", "right_eye", "left_brow", "right_brow", "lips")
         return (3 * raster.blur(parts + self._fitted(raster.polygons([nose], _DRAWN_PX)), sigma)).clip(max=1)
 
+    def upper_lids(self) -> np.ndarray:
+        eyes = [self.points[PARTS[eye], :2] for eye in ("left_eye", "right_eye")]
+        raised = [loop - (0, height) for loop in eyes for height in (0.02, 0.04)]
+        lids = raster.polygons(raised, _DRAWN_PX) * (
+            1 - raster.polygons([loop - (0, 0.004) for loop in eyes], _DRAWN_PX)
+        )
+        return (1.3 * raster.blur(lids, 0.005)).clip(max=1)
+
     def unwrap(
         self, rgb: np.ndarray, points: np.ndarray, hidden: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:

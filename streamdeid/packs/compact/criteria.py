@@ -1,10 +1,11 @@
-"""The terms of the loss that read the compact pack's trait network."""
+"""The terms of the loss that only the compact pack has."""
 
 from dataclasses import dataclass
 
 import torch
 
 from streamdeid.packs.compact.latent import Latent
+from streamdeid.packs.compact.morphable import MorphableModel
 from streamdeid.packs.compact.traits import TraitNetwork
 from streamdeid.packs.criteria import Attempt, AttributeCriterion, Criterion, View
 
@@ -31,6 +32,18 @@ class SurroundingsCriterion(Criterion):
     def loss(self, attempt: Attempt) -> torch.Tensor:
         identity = attempt.rendered.through(self.network).identity
         return (identity * Latent.of(attempt.anchors).surroundings).sum(dim=1).square()
+
+
+@dataclass
+class ProportionsCriterion(Criterion):
+    """Holds off caricatures: a few proportions that are far out look worse than many that are a little."""
+
+    model: MorphableModel
+
+    def loss(self, attempt: Attempt) -> torch.Tensor:
+        latent = Latent.of(attempt.latents)
+        personal = (self.model.codes(*latent[:3]) - latent.usual)[:, self.model.shape]
+        return (personal.abs() - 0.8).relu().square().mean(dim=1)
 
 
 @dataclass

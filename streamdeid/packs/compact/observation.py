@@ -40,6 +40,7 @@ class CompactObservation:
     light: np.ndarray  # log RGB
     matte: np.ndarray  # where the new face is drawn
     halved: bool = False  # its pixels are those of the frame's HalvedFrame
+    left_share: float = 0.0
 
 
 def observe(
@@ -74,8 +75,9 @@ def observe(
     beyond = (1 - covered) / (cv2.blur(covered, (3, 3)) + 1e-6)
     u, v = (axis + cv2.blur(axis, (3, 3)) * beyond for axis in (u, v))
     silhouette = (cv2.GaussianBlur(covered, (0, 0), 0.012 * MAP_PX) * 2 - 0.85).clip(0, 1)
+    left_share = 0.0
     if occluder is not None:
-        silhouette *= 1 - occluder
+        left_share, silhouette = float((silhouette * occluder).sum() / silhouette.sum()), silhouette * (1 - occluder)
     loops = [points[PARTS[part]] for part in ("left_eye", "right_eye", "mouth")]
     openings = cv2.resize(raster.polygons(loops, 2 * MAP_PX), (MAP_PX, MAP_PX), interpolation=cv2.INTER_AREA)
     openings = (1.6 * cv2.GaussianBlur(openings, (3, 3), 0.45)).clip(max=1)
@@ -95,4 +97,5 @@ def observe(
         reach=(2.3 * raster.blur(covered, 0.045, REACH_PX) - 0.1).clip(0, 1),
         light=light,
         matte=atlas.drawn * (1 - in_front * (1 - atlas.core)),
+        left_share=left_share,
     )

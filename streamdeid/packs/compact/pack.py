@@ -17,7 +17,12 @@ from streamdeid.media import Frame
 from streamdeid.media.halved import HalvedFrame
 from streamdeid.packs.compact import hair
 from streamdeid.packs.compact.canvas import MARGIN
-from streamdeid.packs.compact.criteria import StrangerCriterion, SurroundingsCriterion, TraitCriterion
+from streamdeid.packs.compact.criteria import (
+    ProportionsCriterion,
+    StrangerCriterion,
+    SurroundingsCriterion,
+    TraitCriterion,
+)
 from streamdeid.packs.compact.generator import Generator
 from streamdeid.packs.compact.latent import Latent
 from streamdeid.packs.compact.mesh import WEIGHTS, MeshFitter, Surroundings
@@ -78,6 +83,7 @@ class CompactPack:
             IdentityCriterion("identity", 3.0, self.identity_target, track_weight=steering.track_weight),
             StrangerCriterion("stranger", 1.7 * privacy, self._traits),
             SurroundingsCriterion("surroundings", 2.3 * privacy, self._traits),
+            ProportionsCriterion("proportions", 0.05, self._model, track_weight=8 * steering.track_weight),
             TraitCriterion("gender", 0.7, self._traits, track_weight=steering.track_weight / 3),
             TraitCriterion("age", 0.1, self._traits, track_weight=steering.track_weight / 3),
             TraitCriterion("expression", 80.0, self._traits, track_weight=steering.track_weight / 6),

@@ -15,6 +15,7 @@ from streamdeid.packs.compact.light import LIGHT_PX
 from streamdeid.packs.compact.morphable import MOTION_PX, TEXTURE_PX, MorphableModel
 from streamdeid.packs.compact.observation import CompactObservation
 from streamdeid.packs.compact.refiner import Refiner
+from streamdeid.packs.compact.topology import BLINKS
 
 LARGEST_SKIN_PX = 256
 _SKIN_SIDES_PX = (48, 64, 80, 96, 128, 160, 192)
@@ -80,6 +81,7 @@ class Skin:
         pores = noise + 2.5 * raster.blur(noise, 0.006) + 2 * raster.blur(noise, 0.015)
         self._pores = torch.tensor(pores, device=model.device)[None, None]
         self._features = self._pores.new_tensor(raster.blur(model.atlas.features(0.025), 0.01, TEXTURE_PX))
+        self._lids = self._pores.new_tensor(model.atlas.upper_lids())[None, None]
         self._grain = torch.tensor(np.tile(noise.T, (2, 2)), device=model.device)
         # A track keeps its codes for many frames, and its size and softness for several.
         self._sized, self._textures = (lru_cache(_REMEMBERED_FACES)(f) for f in (self._size, self._texture))
@@ -96,8 +98,9 @@ class Skin:
         largest_px = TEXTURE_SPAN * max(seen.window.side_px for seen in faces)
         side_px = next((side for side in _SKIN_SIDES_PX if side >= largest_px), LARGEST_SKIN_PX)
         codes, looks = all_codes[:, self._model.texture], self._looks(faces)
-        luma, chroma, pores = self._sized(_Codes.of(codes), side_px, looks.softness)
-        luma = luma * looks.contrast
+        luma, closing, chroma, pores = self._sized(_Codes.of(codes), side_px, looks.softness)
+        closed = raster.ramp(np.array([seen.mesh.expression[BLINKS].mean() for seen in faces]), 0.25, 0.55)
+        luma = luma.addcmul(closing, luma.new_tensor(closed).view(-1, 1, 1, 1)) * looks.contrast
         for face, its_pores, seen in zip(luma, pores, faces, strict=True):
             face.add_(its_pores, alpha=min(seen.finish.roughness, _ROUGHEST))
             if seen.finish.grain > _LEAST_GRAIN:
@@ -111,7 +114,10 @@ class Skin:
         luma, chroma = self._textures(codes, refined)
         pores = _resampled(self._pores, side_px, [sigma / 2 for sigma in softness])
         luma = _resampled(luma, side_px, softness, _REFINED_SHARPENING if refined else _SHARPENING)
-        return luma, chroma, pores / pores.std(dim=(2, 3), keepdim=True)
+        lids = _resampled(self._lids, side_px, [0.0])
+        smooth = _resampled(torch.cat([luma * lids, lids]), side_px, [0.02] * (len(luma) + 1))
+        closing = lids * (smooth[:-1] / (smooth[-1] + 1e-6) - luma)  # a closed lid has no crease to stretch
+        return luma, closing, chroma, pores / pores.std(dim=(2, 3), keepdim=True)
 
     def _texture(self, codes: _Codes, refined: bool) -> tuple[torch.Tensor, torch.Tensor]:
         luma = self._model.luma[TEXTURE_PX](codes.values)

@@ -27,6 +27,7 @@ class PaperObservation:
     box_px: tuple[int, int, int, int]  # the part of the frame that the mattes reach
     head: Head
     mattes: torch.Tensor  # the head's and the face's
+    left_share: float = 0.0
 
 
 class Observer:
