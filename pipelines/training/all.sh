@@ -20,7 +20,10 @@ python3 -m venv "$work/mediapipe"
 job label_identities
 job train_mesh
 job fit_generator
+job train_refiner --no-compile
+job train_occluders
 job label_renders
+job label_blends
 job train_traits
 
 wait "$detector"
@@ -28,8 +31,9 @@ job export detector
 job quantise
 job train_verifier
 job train_gate
-job export verifier gate mesh traits
+job export verifier gate mesh traits refiner
 job calibrate
 job measure_networks
 job measure_detector
 job measure_gate
+job measure_occluders

@@ -13,6 +13,7 @@ from pipelines.training.mesh_network import MeshNetwork
 from pipelines.training.quantise import quantise_gate
 from pipelines.training.train_detector import DetectorNetwork
 from pipelines.training.train_gate import GateNetwork
+from pipelines.training.train_refiner import Pair
 from pipelines.training.train_traits import Student
 from pipelines.training.train_verifier import VerifierNetwork
 from streamdeid.detection.embedded import EMBEDDED_FILE, OUTPUT_STRIDES, VERIFIER_FILE, VERIFIER_PX
@@ -100,11 +101,19 @@ def export_mesh() -> None:
     write_onnx(ShippedMesh(network), MESH_PX, data.WEIGHTS / "mesh.onnx", axes)
 
 
+def write_arrays(state: dict[str, torch.Tensor], name: str) -> None:
+    arrays = {key: (value.half() if value.ndim > 1 else value).numpy() for key, value in state.items()}
+    np.savez_compressed(data.WEIGHTS / name, allow_pickle=False, **arrays)
+
+
 def export_traits() -> None:
     loop.restore("traits", network := Student())
-    shipped = {key: value for key, value in network.state_dict().items() if not key.startswith("hints")}
-    arrays = {key: (value.half() if value.ndim > 1 else value).numpy() for key, value in shipped.items()}
-    np.savez_compressed(data.WEIGHTS / "traits.npz", allow_pickle=False, **arrays)
+    write_arrays({key: value for key, value in network.state_dict().items() if "hints" not in key}, "traits.npz")
+
+
+def export_refiner() -> None:
+    loop.restore("refiner", pair := Pair())
+    write_arrays(pair.refiner.state_dict(), "refiner.npz")
 
 
 if __name__ == "__main__":
@@ -114,6 +123,7 @@ if __name__ == "__main__":
         "gate": export_gate,
         "mesh": export_mesh,
         "traits": export_traits,
+        "refiner": export_refiner,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("networks", nargs="+", choices=exports)

@@ -1,6 +1,5 @@
 """Make new faces from parts of real ones, and label them: the identity network has too few people to learn from."""
 
-import sys
 from collections.abc import Iterator
 
 import cv2
@@ -41,14 +40,12 @@ def blends(crops: np.ndarray, poses: np.ndarray, shard: int) -> Iterator[tuple[n
 
 
 def main() -> None:
-    """`python -m pipelines.training.label_blends [PART PARTS]` does a part of the shards."""
     cv2.setNumThreads(1)
-    part, parts = map(int, sys.argv[1:] or (0, 1))
     crops = np.concatenate([label_identities.load(kind, "crops") for kind in ("faces", "extra")])
     inner = np.array([cv2.resize(crop[20:72, 14:66, 1], (10, 10), interpolation=cv2.INTER_AREA) for crop in crops])
     inner = inner / (inner.mean(axis=(1, 2), keepdims=True) + 8)
     poses = (inner - inner[..., ::-1]).reshape(len(crops), -1)  # a turn shows in what differs between the sides
-    for shard in range(part, SHARDS, parts):
+    for shard in range(SHARDS):
         label_identities.label_shard(f"blended-{shard:02}", blends(crops, poses, shard))
 
 

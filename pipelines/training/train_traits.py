@@ -66,7 +66,7 @@ class Sampler:
 
 
 def main() -> None:
-    job = loop.job_from_command_line("traits", minutes=135)
+    job = loop.job_from_command_line("traits", minutes=132)
     sampler = Sampler()
     usual_hints, hint_spread = sampler.usual_hints.to(job.device), sampler.hint_spread.to(job.device)
 

@@ -20,13 +20,16 @@ _OUTWARD = np.array([-1, -1, 1, 1])
 class Level:
     """Boxes and candidates go in and out at full size."""
 
-    def __init__(self, detector: Detector, pictures: Sequence[np.ndarray], depth: int, least_score: float) -> None:
+    def __init__(
+        self, detector: Detector, pictures: Sequence[np.ndarray], depth: int, least_score: float, gated: bool
+    ) -> None:
         self.scale: int = PYRAMID_STEP**depth
         self._detector, self._depth, self._least_score = detector, depth, detector.least_candidate_score(least_score)
         # The faces that it answers for, in its own pixels. The ranges of two levels overlap widely.
         handover_px = detector.smallest_when_shrunk_px
         self._smallest_px = handover_px if depth else 0
         self.largest_px = 1.25 * PYRAMID_STEP * handover_px if depth < len(pictures) - 1 else np.inf
+        self._least_gate_logit = detector.least_gate_logit if gated else None
         self._picture = pictures[depth]
         self._changes = Changes(self._picture.shape)
         self._watched = np.zeros(cells_in(self._picture.shape), np.uint8)  # for how many more frames
@@ -82,7 +85,7 @@ class Level:
         return is_watched | self._owed
 
     def _gated(self, changed: np.ndarray) -> np.ndarray:
-        least_logit = self._detector.least_gate_logit
+        least_logit = self._least_gate_logit
         if least_logit is None or np.count_nonzero(grown(changed, 1)) <= _MOST_UNGATED_CELLS:
             return changed
         return worth_searching(self._changes.latest, changed, least_logit)

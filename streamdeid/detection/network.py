@@ -1,6 +1,6 @@
 """Run a detector's network on ONNX Runtime, without taking cores from the other stages."""
 
-import os
+import logging
 from functools import cached_property
 from pathlib import Path
 
@@ -10,6 +10,7 @@ import onnxruntime
 
 GRID_PX = 32  # the networks' coarsest stride: a picture moved by this much gives the same answers, moved
 _LEAST_VALUES_FOR_A_POOL = 3 * 640 * 640  # on less, waking threads for every layer costs more than it saves
+log = logging.getLogger(__name__)
 
 
 class Network:
@@ -24,6 +25,9 @@ class Network:
             options: dict[str, int | str] = {"device_id": cuda_index or 0, "cudnn_conv_algo_search": "HEURISTIC"}
             self._providers.insert(0, ("CUDAExecutionProvider", options))
         self._alone = self._session(threads=1)
+        if self._is_on_gpu and "CUDAExecutionProvider" not in self._alone.get_providers():
+            log.warning("Faces are detected on the CPU, since ONNX Runtime could not start CUDA.")
+            self._is_on_gpu, self._providers = False, self._providers[1:]
         self._input = self._alone.get_inputs()[0].name
 
     def run(self, pictures: np.ndarray, outputs: list[str]) -> list[np.ndarray]:
@@ -32,7 +36,7 @@ class Network:
 
     @cached_property
     def _pooled(self) -> onnxruntime.InferenceSession:
-        return self._session(threads=min(8, os.cpu_count() or 1))
+        return self._session(threads=min(8, cv2.getNumberOfCPUs()))
 
     def _session(self, threads: int) -> onnxruntime.InferenceSession:
         options = onnxruntime.SessionOptions()

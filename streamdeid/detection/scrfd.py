@@ -29,6 +29,7 @@ class ScrfdDetector(Detector):
 
     def __init__(self, path: Path, cuda_index: int | None = None) -> None:
         options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = min(8, cv2.getNumberOfCPUs())
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         options.log_severity_level = 3  # the file declares its outputs for 640 px, and any other size draws warnings
         cuda = [] if cuda_index is None else [("CUDAExecutionProvider", {"device_id": cuda_index})]

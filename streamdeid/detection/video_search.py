@@ -29,7 +29,10 @@ class VideoSearch:
         pictures, halves = zip(*pyramid_with_halves(rgb), strict=True)
         if is_first := is_cut or rgb.shape != self._shape:
             self._shape, self._faces = rgb.shape, []
-            self._levels = [Level(detector, pictures, depth, self._least_score) for depth in range(len(pictures))]
+            gated = self._sure_score >= detector.sure_score  # the gate was set for the faces that are sure by default
+            self._levels = [
+                Level(detector, pictures, depth, self._least_score, gated) for depth in range(len(pictures))
+            ]
         rows = np.zeros((0, 6))
         for level, picture, half in reversed(list(zip(self._levels, pictures, halves, strict=True))):
             rows = np.concatenate([rows, level.search(picture, half, self._covering(rows, level.scale))])

@@ -1,6 +1,5 @@
 """Write a video file."""
 
-import os
 import threading
 from contextlib import ExitStack, suppress
 from dataclasses import replace
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import cast
 
 import av
+import cv2
 import numpy as np
 from av.video.reformatter import ColorPrimaries, ColorTrc, VideoReformatter
 from PIL import Image
@@ -121,7 +121,7 @@ class VideoSink:
         context.colorspace = MATRIX_RGB if av.VideoFormat(context.pix_fmt).is_rgb else self._colour.matrix
         context.color_primaries = self._colour.primaries or ColorPrimaries.UNSPECIFIED
         context.color_trc = self._colour.transfer or ColorTrc.UNSPECIFIED
-        context.thread_type, context.thread_count = "AUTO", min(os.cpu_count() or 1, _MOST_THREADS)
+        context.thread_type, context.thread_count = "AUTO", min(cv2.getNumberOfCPUs(), _MOST_THREADS)
         if self.codec == "hevc" and container.has_edit_lists:
             context.codec_tag = "hvc1"  # Apple's players refuse the default tag.
         try:

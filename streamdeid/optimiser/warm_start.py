@@ -19,7 +19,7 @@ DRIFT = 0.1  # how far the similarity may stray before the latent is nudged
 HARD_MISS = 0.24  # a new track that ends this far from its target gets all the steps again
 TURN_DEGREES = 12
 UNCOVERING = 0.08  # of the face: when this much more of it is left as it was, it is checked at once
-NUDGE_STEPS, NUDGE_RATE_SHARE = 2, 0.3
+NUDGE, SHOVE = (2, 0.3), (6, 0.5)  # steps and share of the rate: after a drift, and after a large one
 
 
 @dataclass
@@ -113,12 +113,11 @@ class WarmStarter:
                 self._settle(hard)
         if carried:
             subjects = self._subjects(carried)
-            pairs = enumerate(zip(carried, self._judge(carried, subjects), strict=True))
-            drifted = [row for row, (track, miss) in pairs if not track.safe or miss > track.settled_miss + DRIFT]
+            drifts = np.subtract(self._judge(carried, subjects), [track.settled_miss for track in carried])
+            drifted = [row for row, track in enumerate(carried) if not track.safe or drifts[row] > DRIFT]
             if drifted and not hurried:
-                self._optimise(
-                    [carried[row] for row in drifted], _rows(subjects, drifted), NUDGE_STEPS, NUDGE_RATE_SHARE
-                )
+                strength = SHOVE if drifts.max() > 1.8 * DRIFT else NUDGE
+                self._optimise([carried[row] for row in drifted], _rows(subjects, drifted), *strength)
 
     def _settle(self, tracks: list[_Track]) -> None:
         for track in tracks:

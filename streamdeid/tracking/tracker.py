@@ -151,8 +151,13 @@ class Tracker:
 def _cheapest_pairs(cost: np.ndarray) -> list[tuple[int, int]]:
     """Rows and columns, each used at most once."""
     possible = cost < _NO_MATCH
-    rows, columns = np.nonzero(possible)
-    if len(set(rows)) < len(rows) or len(set(columns)) < len(columns):
+    rows, columns = np.flatnonzero(possible.any(axis=1)), np.flatnonzero(possible.any(axis=0))
+    # Where each row, or each column, can have its own cheapest partner, there is nothing to solve.
+    if len(set(partners := cost[rows].argmin(axis=1))) == len(rows):
+        columns = partners
+    elif len(set(partners := cost[:, columns].argmin(axis=0))) == len(columns):
+        rows = partners
+    else:
         from scipy.optimize import linear_sum_assignment  # slow to import, and needed only once faces come close
 
         # Capped, so that one good match is never traded for two poor ones.

@@ -210,6 +210,14 @@ def test_a_cut_is_not_gated_and_nan_rules_nothing_out(detector, monkeypatch, log
     assert sum(face.score >= SURE for face in search.detect(with_face((200, 100), 24, after), is_cut)) == count
 
 
+def test_a_higher_sensitivity_is_not_gated(detector, monkeypatch):
+    monkeypatch.setattr(gate, "logits_round", lambda _, cells: np.full((3, *cells.shape), -99))
+    before, after = pan(2)
+    search = VideoSearch(detector, least_score=0.9 * LEAST, sure_score=0.9 * SURE)
+    search.detect(before)
+    assert sum(face.score >= SURE for face in search.detect(with_face((200, 100), 24, after))) == 1
+
+
 class SwayedByContext(Detector):
     """Takes a white square for a face, with one score in a small window and another in a wide one."""
 

@@ -23,7 +23,7 @@ SHORTFALLS = {
     "corridor.mp4": {"landmark_drift": 0.045},
     "head-turns.mp4": {"matched": 0.05},
     "one-by-one.mp4": {"untouched": 1, "matched": 0.75, "still_a_face": 0},
-    "signing-again.mkv": {"untouched": 1, "flicker": 1.3, "background_psnr": 35},
+    "signing-again.mkv": {"untouched": 1},
     "store-aisle.mp4": {"background_psnr": 32},
 }
 
