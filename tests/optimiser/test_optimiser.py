@@ -91,12 +91,20 @@ def test_without_it_every_frame_takes_every_step(pack, talking):
     assert run_track(pack, talking[:3], warm_start=False)[0].steps_taken == 45
 
 
-def test_a_latent_that_has_drifted_is_nudged(pack, talking):
+def test_a_latent_that_has_drifted_far_takes_six_steps(pack, talking):
     starter, _ = run_track(pack, talking[:1], check_every_frames=1)
     lookalike = CompactPack(torch.device("cpu"), Steering(0.9, 1.1, real_share=0.0))
     starter._tracks[0].latent = optimised(lookalike, subjects_of(lookalike, talking[:1])).latents[0]
     starter.advance({0: talking[1:2]})
-    assert starter.steps_taken == 17
+    assert starter.steps_taken == 15 + 6
+
+
+def test_a_latent_that_has_drifted_a_little_takes_two(pack, talking):
+    starter, _ = run_track(pack, talking[:1], check_every_frames=1)
+    starter._tracks[0].lasting = True
+    starter._tracks[0].settled_miss -= 0.13
+    starter.advance({0: talking[:1]})
+    assert starter.steps_taken == 15 + 2
 
 
 def test_each_track_gets_its_own_stranger(pack, talking):
