@@ -44,5 +44,12 @@ class Models:
             return [detect, blend]
         salt = zlib.crc32(name.encode(errors="surrogateescape"))
         random = np.random.default_rng(None if settings.seed is None else [settings.seed, salt])
-        optimise = Optimise(WarmStarter(self._pack, settings, random), settings, tally)
-        return [detect, AlignAndInvert(self._pack, settings, tally), optimise, blend]
+        return [
+            detect,
+            AlignAndInvert(self._pack, settings, tally),
+            self._optimise(self._pack, settings, tally, random),
+            blend,
+        ]
+
+    def _optimise(self, pack: AnyPack, settings: Settings, tally: Tally, random: np.random.Generator) -> Optimise:
+        return Optimise(WarmStarter(pack, settings, random), settings, tally)

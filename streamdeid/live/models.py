@@ -1,6 +1,5 @@
 """A file's models and stages, arranged for little delay."""
 
-import zlib
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from streamdeid.job.models import Models
 from streamdeid.job.report import Tally
 from streamdeid.job.stages import DetectAndTrack, Optimise
 from streamdeid.live.strangers import OptimiseAside
+from streamdeid.packs.pack import AnyPack
 from streamdeid.runtime.stage import Stage
 from streamdeid.settings import Settings
 
@@ -17,14 +17,8 @@ from streamdeid.settings import Settings
 class LiveModels(Models):
     def stages(self, settings: Settings, tally: Tally, name: str = "") -> list[Stage[Any, Any]]:
         """Only detection holds frames back, for `look_ahead_frames`. Each later stage passes a frame straight on."""
-        at_once = settings.model_copy(update={"look_ahead_frames": 0})
-        random = np.random.default_rng(None if settings.seed is None else [settings.seed, zlib.crc32(name.encode())])
+        _, *later = super().stages(settings.model_copy(update={"look_ahead_frames": 0}), tally, name)
+        return [DetectAndTrack(self.detector, settings), *later]
 
-        def for_a_camera(stage: Stage[Any, Any]) -> Stage[Any, Any]:
-            if isinstance(stage, DetectAndTrack):
-                return DetectAndTrack(self.detector, settings)
-            if isinstance(stage, Optimise) and self._pack:
-                return OptimiseAside(self._pack, at_once, tally, random)
-            return stage
-
-        return list(map(for_a_camera, super().stages(at_once, tally, name)))
+    def _optimise(self, pack: AnyPack, settings: Settings, tally: Tally, random: np.random.Generator) -> Optimise:
+        return OptimiseAside(pack, settings, tally, random)
