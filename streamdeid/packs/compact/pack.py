@@ -81,7 +81,7 @@ class CompactPack:
             LatentCriterion("latent", 1.2),
             # A track gives a recogniser many tries, of which one is enough. What must be kept then has to hold harder.
             IdentityCriterion("identity", 3.0, self.identity_target, track_weight=steering.track_weight),
-            StrangerCriterion("stranger", 1.7 * privacy, self._traits),
+            StrangerCriterion("stranger", 1.9 * privacy, self._traits),
             SurroundingsCriterion("surroundings", 2.3 * privacy, self._traits),
             ProportionsCriterion("proportions", 0.05, self._model, track_weight=8 * steering.track_weight),
             TraitCriterion("gender", 0.7, self._traits, track_weight=steering.track_weight / 3),
