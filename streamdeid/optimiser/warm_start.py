@@ -18,7 +18,8 @@ BATCH_FACES = 16
 DRIFT = 0.1  # how far the similarity may stray before the latent is nudged
 HARD_MISS = 0.24  # a new track that ends this far from its target gets all the steps again
 TURN_DEGREES = 12
-UNCOVERING = 0.08  # of the face: when this much more of it is left as it was, it is checked at once
+LEFT_BETWEEN_CHECKS = 0.7  # what is left of a face behind a hand adds up over frames, and this much brings a check
+UNCOVERING = 0.08  # so does this much more of it being left
 NUDGE, SHOVE = (2, 0.3), (6, 0.5)  # steps and share of the rate: after a drift, and after a large one
 
 
@@ -98,7 +99,8 @@ class WarmStarter:
 
     def _is_due(self, track: _Track) -> bool:
         turned = track.checked_facing @ track.observation.facing < math.cos(math.radians(TURN_DEGREES))
-        uncovered = track.observation.left_share > track.checked_left_share + UNCOVERING
+        left = track.observation.left_share
+        uncovered = left > track.checked_left_share + UNCOVERING or left * track.unchecked_frames > LEFT_BETWEEN_CHECKS
         return not track.safe or turned or uncovered or track.unchecked_frames >= self._settings.check_every_frames
 
     def _check(self, tracks: Sequence[_Track], *, hurried: bool) -> None:

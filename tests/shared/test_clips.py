@@ -21,7 +21,6 @@ AT_LEAST = {"still_a_face": 0.97, "steadiness": 0.95, "background_psnr": 36}
 # Goals that are not met, held where they stand. docs/measurements.md gives each one's cause.
 SHORTFALLS = {
     "corridor.mp4": {"landmark_drift": 0.045},
-    "head-turns.mp4": {"matched": 0.05},
     "one-by-one.mp4": {"untouched": 1, "matched": 0.75, "still_a_face": 0},
     "signing-again.mkv": {"untouched": 1},
     "store-aisle.mp4": {"background_psnr": 32},

@@ -40,7 +40,7 @@ PACK_VERSION = 1
 MOST_TURNED_DEGREES = 55  # beyond it the real nose and lips make the silhouette, which a stranger keeps
 HALVED_FROM_PX = 620  # a face this large is drawn at about half size anyway
 HEAD_RELIEF = 0.28  # with the hair gone there is less to push away from, and pushing too far links photos
-START_SHARE = 0.6  # the pull towards the stranger strengthens their features, so they start out mild
+START_SHARE = 0.7  # the pull towards the stranger strengthens their features, so they start out mild
 
 
 @dataclass(frozen=True)
@@ -80,13 +80,13 @@ class CompactPack:
             PixelCriterion("pixel", 50.0, cells=8),
             LatentCriterion("latent", 1.2),
             # A track gives a recogniser many tries, of which one is enough. What must be kept then has to hold harder.
-            IdentityCriterion("identity", 3.0, self.identity_target, track_weight=steering.track_weight),
-            StrangerCriterion("stranger", 1.9 * privacy, self._traits),
-            SurroundingsCriterion("surroundings", 2.3 * privacy, self._traits),
+            IdentityCriterion("identity", 3.8, self.identity_target, track_weight=steering.track_weight),
+            StrangerCriterion("stranger", 2.9 * privacy, self._traits),
+            SurroundingsCriterion("surroundings", 3.1 * privacy, self._traits),
             ProportionsCriterion("proportions", 0.05, self._model, track_weight=8 * steering.track_weight),
-            TraitCriterion("gender", 0.7, self._traits, track_weight=steering.track_weight / 3),
+            TraitCriterion("gender", 1.2, self._traits, track_weight=steering.track_weight / 3),
             TraitCriterion("age", 0.1, self._traits, track_weight=steering.track_weight / 3),
-            TraitCriterion("expression", 80.0, self._traits, track_weight=steering.track_weight / 6),
+            TraitCriterion("expression", 90.0, self._traits, track_weight=steering.track_weight / 6),
         ]
 
     @classmethod
