@@ -8,10 +8,14 @@ from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass
 from typing import Any
 
+import cv2
+
 from streamdeid.errors import StreamdeidError
 from streamdeid.runtime.stage import Stage
 
 QUEUE_RECORDS = 3
+CROWDED_CORES = 2
+_END = object()
 
 
 @dataclass
@@ -65,6 +69,30 @@ class _Queue:
             self._changed.notify_all()
 
 
+def _in_turns(stage: Stage[Any, Any], inlet: Iterable[Any], turn: "threading.Lock") -> Iterator[Any]:
+    """The stage's results. It holds the turn while it works, and never while it waits on a queue."""
+
+    def records() -> Iterator[Any]:
+        waiting = iter(inlet)
+        while True:
+            turn.release()
+            try:
+                record = next(waiting, _END)
+            finally:
+                turn.acquire()
+            if record is _END:
+                return
+            yield record
+
+    results = iter(stage(records()))
+    while True:
+        with turn:
+            result = next(results, _END)
+        if result is _END:
+            return
+        yield result
+
+
 def run_in_threads(stages: Sequence[Stage[Any, Any]], inlets: dict[str, Sized] | None = None) -> dict[str, StageTimes]:
     """The first stage is given no records, and the last one's results are dropped.
 
@@ -74,7 +102,7 @@ def run_in_threads(stages: Sequence[Stage[Any, Any]], inlets: dict[str, Sized] |
     times = [StageTimes() for _ in stages]
     queues = [_Queue(*pair) for pair in itertools.pairwise(times)]
     failures: list[tuple[str, BaseException]] = []
-    ended = threading.Semaphore(0)
+    ended, turn, is_crowded = threading.Semaphore(0), threading.Lock(), cv2.getNumberOfCPUs() <= CROWDED_CORES
     if inlets is not None:
         inlets.update({stage.name: queue for stage, queue in zip(stages[1:], queues, strict=True)})
 
@@ -87,7 +115,7 @@ def run_in_threads(stages: Sequence[Stage[Any, Any]], inlets: dict[str, Sized] |
     def work(stage: Stage[Any, Any], spent: StageTimes, inlet: Iterable[Any], outlet: _Queue | None) -> None:
         began = time.perf_counter()
         try:
-            for record in stage(inlet):
+            for record in _in_turns(stage, inlet, turn) if stage.takes_turns and is_crowded else stage(inlet):
                 if outlet is not None:
                     outlet.put(record)
             if outlet is not None:

@@ -12,6 +12,7 @@ from streamdeid.settings import Settings
 
 class AlignAndInvert(Stage[TrackedFrame, TrackedFrame]):
     name = "align"
+    takes_turns = True
 
     def __init__(self, pack: AnyPack, settings: Settings, tally: Tally) -> None:
         self._pack, self._smallest_px, self._tally = pack, settings.smallest_face_px, tally

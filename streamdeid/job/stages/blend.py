@@ -22,6 +22,7 @@ class Blend(Stage[TrackedFrame, SafeFrame]):
     """Without a pack, every face is masked. An error in pasting stops the job."""
 
     name = "blend"
+    takes_turns = True
 
     def __init__(self, pack: AnyPack | None, settings: Settings, tally: Tally, *, on_gpu: bool = False) -> None:
         self._pack, self._zones, self._tally = pack, settings.zones, tally

@@ -16,6 +16,7 @@ FADE_FRAMES = 4  # between a stranger and a mask
 
 class Optimise(Stage[TrackedFrame, TrackedFrame]):
     name = "optimise"
+    takes_turns = True
 
     def __init__(self, warm_starter: WarmStarter, settings: Settings, tally: Tally) -> None:
         self._warm_starter, self._tally = warm_starter, tally
