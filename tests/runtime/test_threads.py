@@ -1,5 +1,6 @@
 import itertools
 import threading
+import time
 
 import pytest
 
@@ -75,3 +76,27 @@ def test_an_error_wakes_a_stage_that_waits_on_the_outside_world():
         run_in_threads([source, Step("divide", lambda records: (1 / i for i in records))], inlets)
     assert woken.is_set()
     assert {name: len(queue) for name, queue in inlets.items()} == {"divide": 0}
+
+
+def test_stages_that_take_turns_never_work_at_once(monkeypatch):
+    monkeypatch.setattr("cv2.getNumberOfCPUs", lambda: 2)
+    working, most, seen = [], [], []
+
+    class Turn(Stage):
+        takes_turns = True
+
+        def __init__(self, name):
+            self.name = name
+
+        def __call__(self, records):
+            for record in range(20) if self.name == "first" else records:
+                working.append(self)
+                time.sleep(0.001)
+                most.append(len(working))
+                working.remove(self)
+                seen.append((self.name, record))
+                yield record
+
+    run_in_threads([Turn("first"), Turn("second"), Turn("last")])
+    assert max(most) == 1
+    assert [record for name, record in seen if name == "last"] == list(range(20))
