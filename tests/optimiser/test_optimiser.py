@@ -54,6 +54,8 @@ def test_two_runs_on_one_face_end_as_different_people(pack, talking):
 def test_each_term_lowers_its_own_loss(pack, talking, observe, name):
     (criterion,) = (criterion for criterion in pack.criteria if criterion.name == name)
     a_woman = subjects_of(pack, [observe(faces.portrait())]).anchors  # so that there is a gender to mend
+    if name == "age":  # and an age
+        Latent.of(a_woman).usual.add_(torch.tensor(pack._model.usual_codes(0, 1.5) - pack._model.usual_codes(0, -1.5)))
     subjects = dataclasses.replace(subjects_of(pack, talking[:1]), anchors=a_woman)
     heavy, without = (optimised(pack, subjects, **{name: criterion.weight * factor}) for factor in (30, 0))
     assert criterion.loss(heavy) < 0.8 * criterion.loss(without)
