@@ -35,13 +35,13 @@ def scene(models, observe):
     def show(*tracks):
         shown = [Face(track, Detection(None, 0.0, 1.0), seen) for track in tracks]
         coming.append(TrackedFrame(None, shown, frozenset(tracks)))
+        time.sleep(0.01)  # like a camera. A loop that never waits can keep the side thread from the interpreter
         return {face.track for face in next(results).faces if face.latent is not None}
 
     def until_replaced(*tracks):
         deadline = time.monotonic() + 60
         while show(*tracks) != set(tracks):
             assert time.monotonic() < deadline
-            time.sleep(0.02)
 
     show.until_replaced, show.tally = until_replaced, tally
     yield show

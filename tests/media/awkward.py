@@ -57,6 +57,8 @@ def write_video(
     with av.open(f"file:{path}", "w", muxer, container_options=muxer_options or {}) as container:
         tracks = [_add_audio(container, name, audio_layout) for name in audio if audio_first]
         options = _FAST_AND_GOOD.get(codec, {}) | (options or {})
+        if codec == "libx265" and len(frames) < 3:
+            options["bf"] = "0"  # with B-frames, x265 takes so short a video's decoding times from unset memory
         stream = container.add_stream(codec, rate, options, time_base=tick)
         tracks += [_add_audio(container, name, audio_layout) for name in audio if not audio_first]
         context = stream.codec_context

@@ -101,6 +101,14 @@ def test_each_codec_keeps_timing_and_colours(asked, codec, clip, tmp_path, capfd
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.parametrize("count", [1, 2])
+@pytest.mark.parametrize("codec", ["h264", "hevc"])
+def test_a_video_shorter_than_an_encoders_delay_is_decoded_when_it_is_shown(codec, count, tmp_path):
+    result = convert(write_video(tmp_path / "short.mp4", FRAMES[:count]), tmp_path / "out.mp4", codec=codec)
+    with av.open(result.output) as written:
+        assert [packet.dts - packet.pts for packet in written.demux() if packet.size] == [0] * count
+
+
 @pytest.mark.parametrize("codec", ["h264", "vp9", "mjpeg"])
 def test_a_lower_quality_number_is_closer_and_larger(codec, clip, tmp_path):
     good, poor = (convert(clip, tmp_path / f"{q}.mkv", codec=codec, quality=q, audio=False).output for q in (10, 45))
