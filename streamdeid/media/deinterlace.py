@@ -1,36 +1,45 @@
 """Remove the combing that hides a moving face from the detector."""
 
 from collections.abc import Iterable, Iterator
-from fractions import Fraction
 from itertools import chain, groupby
 
 import av
 import av.filter
 
+from streamdeid.media.colour import MATRIX_UNSPECIFIED
 from streamdeid.media.timeline import Timed
+
+_USUAL_MATRICES = (1, 4, 5, 6, 7, 9)  # H.273 codes. A filter refuses the reserved ones, which cameras do write.
 
 
 def deinterlaced(frames: Iterable[Timed]) -> Iterator[Timed]:
     """One progressive frame for each frame, at the same time. Progressive frames pass untouched."""
-    for (interlaced, *_), run in groupby(frames, key=_filter_setup):
-        if interlaced:
-            yield from _filter_run(run)
+    for setup, run in groupby(frames, key=_filter_setup):
+        if setup:
+            yield from _filter_run(setup, run)
         else:
             yield from run
 
 
-def _filter_setup(frame: Timed) -> tuple[bool, int, int, str]:
-    return frame.image.interlaced_frame, frame.image.width, frame.image.height, frame.image.format.name
+def _filter_setup(frame: Timed) -> str | None:
+    """What the filter must be told of an interlaced frame.
+
+    It takes only planar formats. Without the colour, a GPU's or a capture card's would become untagged BT.601.
+    """
+    if not (image := frame.image).interlaced_frame:
+        return None
+    matrix = image.colorspace if image.colorspace in _USUAL_MATRICES else MATRIX_UNSPECIFIED
+    colour = f"colorspace={matrix}:range={image.color_range}"
+    return f"video_size={image.width}x{image.height}:pix_fmt={image.format.name}:{colour}:time_base=1"
 
 
-def _filter_run(run: Iterator[Timed]) -> Iterator[Timed]:
+def _filter_run(setup: str, run: Iterator[Timed]) -> Iterator[Timed]:
     waiting = next(run)
     graph = av.filter.Graph()
     graph.threads = 1
-    image = waiting.image
-    source = graph.add_buffer(width=image.width, height=image.height, format=image.format, time_base=Fraction(1))
+    source = graph.add("buffer", setup)
     graph.link_nodes(source, graph.add("bwdif", "mode=send_frame"), graph.add("buffersink")).configure()
-    graph.vpush(image)
+    graph.vpush(waiting.image)
     # The filter gives each frame once it has seen the next one, or the end.
     for following in chain(run, [None]):
         graph.vpush(following.image if following else None)

@@ -10,6 +10,8 @@ import pytest
 
 from streamdeid.media import VIDEO_SUFFIXES, open_sink, open_source
 from streamdeid.media.containers import CONTAINERS
+from streamdeid.media.deinterlace import deinterlaced
+from streamdeid.media.timeline import Timed
 from streamdeid.media.video_frame import plane_arrays
 from tests.media.awkward import (
     BEEP_SECONDS,
@@ -167,6 +169,25 @@ def test_interlaced_video_loses_its_combing(tmp_path):
     assert combing(watch(path).pictures) > 15
     assert combing(result.seen) < 2
     assert result.source.warnings == ["the video is interlaced: it comes out progressive"]
+
+
+@pytest.mark.parametrize("pixel_format", ["nv12", "p010le", "uyvy422", "gray"])
+@pytest.mark.parametrize(("matrix", "colour_range"), [(1, 1), (1, 2), (9, 1)])
+def test_interlaced_frames_of_any_format_keep_their_colour(pixel_format, matrix, colour_range, tmp_path):
+    before = watch(VIDEO_CASES["interlaced"](tmp_path, FRAMES[:1])).first.reformat(
+        format=pixel_format, dst_colorspace=matrix, dst_color_range=colour_range
+    )
+    ((after, _, _),) = deinterlaced([Timed(before, 0.0, 0.1)])
+    assert (before.interlaced_frame, after.interlaced_frame) == (True, False)
+    assert (after.colorspace, after.color_range) == (before.colorspace, before.color_range)
+    assert difference(*(image.to_ndarray(format="rgb24") for image in (before, after))) < 4
+
+
+def test_an_interlaced_video_with_a_reserved_colour_tag_is_read(tmp_path):
+    before = watch(VIDEO_CASES["interlaced"](tmp_path, FRAMES[:1])).first
+    before.colorspace = 3
+    ((after, _, _),) = deinterlaced([Timed(before, 0.0, 0.1)])
+    assert not after.interlaced_frame
 
 
 def test_a_change_of_shape_is_fitted_between_black_bars(tmp_path):
