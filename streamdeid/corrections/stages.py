@@ -113,13 +113,17 @@ class NoteOutcomes(Stage[TrackedFrame, SafeFrame]):
     """Wraps the blend stage, since only after its render is it known whether a face was replaced."""
 
     def __init__(self, blend: Stage[TrackedFrame, SafeFrame], outcomes: Outcomes) -> None:
-        self.name, self._blend, self._outcomes = blend.name, blend, outcomes
+        self.name, self.takes_turns = blend.name, blend.takes_turns
+        self._blend, self._outcomes = blend, outcomes
         self._in_blend: deque[TrackedFrame] = deque()
 
     def __call__(self, records: Iterable[TrackedFrame]) -> Iterator[SafeFrame]:
         for safe in self._blend(map(self._hand_over, records)):
             self._outcomes.note(self._in_blend.popleft())
             yield safe
+
+    def interrupt(self) -> None:
+        self._blend.interrupt()
 
     def _hand_over(self, record: TrackedFrame) -> TrackedFrame:
         self._in_blend.append(record)

@@ -3,10 +3,12 @@ import json
 import numpy as np
 import pytest
 
-from streamdeid import StreamdeidError
+from streamdeid import Settings, StreamdeidError
 from streamdeid.cli.main import main
+from streamdeid.corrections.stages import NoteOutcomes, Outcomes
 from streamdeid.corrections.track_file import TrackFile
-from streamdeid.job.stages import DetectAndTrack
+from streamdeid.job.report import Tally
+from streamdeid.job.stages import Blend, DetectAndTrack
 from streamdeid.packs.compact.pack import CompactPack
 from tests import faces
 from tests.media.awkward import write_video
@@ -57,8 +59,13 @@ def test_unedited_tracks_give_the_same_result_without_the_detector(tmp_path, mon
 
 def test_a_face_whose_render_failed_is_not_noted_as_replaced(tmp_path, monkeypatch):
     monkeypatch.setattr(CompactPack, "render_many", lambda *_: 1 / 0)
-    quick(save(tmp_path / "in.png", people(LEFT)), save_tracks=tmp_path / "t.json", mode="synthesise")
+    quick(save(tmp_path / "in.png", people(LEFT)), save_tracks=tmp_path / "t.json", mode="synthesise", seed=0)
     assert [row.outcome for track in TrackFile.read(tmp_path / "t.json").tracks for row in track.faces] == ["failed"]
+
+
+def test_a_blend_whose_outcomes_are_noted_still_takes_turns():
+    noting = NoteOutcomes(Blend(None, Settings(), Tally()), Outcomes(synthesising=False))
+    assert (noting.name, noting.takes_turns) == ("blend", True)
 
 
 def test_rendering_without_the_cover_of_the_first_run_warns(saved, tracks, tmp_path):
