@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from streamdeid.detection.embedded import EMBEDDED_FILE, VERIFIER_FILE
+from streamdeid.detection.embedded import EMBEDDED_FILE, INT8_FILE, VERIFIER_FILE
+from streamdeid.detection.gate import GATE_FILE
 from streamdeid.detection.yunet import YUNET_FILE
 from streamdeid.downloads.hub import sha256_of
 from streamdeid.downloads.model_files import SCRFD_FILE
 from streamdeid.packs.choose import pack_files
-from streamdeid.packs.compact.pack import WEIGHTS
 from streamdeid.settings import Settings
 
 # Their hashes are checked when they are opened.
@@ -15,6 +15,7 @@ _PINNED_DETECTORS = {
     "yunet": {YUNET_FILE.name: YUNET_FILE.sha256},
     "scrfd": {SCRFD_FILE.file_name: str(SCRFD_FILE.sha256)},
 }
+_PACKAGED_FILES = {"embedded": [INT8_FILE, EMBEDDED_FILE, VERIFIER_FILE, GATE_FILE], "yunet": [GATE_FILE], "scrfd": []}
 
 
 def stamp_of(path: Path) -> list[int]:
@@ -25,9 +26,8 @@ def stamp_of(path: Path) -> list[int]:
 
 def model_hashes(settings: Settings, detector: str) -> dict[str, str]:
     """`detector` is the name of the one that was opened, which `auto` does not tell."""
-    embedded = [*sorted(WEIGHTS.glob(f"{EMBEDDED_FILE.stem}*")), VERIFIER_FILE]
-    files = embedded if detector == "embedded" else [Path(settings.detector)]
-    hashes = _PINNED_DETECTORS.get(detector) or {path.name: sha256_of(path) for path in files}
+    files = _PACKAGED_FILES.get(detector, [VERIFIER_FILE, GATE_FILE, Path(settings.detector)])
+    hashes = _PINNED_DETECTORS.get(detector, {}) | {path.name: sha256_of(path) for path in files}
     pack = pack_files(settings) if settings.mode == "synthesise" else {}
     return {f"detector/{name}": value for name, value in hashes.items()} | {
         f"pack/{name}": sha256_of(path) for name, path in pack.items()

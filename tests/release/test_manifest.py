@@ -3,11 +3,13 @@ import hashlib
 import json
 import os
 import stat
+from pathlib import Path
 
 import pytest
 
-from streamdeid import StreamdeidError
+from streamdeid import Settings, StreamdeidError
 from streamdeid.packs.compact.pack import WEIGHTS
+from streamdeid.release.hashes import model_hashes
 from tests import faces
 from tests.release.material import manifest, quick, redone, save
 
@@ -29,6 +31,21 @@ def test_it_records_counts_settings_and_models_and_no_secret(out, tmp_path):
     assert (list(cells), cells["sha256"], json.loads(cells["models"])) == (list(row), row["sha256"], row["models"])
     for text in (path.read_text() for path in out.glob("manifest.*")):
         assert "987654321" not in text and tmp_path.name not in text
+
+
+@pytest.mark.parametrize(
+    ("detector", "stems"),
+    [
+        ("embedded", {"detector", "detector-int8", "verifier", "gate"}),
+        ("yunet", {"face_detection_yunet_2023mar", "gate"}),
+        ("scrfd", {"det_10g"}),
+        (WEIGHTS / "detector.onnx", {"detector", "verifier", "gate"}),
+    ],
+    ids=["embedded", "yunet", "scrfd", "file"],
+)
+def test_without_a_pack_every_network_that_finds_faces_is_still_recorded(detector, stems):
+    hashes = model_hashes(Settings(mode="blur", detector=str(detector)), Path(detector).name)
+    assert set(hashes) == {f"detector/{stem}.onnx" for stem in stems}
 
 
 def test_names_stay_text_in_a_spreadsheet(out, tmp_path):
