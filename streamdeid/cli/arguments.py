@@ -24,7 +24,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     for command in (run, audit, review, evaluate, models):
         command.add(commands)
     words = sys.argv[1:] if arguments is None else list(arguments)
-    if not words or not (words[0] in commands.choices or words[0].startswith("-")):
+    if not words or not (words[0] in commands.choices or words[0] in ("-h", "--help", "--version")):
         parser.error(
             f"start with a COMMAND ({', '.join(commands.choices)}), as in `streamdeid run clip.mp4`, or --help"
         )

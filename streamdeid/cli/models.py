@@ -76,7 +76,8 @@ def _describe(file: ModelFile, folder: Path) -> None:
 def _get(file: ModelFile, folder: Path, *, download: bool) -> None:
     by_hand = f"get it from {file.address} and put it in {folder} as {file.file_name}"
     if not (download and file.hub):
-        raise StreamdeidError(f"missing; {by_hand}" + (", or run `streamdeid models download`" if file.hub else ""))
+        by_command = f", or run `streamdeid models download {file.name}`" if file.hub else ""
+        raise StreamdeidError(f"missing; {by_hand}{by_command}")
     _say(f"{file.name}: downloading {file.size_bytes:,} bytes. Terms: {file.terms}")
     try:
         file.hub.download_into(folder)

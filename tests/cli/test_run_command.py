@@ -38,7 +38,7 @@ def contents(folder):
 
 
 def test_the_summary_names_output_faces_voices_and_terms(run):
-    status, out, err = run("clip.mp4")
+    status, out, err = run("clip.mp4 --seed 0")
     assert status == 0
     for expected in ("clip_anonymised.mp4", "10 frames", "10 replaced", "voices", "non-commercial"):
         assert expected in out
@@ -121,7 +121,15 @@ def test_bad_input_is_one_line_and_changes_nothing(run, tmp_path, line, cause):
     assert contents(tmp_path) == before
 
 
-@pytest.mark.parametrize(("words", "cause"), [([], "COMMAND"), (["a.mp4"], "streamdeid run"), (["models"], "verify (")])
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ([], "COMMAND"),
+        (["a.mp4"], "streamdeid run"),
+        (["--quiet", "run", "a.mp4"], "start with a COMMAND"),
+        (["models"], "verify ("),
+    ],
+)
 def test_a_missing_command_is_explained(capsys, words, cause):
     with pytest.raises(SystemExit, match="2"):
         main(words)

@@ -21,10 +21,12 @@ from tests.shared.material import SHARED, needs_shared
 
 CHOOSE = """
 import logging, sys
-from streamdeid.detection.choose import open_detector
+from streamdeid.detection import choose
+if sys.argv.pop() == "answering":  # a busy machine must not pass for a silent hub
+    choose.AUTO_PATIENCE_SECONDS = 100
 logging.getLogger("streamdeid").setLevel("INFO")
 logging.getLogger("streamdeid").addHandler(logging.StreamHandler(sys.stdout))
-open_detector(sys.argv[1], offline=len(sys.argv) > 2)
+choose.open_detector(sys.argv[1], offline=len(sys.argv) > 2)
 """
 
 
@@ -56,7 +58,11 @@ def hub(tmp_path):
         environment = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
         environment |= {"HF_HOME": str(tmp_path), "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}"}
         server.choose = lambda *arguments: subprocess.run(
-            [sys.executable, "-c", CHOOSE, *arguments], env=environment, capture_output=True, text=True, timeout=120
+            [sys.executable, "-c", CHOOSE, *arguments, "stalled" if server.content is None else "answering"],
+            env=environment,
+            capture_output=True,
+            text=True,
+            timeout=120,
         )
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
@@ -132,6 +138,7 @@ class TestTheModelsCommand:
         assert status == 0
         assert all(fact in out for f in models.FILES for fact in (f.file_name, f.address, f.terms, f.sha256 or ""))
         assert command("verify")[0] == 1
+        assert "run `streamdeid models download sface`" in command("verify", "sface")[2]
         assert "choose from all, paper" in command("verify", "stylegan")[2]
         assert hub.requests == []
 
