@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 import torch
+from hypothesis import HealthCheck, settings
 
 from tests import faces
 from tests.media.awkward import write_video
@@ -11,6 +12,11 @@ from tests.media.awkward import write_video
 os.environ["HF_HUB_OFFLINE"] = "1"
 os.environ["HF_HUB_CACHE"] = os.path.join(os.devnull, "hub")  # noqa: PTH118
 torch.set_num_threads(1)
+# Property tests draw the same examples in every run, and never look at the clock.
+settings.register_profile(
+    "repeatable", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("repeatable")
 
 
 @pytest.fixture(scope="session")

@@ -26,7 +26,8 @@ def test_installed_from_git_it_runs_with_a_preset(tmp_path, clip, monkeypatch):
     (packages,) = (tmp_path / "venv").glob("lib/*/site-packages")
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
 
-    call(python.with_name("streamdeid"), "run", clip, "--config", "surveillance", "--report", "r.json", cwd=tmp_path)
+    flags = "--config", "surveillance", "--seed", "0", "--report", "r.json"
+    call(python.with_name("streamdeid"), "run", clip, *flags, cwd=tmp_path)
 
     report = json.loads((tmp_path / "r.json").read_text())
     assert (report["faces_replaced"], report["settings"]["audio"]) == (10, False)

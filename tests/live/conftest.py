@@ -64,14 +64,17 @@ class Running:
 
 
 @pytest.fixture
-def relaying(caplog):
+def relaying(caplog, monkeypatch):
     """The public call in a thread of this process, watched through its metrics."""
     caplog.set_level(logging.INFO, "streamdeid")
+    # On a busy machine the real deadlines would leave a recording unfinished, and its threads to the next test.
+    for deadline in ("FINISH_FRAMES_SECONDS", "CLOSE_OUTPUTS_SECONDS"):
+        monkeypatch.setattr(f"streamdeid.live.run.{deadline}", 30.0)
 
     @contextmanager
     def start(source, output=None, **settings):
         address, stop = f"127.0.0.1:{free_port()}", threading.Event()
-        settings = {"mode": "solid", "detector": "embedded", "max_wait": 5, "metrics": address} | settings
+        settings = {"mode": "solid", "detector": "embedded", "seed": 0, "max_wait": 5, "metrics": address} | settings
         with ThreadPoolExecutor(1) as pool:
             running = Running(address, pool.submit(anonymise, source, output, Settings(**settings), stop=stop))
             try:

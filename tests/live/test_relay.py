@@ -11,7 +11,7 @@ from pipelines.rig.footage import Footage, number_of
 from pipelines.rig.processes import free_port, wait_for
 from streamdeid import Settings, StreamdeidError, anonymise
 from streamdeid.job.models import Models
-from streamdeid.live import inbox
+from streamdeid.live import inbox, run
 from streamdeid.live.strangers import START_FRAMES
 from streamdeid.runtime.stage import Stage
 from tests.live.mjpeg import PASSWORD
@@ -150,7 +150,12 @@ def test_a_local_camera_is_opened_by_its_index(monkeypatch, relaying, recorded, 
     assert {picture.shape for picture in recorded()} == {(48, 64, 3)}
 
 
-def test_a_timed_run_that_relayed_nothing_fails(tmp_path):
-    settings = Settings(mode="solid", detector="embedded", end=0.5)
+def test_a_timed_run_that_relayed_nothing_fails(tmp_path, monkeypatch, caplog):
+    def wait_after_the_first_try(*arguments):
+        wait_for(lambda: "is down" in caplog.text, "the first try")
+        return wait(*arguments)
+
+    wait, settings = run._wait, Settings(mode="solid", detector="embedded", end=0.1)
+    monkeypatch.setattr(run, "_wait", wait_after_the_first_try)
     with pytest.raises(StreamdeidError, match="camera: nothing was relayed: Connection refused"):
         anonymise(f"rtsp://127.0.0.1:{free_port()}/camera", tmp_path, settings)

@@ -15,6 +15,18 @@ from streamdeid.live import receiver
 from tests.live.mjpeg import RATE
 
 
+@pytest.fixture
+def publishers():
+    """The commands of the processes that publish. What an earlier test left may be a zombie, which has none."""
+    earlier = set(psutil.Process().children())
+
+    def commands():
+        started = (child.cmdline() for child in set(psutil.Process().children()) - earlier)
+        return [command for command in started if "streamdeid.live.publishing" in command]
+
+    return commands
+
+
 def test_the_check_for_exposure_sees_every_leaked_face(footage, loop, tmp_path):
     pictures = list(leaked(loop, tmp_path / "leak.mp4", RATE))
     assert [number_of(picture) for picture in pictures] == list(range(len(footage.pictures)))
@@ -22,7 +34,7 @@ def test_the_check_for_exposure_sees_every_leaked_face(footage, loop, tmp_path):
 
 
 def test_a_relay_starts_before_its_server_and_outlives_it(
-    server, loop, footage, relaying, recorded, tmp_path, caplog, monkeypatch
+    server, loop, footage, relaying, recorded, publishers, tmp_path, caplog, monkeypatch
 ):
     monkeypatch.setenv("SECRET", PASSWORD)
     server.kill()
@@ -45,8 +57,7 @@ def test_a_relay_starts_before_its_server_and_outlives_it(
         server.start()
         wait_for(lambda: viewer.frames_since(restarted) > 3, "video to return")
         relay.until("healthy")
-        lines, page = caplog.text, relay.page()
-        commands = [child.cmdline() for child in psutil.Process().children() if "streamdeid" in str(child.cmdline())]
+        lines, page, ours = caplog.text, relay.page(), publishers()
 
     for pictures in ([picture for _, picture in viewer.pictures()], recorded()):
         assert len(pictures) > 3
@@ -58,7 +69,6 @@ def test_a_relay_starts_before_its_server_and_outlives_it(
     for path in (tmp_path / "rec").iterdir():
         with av.open(path) as recording:
             assert recording.duration / av.time_base < 600  # the camera's clock leapt an hour
-    ours = [command for command in commands if command[-1].startswith("streamdeid.")]
     assert len(ours) == 1
     assert PASSWORD[:4] not in str([lines, page, ours, json.dumps(relay.report), list(tmp_path.glob("rec/*"))])
 
@@ -76,8 +86,11 @@ def test_hevc_over_udp_with_sound(server, footage, relaying, recorded, tmp_path)
     assert "with UDP" in server.log.read_text()
     assert (viewer.sittings[-1].codec, viewer.sittings[-1].kinds) == ("hevc", ["video", "audio"])
     assert not any(map(footage.is_exposed, recorded()))
-    with av.open(next((tmp_path / "rec").iterdir())) as recording:
-        sound = np.concatenate([frame.to_ndarray()[0] for frame in recording.decode(audio=0)])
+    parts = []
+    for path in sorted((tmp_path / "rec").iterdir()):  # the clock may have started a second one
+        with av.open(path) as recording:
+            parts += [frame.to_ndarray()[0] for frame in recording.decode(audio=0)]
+    sound = np.concatenate(parts)
     assert len(sound) > 48_000 / 2
     assert abs(np.abs(np.fft.rfft(sound)).argmax() * 48_000 / len(sound) - 500) < 10
 
@@ -106,7 +119,7 @@ def test_the_first_time_out_on_a_stalled_camera_ends_its_connection(server, loop
         relay.until("reconnects_total", part="input")
 
 
-def test_a_stalled_output_does_not_stop_the_recording(server, mjpeg, relaying, recorded, tmp_path, caplog):
+def test_a_stalled_output_does_not_stop_the_recording(server, mjpeg, relaying, recorded, publishers, tmp_path, caplog):
     server.stall()
     with relaying(mjpeg.url(), server.url("safe"), record=str(tmp_path / "rec"), stall_after=2) as relay:
         wait_for(lambda: "/safe is down: it has stalled" in caplog.text, "the stall to be noticed")
@@ -116,7 +129,7 @@ def test_a_stalled_output_does_not_stop_the_recording(server, mjpeg, relaying, r
     (camera,) = relay.report["cameras"]
     assert camera["frames_lost"]["publish"] > 0 == camera["frames_lost"]["record"]
     assert len(recorded()) == camera["frames"]
-    assert not [child for child in psutil.Process().children() if "streamdeid.live.publishing" in child.cmdline()]
+    assert not publishers()
 
 
 def test_a_wrong_password_is_said_to_be_that(server, mjpeg, relaying, tmp_path, caplog):

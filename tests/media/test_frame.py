@@ -97,7 +97,7 @@ def odd_video_frame(tmp_path_factory):
         return next(source.frames())
 
 
-@settings(max_examples=40, deadline=None, database=None)
+@settings(max_examples=40)
 @given(
     columns=st.lists(st.integers(0, WIDTH - 1), min_size=2, max_size=2).map(sorted),
     rows=st.lists(st.integers(0, HEIGHT - 1), min_size=2, max_size=2).map(sorted),

@@ -1,9 +1,10 @@
+import itertools
 import json
 import stat
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from streamdeid import StreamdeidError
@@ -70,7 +71,6 @@ def test_doubt_means_no(cosines, frames, kept):
     assert sorted(frames_to_keep(dict(enumerate(cosines)), frames, MATCH)) == kept
 
 
-@settings(derandomize=True, deadline=None, database=None)
 @given(st.lists(st.sampled_from([None, 0.0, 0.36, 0.5, 0.9, 0.9, 0.9, 0.9, 0.9]), max_size=30))
 def test_no_frame_is_kept_on_its_neighbours_word(values):
     cosines = {frame: value for frame, value in enumerate(values) if value is not None}
@@ -96,7 +96,9 @@ def test_a_network_that_matches_anything_is_refused(archive, out, tmp_path, her)
         quick(archive, out, keep=her, recogniser=str(write_colour_meter(tmp_path / "meter.onnx")))
 
 
-def test_one_person_gets_one_stranger_across_files_and_runs(tmp_path, recogniser):
+def test_one_person_gets_one_stranger_across_files_and_runs(tmp_path, recogniser, monkeypatch):
+    seeds = itertools.count()
+    monkeypatch.setattr("secrets.randbits", lambda _: next(seeds))
     first, second = (save(tmp_path / name, people(LEFT, RIGHT)) for name in ("a.png", "b.png"))
 
     def stranger(source, name):

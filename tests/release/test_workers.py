@@ -20,7 +20,7 @@ from tests import faces
 from tests.media.awkward import write_video
 from tests.release.material import manifest, pictures, quick, redone
 
-LONG_FRAMES = 120
+SHORT_FRAMES, LONG_FRAMES = 10, 5000
 
 
 def wait_for(condition, seconds=240):
@@ -43,7 +43,15 @@ def worker_writing(parent, source):
 
 @pytest.fixture
 def long_video(archive):
-    return write_video(archive / "long.mp4", faces.talking_head(10) * (LONG_FRAMES // 10))
+    """Too long to be finished before a busy test has seen a worker on it."""
+    path = write_video(archive / "long.h264", faces.talking_head(SHORT_FRAMES), options={"crf": "30"})
+    path.write_bytes(path.read_bytes() * (LONG_FRAMES // SHORT_FRAMES))
+    return path
+
+
+def shorten(long_video):
+    """For whoever opens it next. A worker that has it open keeps the long one."""
+    write_video(long_video.parents[1] / "short.h264", faces.talking_head(SHORT_FRAMES)).replace(long_video)
 
 
 def test_after_a_kill_the_workers_end_and_the_same_command_goes_on(archive, out, long_video):
@@ -63,8 +71,9 @@ def test_after_a_kill_the_workers_end_and_the_same_command_goes_on(archive, out,
     wait_for(lambda: all(map(has_ended, workers)), 30)
     finished = {path.name for path in out.rglob("*") if path.is_file()}
     assert "ann.png" in finished and len(workers) >= 2
-    assert set(redone(quick(archive, out))) == {"bob.JPG", "cy.mp4", "long.mp4"} - finished
-    assert (len(manifest(out)), len(pictures(out / "long.mp4"))) == (4, LONG_FRAMES)
+    shorten(long_video)
+    assert set(redone(quick(archive, out))) == {"bob.JPG", "cy.mp4", "long.h264"} - finished
+    assert (len(manifest(out)), len(pictures(out / "long.h264"))) == (4, SHORT_FRAMES)
     assert not list(out.parent.rglob(".streamdeid-*"))
 
 
@@ -75,6 +84,7 @@ def test_on_ray_a_worker_killed_mid_file_costs_a_retry(archive, out, long_video,
 
     def kill_one():
         worker = wait_for(lambda: worker_writing(me, long_video))
+        shorten(long_video)
         worker.kill()
         addresses = set()
         for process in set(me.children(recursive=True)) - earlier:
@@ -89,9 +99,9 @@ def test_on_ray_a_worker_killed_mid_file_costs_a_retry(archive, out, long_video,
         killing = thread.submit(kill_one)
         quick(archive, out, ray="local", jobs=1)
     assert signal.getsignal(signal.SIGTERM) == on_terminate
-    assert "long.mp4: its worker died, so it is tried again" in caplog.text
+    assert "long.h264: its worker died, so it is tried again" in caplog.text
     assert [name for name, row in manifest(out).items() if row["status"] != "done"] == ["empty.mp4"]
-    assert len(pictures(out / "long.mp4")) == LONG_FRAMES
+    assert len(pictures(out / "long.h264")) == SHORT_FRAMES
     assert redone(quick(archive, out)) == ["empty.mp4"]
     assert killing.result() and all(ip_address(ip.removeprefix("::ffff:")).is_loopback for ip in killing.result())
 

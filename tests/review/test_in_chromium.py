@@ -17,7 +17,9 @@ def page():
         flags = ["--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
         browser = driver.chromium.launch(executable_path=CHROMIUM, args=flags, timeout=180_000)
         playwright.expect.set_options(timeout=120_000)
-        yield browser.new_page()
+        page = browser.new_page()
+        page.set_default_timeout(120_000)
+        yield page
         browser.close()
 
 
@@ -66,7 +68,7 @@ def test_a_reviewer_keeps_splits_masks_paints_and_renders(review, recording, pag
     page.get_by_label("From", exact=True).fill("0")  # still being typed when the button is pressed
 
     threading.Thread(target=review.session.render_when_asked, daemon=True).start()
-    with page.expect_response(lambda response: "/result/4" in response.url, timeout=120_000):
+    with page.expect_response(lambda response: "/result/4" in response.url):
         page.get_by_role("button", name="Save and render").click()
     playwright.expect(page.locator("#status")).to_contain_text("6 masked, 6 kept")
 
