@@ -47,7 +47,7 @@ def renders(model: MorphableModel, shard: int) -> Iterator[tuple[np.ndarray, np.
                 maleness,
             )
             codes = model.codes(*(torch.tensor(part, dtype=torch.float32) for part in parts))
-            paint(generator, seen, codes).paste_into(frame := array_frame(picture, 0, 0.0))
+            paint(generator, [seen], codes[None])[0].paste_into(frame := array_frame(picture, 0, 0.0))
             yield frame.rgb(), generator.five_points_px(seen, codes)
 
 

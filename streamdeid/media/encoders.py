@@ -78,8 +78,8 @@ def encoder_options(encoder: av.Codec, quality: int, cuda_index: int | None = No
         case "libvpx-vp9":
             return {"deadline": "realtime", "cpu-used": "7", "row-mt": "1", "crf": out_of_63}
         case "libvpx":
-            # VP8 has no pure quality mode, only quality under a bit rate.
-            return {"deadline": "realtime", "cpu-used": "7", "crf": out_of_63, "qmin": "0", "b": "100M"}
+            # VP8 has no pure quality mode, only quality under a bit rate. A positive speed would vary with the load.
+            return {"deadline": "realtime", "cpu-used": "-7", "crf": out_of_63, "qmin": "0", "b": "100M"}
         case "libsvtav1":
             return {"preset": "10", "crf": out_of_63}
         case name if name.endswith("_nvenc"):

@@ -33,7 +33,7 @@ class Optimiser:
 
     def attempt(self, subjects: Subjects, latents: torch.Tensor) -> Attempt:
         """With the networks in float32, since this decides whether a face is safe to show."""
-        return self._compare(subjects, latents, self._pack.view(subjects.observations, latents))
+        return self._compare(subjects, latents, self._pack.view(subjects.observations, latents), in_a_step=False)
 
     def descend(self, subjects: Subjects, latents: torch.Tensor, steps: int, rate_share: float = 1.0) -> torch.Tensor:
         """Adam, with a short warm-up and a cosine tail. No face's result depends on the others in its batch.
@@ -55,15 +55,16 @@ class Optimiser:
         # Rendering stays outside the mixed precision: a coordinate in bfloat16 would be off by a pixel.
         rendered, dtype = self._pack.view(subjects.observations, latents), precision.fast_dtype(latents.device)
         with nullcontext() if dtype == torch.float32 else torch.autocast(latents.device.type, dtype):
-            attempt = self._compare(subjects, latents, rendered)
+            attempt = self._compare(subjects, latents, rendered, in_a_step=True)
             losses = [
                 weight * (1 + term.track_weight * subjects.lasting) * term.loss(attempt).float()
                 for weight, term in self._terms
             ]
             return torch.stack(losses).sum()
 
-    def _compare(self, subjects: Subjects, latents: torch.Tensor, rendered: View) -> Attempt:
-        similarity = functional.cosine_similarity(self._pack.identities(rendered).float(), subjects.identities)
+    def _compare(self, subjects: Subjects, latents: torch.Tensor, rendered: View, *, in_a_step: bool) -> Attempt:
+        identities = self._pack.identities(rendered, in_a_step=in_a_step).float()
+        similarity = functional.cosine_similarity(identities, subjects.identities)
         return Attempt(subjects.real, rendered, latents, subjects.anchors, similarity)
 
 

@@ -73,7 +73,11 @@ class WarmStarter:
         for number in self._tracks.keys() - faces.keys():
             self._tracks[number].safe = False  # whoever comes back on this track is checked at once
         tracks = [self._carry(number, seen, (seeds or {}).get(number)) for number, seen in faces.items()]
-        due = [track for track in tracks if self._is_due(track)]
+        # Checks cost half as much in a batch, so when one track's time is up, those that are half way go with it.
+        every_frames = self._settings.check_every_frames
+        if any(track.unchecked_frames >= every_frames for track in tracks):
+            every_frames = max(1, every_frames // 2)
+        due = [track for track in tracks if track.unchecked_frames >= every_frames or _has_changed(track)]
         self._batches.run(partial(self._check, hurried=hurried), due)
         return {number: self._tracks[number].latent for number in faces if self._tracks[number].safe}
 
@@ -97,12 +101,6 @@ class WarmStarter:
             track.latent, track.identity, track.safe = track.anchor, None, False
         return track
 
-    def _is_due(self, track: _Track) -> bool:
-        turned = track.checked_facing @ track.observation.facing < math.cos(math.radians(TURN_DEGREES))
-        left = track.observation.left_share
-        uncovered = left > track.checked_left_share + UNCOVERING or left * track.unchecked_frames > LEFT_BETWEEN_CHECKS
-        return not track.safe or turned or uncovered or track.unchecked_frames >= self._settings.check_every_frames
-
     def _check(self, tracks: Sequence[_Track], *, hurried: bool) -> None:
         new, carried = ([t for t in tracks if (t.identity is None) == wanted] for wanted in (True, False))
         for track in tracks:
@@ -115,11 +113,10 @@ class WarmStarter:
                 self._settle(hard)
         if carried:
             subjects = self._subjects(carried)
-            drifts = np.subtract(self._judge(carried, subjects), [track.settled_miss for track in carried])
-            drifted = [row for row, track in enumerate(carried) if not track.safe or drifts[row] > DRIFT]
-            if drifted and not hurried:
-                strength = SHOVE if drifts.max() > 1.8 * DRIFT else NUDGE
-                self._optimise([carried[row] for row in drifted], _rows(subjects, drifted), *strength)
+            strengths = list(map(_strength, carried, self._judge(carried, subjects)))
+            for strength in () if hurried else (NUDGE, SHOVE):
+                if rows := [row for row, needed in enumerate(strengths) if needed == strength]:
+                    self._optimise([carried[row] for row in rows], _rows(subjects, rows), *strength)
 
     def _settle(self, tracks: list[_Track]) -> None:
         for track in tracks:
@@ -154,6 +151,19 @@ class WarmStarter:
             track.checked_facing, track.unchecked_frames = track.observation.facing, 0
             track.checked_left_share = track.observation.left_share
         return (attempt.similarity - self._pack.identity_target).abs().tolist()
+
+
+def _strength(track: _Track, miss: float) -> tuple[int, float] | None:
+    if (drift := miss - track.settled_miss) > 1.8 * DRIFT:
+        return SHOVE
+    return NUDGE if drift > DRIFT or not track.safe else None
+
+
+def _has_changed(track: _Track) -> bool:
+    turned = track.checked_facing @ track.observation.facing < math.cos(math.radians(TURN_DEGREES))
+    left = track.observation.left_share
+    uncovered = left > track.checked_left_share + UNCOVERING or left * track.unchecked_frames > LEFT_BETWEEN_CHECKS
+    return not track.safe or turned or uncovered
 
 
 def _rows(subjects: Subjects, rows: list[int]) -> Subjects:

@@ -107,8 +107,8 @@ class Pack(Protocol[Seen]):
     def view(self, observations: Sequence[Seen], latents: torch.Tensor | None = None) -> View:
         """Aligned for the criteria: the real faces or, differentiably, the latents' renders."""
 
-    def identities(self, view: View) -> torch.Tensor:
-        """N unit vectors."""
+    def identities(self, view: View, *, in_a_step: bool = False) -> torch.Tensor:
+        """N unit vectors. Within a step of the optimiser, a pack may give up some accuracy for speed."""
 
     def render_many(self, observations: Sequence[Seen], latents: torch.Tensor) -> Sequence[AnyPatch]: ...
 

@@ -43,7 +43,7 @@ def scene(models, observe):
         while show(*tracks) != set(tracks):
             assert time.monotonic() < deadline
 
-    show.until_replaced, show.tally = until_replaced, tally
+    show.until_replaced, show.tally, show.starter = until_replaced, tally, stage._starter
     yield show
     results.close()
     assert not [thread for thread in threading.enumerate() if thread.name.startswith("strangers")]
@@ -82,16 +82,19 @@ def test_a_stranger_is_checked_against_the_frame_that_first_shows_it(scene, mode
     monkeypatch.setattr(WarmStarter, "advance", made_then_nothing_is_safe)
     assert not any(scene(0) for _ in range(START_FRAMES))
     assert made.wait(60)
-    time.sleep(0.1)
+    scene.starter._making.result()
     assert not any(scene(0) for _ in range(3))
+    assert 0 in scene.starter
 
 
 def test_a_stranger_that_cannot_be_made_is_tried_again_and_masks_nobody_else(scene, monkeypatch):
     scene.until_replaced(0)
     divisors = itertools.count()
     before_making(monkeypatch, lambda: 1 / next(divisors))
+    deadline = time.monotonic() + 60
     while not scene.tally.first_errors:
         assert scene(0, 1) == {0}
+        assert time.monotonic() < deadline
     assert "ZeroDivisionError" in scene.tally.first_errors["optimise"]
     scene.until_replaced(0, 1)
 

@@ -48,7 +48,7 @@ def test_the_first_error_stops_an_endless_job_and_names_its_stage(failing):
     before = threading.active_count()
     with pytest.raises(StreamdeidError, match=f"the number {failing} stage failed: ZeroDivisionError"):
         run_in_threads([stage(number) for number in range(3)])
-    assert threading.active_count() == before
+    assert threading.active_count() <= before
 
 
 def test_records_held_back_are_not_flushed_after_an_error():

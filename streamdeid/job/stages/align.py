@@ -9,6 +9,9 @@ from streamdeid.packs.pack import AnyPack, MaskReason, Observation
 from streamdeid.runtime.stage import Stage
 from streamdeid.settings import Settings
 
+# Seeking a mesh at every roll costs several times what following one does, and most that fail are not faces.
+EAGER_FRAMES, RETRY_EVERY_FRAMES = 6, 4
+
 
 class AlignAndInvert(Stage[TrackedFrame, TrackedFrame]):
     name = "align"
@@ -17,6 +20,7 @@ class AlignAndInvert(Stage[TrackedFrame, TrackedFrame]):
     def __init__(self, pack: AnyPack, settings: Settings, tally: Tally) -> None:
         self._pack, self._smallest_px, self._tally = pack, settings.smallest_face_px, tally
         self._previous: dict[int, Observation] = {}
+        self._hidden_frames: dict[int, int] = {}  # by track, without a break
 
     def __call__(self, records: Iterable[TrackedFrame]) -> Iterator[TrackedFrame]:
         for record in records:
@@ -28,6 +32,8 @@ class AlignAndInvert(Stage[TrackedFrame, TrackedFrame]):
                     else:
                         face.observation = seen
             self._previous = {face.track: face.observation for face in record.faces if face.observation}
+            hidden = (face.track for face in record.faces if face.mask_reason == MaskReason.HIDDEN)
+            self._hidden_frames = {track: self._hidden_frames.get(track, 0) + 1 for track in hidden}
             yield record
 
     def _observe(self, frame: Frame, face: Face) -> Observation | MaskReason:
@@ -37,4 +43,8 @@ class AlignAndInvert(Stage[TrackedFrame, TrackedFrame]):
         # A face that hovers round the limit would otherwise flash between stranger and mask.
         if face.detection.size_px < self._smallest_px * (0.9 if previous else 1.0):
             return MaskReason.TOO_SMALL
+        if (
+            hidden_frames := self._hidden_frames.get(face.track, 0)
+        ) > EAGER_FRAMES and hidden_frames % RETRY_EVERY_FRAMES:
+            return MaskReason.HIDDEN
         return self._pack.observe(frame, face.detection, previous)

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext
 
 import torch
 
@@ -15,7 +14,7 @@ from streamdeid.packs.pack import AnyPack, MaskReason
 from streamdeid.runtime.stage import Stage
 from streamdeid.settings import Settings
 
-GPU_FRAMES, GPU_FACES = 8, 16  # rendered together
+GPU_FRAMES, BATCH_FACES = 8, 16  # rendered together
 
 
 class Blend(Stage[TrackedFrame, SafeFrame]):
@@ -30,7 +29,7 @@ class Blend(Stage[TrackedFrame, SafeFrame]):
         self._head = settings.region == "head"
         # Whoever limits the look-ahead cannot wait for a batch either.
         self._frames_at_once = min(GPU_FRAMES, 1 + settings.look_ahead_frames) if on_gpu else 1
-        self._batches = Batches(GPU_FACES if on_gpu else 1)
+        self._batches = Batches(BATCH_FACES)
 
     def __call__(self, records: Iterable[TrackedFrame]) -> Iterator[SafeFrame]:
         waiting = iter(records)
@@ -43,9 +42,17 @@ class Blend(Stage[TrackedFrame, SafeFrame]):
     def _render(self, faces: Sequence[Face]) -> None:
         assert self._pack
         latents = torch.stack([face.latent for face in faces if face.latent is not None])
-        # One face's fault is its own. A batch's goes up, where running out of memory halves it.
-        with self._tally.masking_on_error(self.name) if len(faces) == 1 else nullcontext():
+        try:
             patches = self._pack.render_many([face.observation for face in faces], latents)
+        except torch.OutOfMemoryError:
+            raise  # the batch is halved
+        except Exception:
+            if len(faces) == 1:
+                raise
+            for face in faces:  # one face's fault is its own
+                with self._tally.masking_on_error(self.name):
+                    self._render([face])
+        else:
             for face, patch in zip(faces, patches, strict=True):
                 face.patch = patch
 

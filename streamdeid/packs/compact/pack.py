@@ -149,12 +149,8 @@ class CompactPack:
             self._generator.view(observations, None if latents is None else self.codes(latents), self._traits.side_px)
         )
 
-    def identities(self, view: View) -> torch.Tensor:
-        """Between the optimiser's steps there is time to read the mirror image too, which evens out some error."""
-        identity = view.through(self._traits).identity
-        if view.pictures.requires_grad:
-            return identity
-        return functional.normalize(identity + view.through(self._mirrored_identity))
+    def identities(self, view: View, *, in_a_step: bool = False) -> torch.Tensor:
+        return view.through(self._traits).identity if in_a_step else view.through(self._identities_with_mirror)
 
     def render_many(self, observations: Sequence[CompactObservation], latents: torch.Tensor) -> Sequence[AnyPatch]:
         if not self._head:
@@ -166,14 +162,18 @@ class CompactPack:
     def codes(self, latents: torch.Tensor) -> torch.Tensor:
         return self._model.codes(*Latent.of(latents)[:3])
 
-    def _mirrored_identity(self, pictures: torch.Tensor) -> torch.Tensor:
-        return self._traits(pictures.flip(3)).identity
+    def _identities_with_mirror(self, pictures: torch.Tensor) -> torch.Tensor:
+        """Reading the mirror image too evens out some of the network's error."""
+        plain, mirrored = self._traits(torch.cat([pictures, pictures.flip(3)])).identity.chunk(2)
+        return functional.normalize(plain + mirrored)
 
     def _faces(self, observations: Sequence[CompactObservation], latents: torch.Tensor) -> Sequence[AnyPatch]:
         codes = self.codes(latents.detach())
-        if codes.is_cpu:
-            return [paint(self._generator, *pair) for pair in zip(observations, codes, strict=True)]
-        return self._generator.patches(observations, codes)
+        return (
+            paint(self._generator, observations, codes)
+            if codes.is_cpu
+            else self._generator.patches(observations, codes)
+        )
 
     def _dressed(self, seen: CompactObservation, latent: torch.Tensor) -> tuple[CompactObservation, np.ndarray]:
         """Once for each observation, which belongs to one track and so to one style."""

@@ -1,4 +1,4 @@
-"""Generator.patches for a CPU: the same drawing in OpenCV, one face at a time, several times as fast."""
+"""Generator.patches for a CPU: the same drawing in OpenCV, each face at its own size, several times as fast."""
 
 import cv2
 import numpy as np
@@ -6,20 +6,33 @@ import torch
 
 from streamdeid.packs.compact.atlas import LOG_OFFSET
 from streamdeid.packs.compact.canvas import Canvas
-from streamdeid.packs.compact.generator import Generator
+from streamdeid.packs.compact.generator import Faces, Generator
 from streamdeid.packs.compact.observation import MAP_PX, REACH_PX, CompactObservation
+from streamdeid.packs.compact.skin import skin_side_px
 from streamdeid.packs.pack import Patch
 
 GRID_PX = 128  # where each pixel comes from is smooth, so it is worked out on a grid no finer than this
 
 
 @torch.no_grad()
-def paint(generator: Generator, seen: CompactObservation, codes: torch.Tensor) -> Patch:
-    colour, detail = (layer[0].numpy() for layer in generator.skin.fine([seen], codes[None]))
-    nodes = generator.warps([seen], generator.offsets([seen], codes[None]))[0].numpy()
+def paint(generator: Generator, faces: Faces, codes: torch.Tensor) -> list[Patch]:
+    """What PyTorch does is done for several faces at once, since its calls cost more than their work."""
+    warps, sides_px = generator.warps(faces, generator.offsets(faces, codes)).numpy(), list(map(skin_side_px, faces))
+    patches = {}
+    for side_px in set(sides_px):
+        rows = [row for row, own_px in enumerate(sides_px) if own_px == side_px]
+        colours, details = (layer.numpy() for layer in generator.skin.fine([faces[row] for row in rows], codes[rows]))
+        for row, colour, detail in zip(rows, colours, details, strict=True):
+            patches[row] = _patch(faces[row], colour, detail[0], warps[row], generator.new_share)
+    return [patches[row] for row in range(len(faces))]
+
+
+def _patch(
+    seen: CompactObservation, colour: np.ndarray, detail: np.ndarray, nodes: np.ndarray, new_share: float
+) -> Patch:
     if not np.isfinite(colour.sum() + detail.sum() + nodes.sum() + seen.maps.sum() + seen.matte.sum()):
         raise FloatingPointError("a rendered face has values that are not numbers")
-    skin = _skin(colour, detail[0])
+    skin = _skin(colour, detail)
     canvas = Canvas.round(seen)
     size, to_window = canvas.drawn_size, canvas.to_window
     grid = min(size[0], GRID_PX), min(size[1], GRID_PX)
@@ -36,7 +49,7 @@ def paint(generator: Generator, seen: CompactObservation, codes: torch.Tensor) -
     ]
     u, v, silhouette, openings = cv2.split(_read(seen.maps, *source))
     face = silhouette * _read(seen.matte, u * len(seen.matte) - 0.5, v * len(seen.matte) - 0.5)
-    share = cv2.resize(face * (1 - openings) * generator.new_share, size)
+    share = cv2.resize(face * (1 - openings) * new_share, size)
 
     new = _read(skin, *(cv2.resize(axis * len(skin) - 0.5, size) for axis in (u, v)))
     back = (-canvas.from_window[:, :2] * np.array(size)[:, None]).tolist()

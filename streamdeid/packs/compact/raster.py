@@ -5,6 +5,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
+MOST_TRIANGLES = 255  # a pixel's triangle is a byte, which OpenCV looks up several times as fast as NumPy
 _SUBPIXEL_BITS = 4
 
 
@@ -47,7 +48,7 @@ def _rasterised(points: np.ndarray, triangles: np.ndarray, side_px: int) -> tupl
     edges = (per_row * row + constant + 1e-6) / -np.where(per_column, per_column, 1e-12)
     first, last = np.where(per_column >= 0, edges, -1).max(axis=0), np.where(per_column < 0, edges, side_px).min(axis=0)
     span, column = _runs(first, last, side_px)
-    owner = np.zeros(side_px * side_px, np.intp)
+    owner = np.zeros(side_px * side_px, np.min_scalar_type(len(visible)))
     owner[(row * side_px).take(span) + column] = triangle.take(span) + 1  # the last written, so the nearest, stays
     return visible, planes, owner.reshape(side_px, side_px)
 
@@ -63,7 +64,7 @@ def _runs(lows: np.ndarray, highs: np.ndarray, side_px: int) -> tuple[np.ndarray
 def barycentric(points: np.ndarray, triangles: np.ndarray, side_px: int) -> tuple[np.ndarray, np.ndarray]:
     """3 x side x side: the points between which each pixel lies, and their shares. A pixel past the rim has none."""
     visible, planes, owner = _rasterised(points, triangles, side_px)
-    owner = np.where(owner, owner, cv2.dilate(owner.astype(np.uint16), np.ones((3, 3))))
+    owner = np.where(owner, owner, cv2.dilate(owner, np.ones((3, 3)))).astype(int)
     (row, column), (per_column, per_row, constant) = np.indices(owner.shape), planes[..., owner - 1]
     shares = (per_column * column + per_row * row + constant).clip(min=-0.05)
     return visible.T[:, owner - 1].copy(), (shares / shares.sum(axis=0) * (owner > 0)).astype(np.float32, "C")
@@ -74,9 +75,9 @@ def interpolate(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Spread per-point `values` (points x C) over the visible triangles. The second map is where any covers."""
     visible, planes, owner = _rasterised(points, triangles, side_px)
-    table = np.zeros((3, values.shape[1], len(visible) + 1), np.float32)
-    table[..., 1:] = (planes[:, None] * values.T[:, visible.T]).sum(axis=2)
-    per_column, per_row, constant = table.take(owner, axis=2)
+    table = np.zeros((3, values.shape[1], MOST_TRIANGLES + 1), np.float32)
+    table[..., 1 : len(visible) + 1] = (planes[:, None] * values.T[:, visible.T]).sum(axis=2)
+    per_column, per_row, constant = np.array([[cv2.LUT(owner, row) for row in rows] for rows in table])
     steps = np.arange(side_px, dtype=np.float32)
     return per_column * steps + per_row * steps[:, None] + constant, (owner > 0).astype(np.float32)
 

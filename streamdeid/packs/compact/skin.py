@@ -1,7 +1,6 @@
 """A face's codes as a picture in the atlas, in the footage's light and finish."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -41,6 +40,11 @@ def _resampled(maps: torch.Tensor, side_px: int, softness: Sequence[float], shar
     return matrices @ maps @ matrices.mT
 
 
+def skin_side_px(seen: CompactObservation) -> int:
+    """About a texel for each pixel."""
+    return next((side for side in _SKIN_SIDES_PX if side >= TEXTURE_SPAN * seen.window.side_px), LARGEST_SKIN_PX)
+
+
 class Layers(NamedTuple):
     """A skin is `colour * detail - LOG_OFFSET`. The first changes most from frame to frame."""
 
@@ -60,18 +64,6 @@ class _Looks(NamedTuple):
     colourfulness: torch.Tensor
 
 
-@dataclass(frozen=True)
-class _Codes:
-    """Texture codes as a key to a cache."""
-
-    values: torch.Tensor = field(compare=False)
-    content: bytes
-
-    @classmethod
-    def of(cls, values: torch.Tensor) -> "_Codes":
-        return cls(values, values.cpu().numpy().tobytes())
-
-
 class Skin:
     def __init__(self, model: MorphableModel, refiner: Refiner | None) -> None:
         self._model, self._refiner = model, refiner
@@ -84,7 +76,8 @@ class Skin:
         self._lids = self._pores.new_tensor(model.atlas.upper_lids())[None, None]
         self._grain = torch.tensor(np.tile(noise.T, (2, 2)), device=model.device)
         # A track keeps its codes for many frames, and its size and softness for several.
-        self._sized, self._textures = (lru_cache(_REMEMBERED_FACES)(f) for f in (self._size, self._texture))
+        self._sized_by_codes = lru_cache(_REMEMBERED_FACES)(self._sized_from_bytes)
+        self._texture_by_codes = lru_cache(_REMEMBERED_FACES)(self._texture_from_bytes)
 
     def coarse(self, faces: Sequence[CompactObservation], all_codes: torch.Tensor) -> Layers:
         """At 64 px, with gradients."""
@@ -94,11 +87,15 @@ class Skin:
 
     @torch.no_grad()
     def fine(self, faces: Sequence[CompactObservation], all_codes: torch.Tensor) -> Layers:
-        """With about a texel for each pixel of the largest face."""
-        largest_px = TEXTURE_SPAN * max(seen.window.side_px for seen in faces)
-        side_px = next((side for side in _SKIN_SIDES_PX if side >= largest_px), LARGEST_SKIN_PX)
-        codes, looks = all_codes[:, self._model.texture], self._looks(faces)
-        luma, closing, chroma, pores = self._sized(_Codes.of(codes), side_px, looks.softness)
+        """At the size that the largest face needs."""
+        side_px, codes, looks = max(map(skin_side_px, faces)), all_codes[:, self._model.texture], self._looks(faces)
+        if codes.is_cpu:
+            keys = zip((row.tobytes() for row in codes.numpy()), looks.softness, strict=True)
+            each = [self._sized_by_codes(content, side_px, softness) for content, softness in keys]
+            luma, closing, chroma, pores = map(torch.cat, zip(*each, strict=True))
+        else:  # to look the codes up, a GPU would have to stop and hand them over
+            texture = self._texture(codes, self._is_refined(side_px))
+            luma, closing, chroma, pores = self._sized(*texture, side_px, looks.softness)
         closed = raster.ramp(np.array([seen.mesh.expression[BLINKS].mean() for seen in faces]), 0.25, 0.55)
         luma = luma.addcmul(closing, luma.new_tensor(closed).view(-1, 1, 1, 1)) * looks.contrast
         for face, its_pores, seen in zip(luma, pores, faces, strict=True):
@@ -109,21 +106,30 @@ class Skin:
                 face.add_(grain, alpha=1.4 * (seen.finish.grain - _LEAST_GRAIN))
         return self._layers(faces, looks, luma, chroma, LIGHT_PX if side_px <= MOTION_PX else MOTION_PX)
 
-    def _size(self, codes: _Codes, side_px: int, softness: tuple[float, ...]) -> tuple[torch.Tensor, ...]:
-        refined = bool(self._refiner) and side_px >= _REFINED_FROM_PX
-        luma, chroma = self._textures(codes, refined)
+    def _is_refined(self, side_px: int) -> bool:
+        return bool(self._refiner) and side_px >= _REFINED_FROM_PX
+
+    def _sized_from_bytes(self, codes: bytes, side_px: int, softness: float) -> tuple[torch.Tensor, ...]:
+        return self._sized(*self._texture_by_codes(codes, self._is_refined(side_px)), side_px, (softness,))
+
+    def _texture_from_bytes(self, codes: bytes, refined: bool) -> tuple[torch.Tensor, torch.Tensor]:
+        return self._texture(self._grain.new_tensor(np.frombuffer(codes, np.float32))[None], refined)
+
+    def _sized(
+        self, luma: torch.Tensor, chroma: torch.Tensor, side_px: int, softness: tuple[float, ...]
+    ) -> tuple[torch.Tensor, ...]:
         pores = _resampled(self._pores, side_px, [sigma / 2 for sigma in softness])
-        luma = _resampled(luma, side_px, softness, _REFINED_SHARPENING if refined else _SHARPENING)
+        luma = _resampled(luma, side_px, softness, _REFINED_SHARPENING if self._is_refined(side_px) else _SHARPENING)
         lids = _resampled(self._lids, side_px, [0.0])
         smooth = _resampled(torch.cat([luma * lids, lids]), side_px, [0.02] * (len(luma) + 1))
         closing = lids * (smooth[:-1] / (smooth[-1] + 1e-6) - luma)  # a closed lid has no crease to stretch
         return luma, closing, chroma, pores / pores.std(dim=(2, 3), keepdim=True)
 
-    def _texture(self, codes: _Codes, refined: bool) -> tuple[torch.Tensor, torch.Tensor]:
-        luma = self._model.luma[TEXTURE_PX](codes.values)
+    def _texture(self, codes: torch.Tensor, refined: bool) -> tuple[torch.Tensor, torch.Tensor]:
+        luma = self._model.luma[TEXTURE_PX](codes)
         if refined and self._refiner:
             luma = luma.lerp(self._refiner(luma), self._features)  # on bare skin it would invent wrinkles
-        return luma, self._model.chroma(codes.values)
+        return luma, self._model.chroma(codes)
 
     def _looks(self, faces: Sequence[CompactObservation]) -> _Looks:
         rows = []

@@ -94,7 +94,7 @@ class PaperPack:
             return View(drawn)
         return View(blending.composite(blending.matched(drawn, real, mattes).clamp(0, 1), real, mattes, self._opacity))
 
-    def identities(self, view: View) -> torch.Tensor:
+    def identities(self, view: View, *, in_a_step: bool = False) -> torch.Tensor:
         return view.through(self._identities_of)
 
     @torch.no_grad()
