@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from streamdeid.detection.changes import Changes
+from streamdeid.detection.changes import Brightness, Changes
 from streamdeid.detection.detector import PIECE_RADIUS, PYRAMID_STEP, Detection, Detector, sizes
 from streamdeid.detection.gate import worth_searching
 from streamdeid.detection.windows import CELL_PX, cells_in, grown, under, windows_over
@@ -37,13 +37,13 @@ class Level:
         self._frames = 0
         self.left_to_coarser: list[np.ndarray] = []  # this frame's candidates that were too large
 
-    def search(self, picture: np.ndarray, half: np.ndarray, covering: list[np.ndarray]) -> np.ndarray:
+    def search(self, picture: np.ndarray, brightness: Brightness, covering: list[np.ndarray]) -> np.ndarray:
         """The next frame's candidates, but for those well inside the covering faces."""
         self._picture, self.left_to_coarser = picture, []
         covered = np.zeros_like(self._owed)
         for box_px in covering:
             covered |= _well_inside(box_px / self.scale, covered.shape)
-        changed, required = self._changes.find(half) & ~covered, self._required() & ~covered
+        changed, required = self._changes.find(brightness) & ~covered, self._required() & ~covered
         if not (changed.any() or required.any()):
             return np.zeros((0, 6))
         due = (self._gated(changed & ~required) | required) & ~covered

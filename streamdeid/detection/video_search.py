@@ -5,12 +5,15 @@
 
 import numpy as np
 
+from streamdeid.detection.changes import Brightness
 from streamdeid.detection.detector import Detection, Detector, areas, overlaps, pyramid_with_halves, shared_areas
 from streamdeid.detection.level import Level
 
 _COVERING_SCORE, _COVERING_PX = 0.8, 200  # the middle of a face this sure and this large is not searched
 _LIKELY_SHARE = 0.65  # of the sure score: a little under what could confirm a track in time
 _BORDERLINE = 0.1  # how far a small window can move a score
+
+Pyramid = list[tuple[np.ndarray, Brightness]]
 
 
 class VideoSearch:
@@ -21,12 +24,17 @@ class VideoSearch:
         self._levels: list[Level] = []
         self._faces: list[Detection] = []
 
-    def detect(self, rgb: np.ndarray, is_cut: bool = False) -> list[Detection]:
+    def prepare(self, rgb: np.ndarray) -> Pyramid:
+        """The work that needs no earlier frame, which another thread may do."""
+        levels = pyramid_with_halves(rgb) if self._detector.searches_windows else ()
+        return [(picture, Brightness.of(picture.shape, half)) for picture, half in levels]
+
+    def detect(self, rgb: np.ndarray, is_cut: bool = False, prepared: Pyramid | None = None) -> list[Detection]:
         """The next frame's faces, best first. The first frame of a scene is searched whole."""
         detector = self._detector
         if not detector.searches_windows:
             return detector.detect(rgb, self._least_score)
-        pictures, halves = zip(*pyramid_with_halves(rgb), strict=True)
+        pictures, brightnesses = zip(*prepared or self.prepare(rgb), strict=True)
         if is_first := is_cut or rgb.shape != self._shape:
             self._shape, self._faces = rgb.shape, []
             gated = self._sure_score >= detector.sure_score  # the gate was set for the faces that are sure by default
@@ -34,8 +42,8 @@ class VideoSearch:
                 Level(detector, pictures, depth, self._least_score, gated) for depth in range(len(pictures))
             ]
         rows = np.zeros((0, 6))
-        for level, picture, half in reversed(list(zip(self._levels, pictures, halves, strict=True))):
-            rows = np.concatenate([rows, level.search(picture, half, self._covering(rows, level.scale))])
+        for level, picture, brightness in reversed(list(zip(self._levels, pictures, brightnesses, strict=True))):
+            rows = np.concatenate([rows, level.search(picture, brightness, self._covering(rows, level.scale))])
         faces = detector.faces_from(rgb, rows, self._least_score)
         faces = faces if is_first else self._looked_at_again(rgb, faces)
         self._faces = detector.detect(rgb, self._least_score) if self._may_have_lost_a_face(faces) else faces

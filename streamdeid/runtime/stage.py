@@ -17,6 +17,9 @@ class Stage(ABC, Generic[Record, Result]):
     def __call__(self, records: Iterable[Record]) -> Iterator[Result]:
         """One result per record, in order. A stage may hold some records back, but only a bounded number."""
 
+    def prepare(self, record: Record) -> None:
+        """May be called ahead, in the thread of the stage before, for work that this stage would otherwise do."""
+
     def interrupt(self) -> None:
         """Called from another thread when the job stops. A stage that waits on more than its records wakes here."""
 

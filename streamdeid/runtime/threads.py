@@ -112,11 +112,13 @@ def run_in_threads(stages: Sequence[Stage[Any, Any]], inlets: dict[str, Sized] |
         for stage in stages:
             stage.interrupt()
 
-    def work(stage: Stage[Any, Any], spent: StageTimes, inlet: Iterable[Any], outlet: _Queue | None) -> None:
-        began = time.perf_counter()
+    def work(number: int) -> None:
+        stage, spent, began = stages[number], times[number], time.perf_counter()
+        inlet, outlet = queues[number - 1] if number else (), queues[number] if number < len(queues) else None
         try:
             for record in _in_turns(stage, inlet, turn) if stage.takes_turns and is_crowded else stage(inlet):
                 if outlet is not None:
+                    stages[number + 1].prepare(record)
                     outlet.put(record)
             if outlet is not None:
                 outlet.close(stop=False)
@@ -128,8 +130,7 @@ def run_in_threads(stages: Sequence[Stage[Any, Any]], inlets: dict[str, Sized] |
         spent.seconds = time.perf_counter() - began - spent.starved_seconds - spent.blocked_seconds
         ended.release()
 
-    wiring = zip(stages, times, [(), *queues], [*queues, None], strict=True)
-    threads = [threading.Thread(target=work, args=arguments, name=arguments[0].name) for arguments in wiring]
+    threads = [threading.Thread(target=work, args=(n,), name=stage.name) for n, stage in enumerate(stages)]
     try:
         for thread in threads:
             thread.start()

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streamdeid.detection import gate
-from streamdeid.detection.changes import Changes
+from streamdeid.detection.changes import Brightness, Changes
 from streamdeid.detection.detector import Detector, halved, overlaps
 from streamdeid.detection.level import SWEEP_BANDS, SWEEP_EVERY_FRAMES
 from streamdeid.detection.video_search import VideoSearch
@@ -49,8 +49,8 @@ def searched(detector, frames):
 
 def is_changed(before, after):
     changes = Changes(before.shape)
-    changes.note_searched(changes.find(halved(before)) | True)
-    return changes.find(halved(after)).any()
+    changes.note_searched(changes.find(Brightness.of(before.shape, halved(before))) | True)
+    return changes.find(Brightness.of(after.shape, halved(after))).any()
 
 
 def assert_agree(found, plain):

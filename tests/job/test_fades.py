@@ -48,6 +48,19 @@ def test_frames_are_rendered_together_on_a_gpu_and_masked_if_nothing_fits(pack, 
     assert not any(faces.is_untouched(PICTURE, frame.rgb(), BOX) for frame in after)
 
 
+def test_a_face_that_stays_hidden_is_tried_less_often_and_masked_meanwhile(monkeypatch):
+    observe, tried = CompactPack.observe, []
+
+    def hidden_at_first(self, frame, *rest):
+        tried.append(frame.index)
+        return MaskReason.HIDDEN if frame.index < 14 else observe(self, frame, *rest)
+
+    monkeypatch.setattr(CompactPack, "observe", hidden_at_first)
+    after = list(Anonymiser(SETTINGS).stream([PICTURE] * 19))
+    assert tried == [*range(7), 8, 12, 16, 17, 18]
+    assert not any(faces.is_untouched(PICTURE, frame, BOX) for frame in after)
+
+
 def test_a_mask_for_the_head_also_covers_the_hair():
     after = Anonymiser(Settings(detector="embedded", mode="solid", region="head")).process(faces.portrait())
     assert after[[35, 90, 95], [225, 165, 285]].max() < 30

@@ -14,6 +14,7 @@ from streamdeid.media.video_frame import VideoFrame
 from streamdeid.media.video_sink import VideoSink
 from streamdeid.media.video_source import VideoSource
 from streamdeid.optimiser.descent import Optimiser
+from streamdeid.packs.compact.occluders import OccluderFinder
 from streamdeid.packs.compact.pack import CompactPack
 from streamdeid.tracking.tracker import Tracker
 from tests import faces
@@ -46,6 +47,7 @@ def inject(monkeypatch):
     [
         (CompactPack, "observe", fail, "failed"),
         (CompactPack, "observe", lambda seen: dataclasses.replace(seen, maps=nan(seen.maps)), "too_similar"),
+        (OccluderFinder, "find", fail, "failed"),
         (CompactPack, "start", fail, "failed"),
         (CompactPack, "start", nan, "too_similar"),
         (CompactPack, "identities", nan, "too_similar"),

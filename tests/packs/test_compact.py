@@ -107,6 +107,27 @@ def test_the_fast_painter_agrees_with_the_batched_generator(pack, observe):
         assert apart < min(3, from_real / 3)
 
 
+def test_the_light_is_measured_again_as_soon_as_the_face_looks_otherwise(pack, detector, observe):
+    first, face = observe(rgb := faces.portrait()), detector.detect(rgb, detector.sure_score)[0]
+    for shown, is_reused in ((rgb, True), (rgb - rgb // 8, False)):
+        followed = pack.observe(array_frame(shown, 1, 0.0), face, first)
+        assert (followed.light is first.light) == is_reused
+        assert np.abs(followed.light - observe(shown).light).mean() < 0.02
+
+
+def test_one_face_that_cannot_be_drawn_masks_no_other(pack, observe):
+    from streamdeid import Settings
+    from streamdeid.job.records import Face, TrackedFrame
+    from streamdeid.job.report import Tally
+    from streamdeid.job.stages import Blend
+
+    latent, tally = stranger(pack, seen := observe(faces.portrait())), Tally()
+    box = Detection(np.array([178.0, 56, 262, 148]), 0.0, 1.0)
+    both = [Face(0, box, seen, latent * torch.nan), Face(1, box, seen, latent)]
+    list(Blend(pack, Settings(), tally)([TrackedFrame(array_frame(faces.portrait(), 0, 0.0), both, frozenset())]))
+    assert (tally.replaced, dict(tally.masked)) == (1, {"failed": 1})
+
+
 def fine_detail(rgb):
     grey = cv2.cvtColor(rgb[85:160, 195:255], cv2.COLOR_RGB2GRAY).astype(float)
     return np.abs(grey - cv2.GaussianBlur(grey, (0, 0), 1.2)).mean()

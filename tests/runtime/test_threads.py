@@ -30,6 +30,14 @@ def test_order_is_kept_and_every_stage_is_timed():
     assert list(times) == ["count", "double", "keep"]
 
 
+def test_a_record_is_prepared_in_the_thread_before():
+    prepared = {}
+    taker = Step("take", lambda records: (prepared[record] for record in records))
+    taker.prepare = lambda record: prepared.update({record: threading.current_thread().name})
+    run_in_threads([Step("make", lambda _: range(9)), taker])
+    assert prepared == dict.fromkeys(range(9), "make")
+
+
 def test_a_fast_stage_cannot_run_far_ahead():
     made, leads = [], []
     source = Step("make", lambda _: (made.append(i) or i for i in range(500)))

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
+import numpy as np
+
 from streamdeid.detection.detector import Detector
-from streamdeid.detection.video_search import VideoSearch
+from streamdeid.detection.video_search import Pyramid, VideoSearch
 from streamdeid.job.records import Face, TrackedFrame
 from streamdeid.media import Frame
 from streamdeid.runtime.stage import Stage, with_look_ahead
@@ -23,6 +25,10 @@ class DetectAndTrack(Stage[Frame, TrackedFrame]):
         self._search = VideoSearch(detector, least_score=WEAK_SHARE * sure_score, sure_score=sure_score)
         self._tracker = Tracker(sure_score=sure_score, extend_frames=settings.extend_frames)
         self._cuts = CutFinder()
+        self._prepared: dict[Frame, tuple[np.ndarray, Pyramid]] = {}
+
+    def prepare(self, record: Frame) -> None:
+        self._prepared[record] = (rgb := record.rgb()), self._search.prepare(rgb)
 
     def __call__(self, records: Iterable[Frame]) -> Iterator[TrackedFrame]:
         for frame, later in with_look_ahead(map(self._detect, records), self._look_ahead_frames):
@@ -32,7 +38,8 @@ class DetectAndTrack(Stage[Frame, TrackedFrame]):
             yield TrackedFrame(frame, faces, self._tracker.live_tracks)
 
     def _detect(self, frame: Frame) -> Frame:
-        rgb = frame.rgb()
+        rgb, pyramid = self._prepared.pop(frame, None) or (frame.rgb(), None)
         cut = self._cuts.is_cut(rgb)
-        self._tracker.update(frame.index, self._search.detect(rgb, cut), cut=cut, time_seconds=frame.time_seconds)
+        faces = self._search.detect(rgb, cut, pyramid)
+        self._tracker.update(frame.index, faces, cut=cut, time_seconds=frame.time_seconds)
         return frame

@@ -22,6 +22,7 @@ class Atlas:
         height = raster.pixel_centres(side_px)[1]
         feather = 0.045 + 0.05 * raster.ramp(height, 0.3, 0.1)  # longest across the forehead
         self.drawn = raster.ramp(self.depth / feather, 0, 1)
+        self.inward = raster.ramp(self.depth, 0.0, 0.16)
         features = self.region("left_eye", "right_eye", "left_brow", "right_brow", "lips")
         self.skin = (self.depth / 0.06).clip(max=1) * (1 - 4 * raster.blur(features, 0.02)).clip(min=0)
         inner = [index for part in ("left_brow", "right_brow", "sockets", "lips") for index in PARTS[part]]

@@ -19,8 +19,7 @@ def estimate_light(atlas: Atlas, log: np.ndarray, squareness: np.ndarray) -> tup
     # Hair, frames and hands would darken the light, so look again without whatever is unlike the skin.
     skin = _smoothed(log, weights * likeness(log - _smoothed(log, weights), 0.3))
     shared = (skin + skin[..., ::-1]) / 2
-    inward = raster.ramp(atlas.depth, 0.0, 0.16)
-    return skin + inward * (raster.weighted_blur(shared, atlas.drawn, _WIDE_SIGMA) - shared), skin
+    return skin + atlas.inward * (raster.weighted_blur(shared, atlas.drawn, _WIDE_SIGMA) - shared), skin
 
 
 def _smoothed(log: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -18,6 +18,7 @@ from streamdeid.packs.compact.topology import PARTS
 MAP_PX = 112
 REACH_PX = 28
 _FINISH_EVERY_FRAMES = 4
+_THUMBNAIL_PX, _SAME_LEVELS = 8, 6
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class CompactObservation:
     # In the atlas:
     light: np.ndarray  # log RGB
     matte: np.ndarray  # where the new face is drawn
+    lit_as: np.ndarray  # a thumbnail of the window that those two were measured in
     halved: bool = False  # its pixels are those of the frame's HalvedFrame
     left_share: float = 0.0
 
@@ -58,17 +60,22 @@ def observe(
     # To notice a hand a frame late exposes nothing.
     is_due = last_occluder is not None or not frames_seen % 2
     occluder = occluders.find(real, points, last_occluder) if occluders and is_due else None
-    log, squareness = atlas.unwrap(real, points, occluder)
-    light, skin = estimate_light(atlas, log, squareness)
-    if previous and (frames_seen % _FINISH_EVERY_FRAMES or occluder is not None):
-        finish = previous.finish
+    thumbnail = cv2.resize(real, (_THUMBNAIL_PX, _THUMBNAIL_PX), interpolation=cv2.INTER_AREA)
+    is_finish_due = not frames_seen % _FINISH_EVERY_FRAMES
+    is_clear = occluder is None and last_occluder is None
+    if previous and is_clear and not is_finish_due and _looks_same(thumbnail, previous.lit_as):
+        light, matte, finish, thumbnail = previous.light, previous.matte, previous.finish, previous.lit_as
     else:
-        middle = surroundings.cut(replace(window, side_px=window.side_px * MIDDLE_SHARE), MIDDLE_PX)
-        centre_px, side_px = window.centre_px - surroundings.corner_px, int(np.clip(window.side_px / 2, 4, 48))
-        pixels = cv2.getRectSubPix(surroundings.rgb, (side_px | 1,) * 2, centre_px.round().tolist())
-        finish = measure_finish(atlas, log, skin, middle, pixels).after(previous.finish if previous else None)
-    # Outside the features, what is not skin stays in front.
-    in_front = 1 - raster.blur(likeness(log - skin, 0.45), 0.016)
+        log, squareness = atlas.unwrap(real, points, occluder)
+        light, skin = estimate_light(atlas, log, squareness)
+        # Outside the features, what is not skin stays in front.
+        in_front = 1 - raster.blur(likeness(log - skin, 0.45), 0.016)
+        matte = atlas.drawn * (1 - in_front * (1 - atlas.core))
+        if previous and (not is_finish_due or occluder is not None):
+            finish = previous.finish
+        else:
+            finish = measure_finish(atlas, log, skin, *_middle(surroundings, window))
+            finish = finish.after(previous.finish if previous else None)
 
     (u, v), covered = raster.interpolate(points, atlas.triangles, atlas.points[:, :2], MAP_PX)
     # Continued just past the edge, or reading between an inner pixel and an outer one would cross the whole texture.
@@ -96,6 +103,18 @@ def observe(
         occluder=occluder,
         reach=(2.3 * raster.blur(covered, 0.045, REACH_PX) - 0.1).clip(0, 1),
         light=light,
-        matte=atlas.drawn * (1 - in_front * (1 - atlas.core)),
+        matte=matte,
+        lit_as=thumbnail,
         left_share=left_share,
     )
+
+
+def _looks_same(thumbnail: np.ndarray, other: np.ndarray) -> bool:
+    return bool(cv2.absdiff(thumbnail, other).max() <= _SAME_LEVELS)
+
+
+def _middle(surroundings: Surroundings, window: Window) -> tuple[np.ndarray, np.ndarray]:
+    """The middle of the window, and some of the frame's own pixels from there."""
+    centre_px, side_px = window.centre_px - surroundings.corner_px, int(np.clip(window.side_px / 2, 4, 48))
+    pixels = cv2.getRectSubPix(surroundings.rgb, (side_px | 1,) * 2, centre_px.round().tolist())
+    return surroundings.cut(replace(window, side_px=window.side_px * MIDDLE_SHARE), MIDDLE_PX), pixels
