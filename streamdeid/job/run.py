@@ -12,8 +12,10 @@ from streamdeid.job.stages import Decode, Encode
 from streamdeid.media import Source, open_sink, open_source
 from streamdeid.runtime.device import choose_device
 from streamdeid.runtime.stage import Stage
-from streamdeid.runtime.threads import run_in_threads
+from streamdeid.runtime.threads import QUEUE_RECORDS, run_in_threads
 from streamdeid.settings import Settings
+
+_QUEUE_PIXELS, _LONGEST_QUEUE = 3_000_000, 12
 
 
 def run_file(
@@ -29,13 +31,19 @@ def run_file(
             stages = make_stages(result.tally)
             began = time.perf_counter()
             with frame_bar(task.name, source, progress) as bar:
-                result.stages = run_in_threads([Decode(source), *stages, Encode(sink, bar.update)])
+                stages = [Decode(source), *stages, Encode(sink, bar.update)]
+                result.stages = run_in_threads(stages, queue_records=queue_length(source))
         result.seconds = time.perf_counter() - began
     result.codec, result.audio_tracks = sink.codec, sink.audio_tracks
     result.damaged, result.dropped, result.warnings = source.damaged, list(source.dropped), list(source.warnings)
     for stage, error in result.tally.first_errors.items():
         result.warnings.append(f"faces were masked because the {stage} stage failed ({error})")
     return result
+
+
+def queue_length(source: Source) -> int:
+    """A long queue keeps the other stages busy through the optimiser's bursts, and small frames make it cheap."""
+    return max(QUEUE_RECORDS, min(_QUEUE_PIXELS // source.frame_pixels, _LONGEST_QUEUE))
 
 
 def frame_bar(name: str, source: Source, progress: bool) -> tqdm:

@@ -55,6 +55,7 @@ class VideoSource(Source):
         self._first: Timed | None = first
         self.layout = layout_of(first.image, self._orientation, fraction(stream.sample_aspect_ratio) or Fraction(1))
         check_size(path, *self.layout.shown_size)
+        self.frame_pixels = math.prod(self.layout.shown_size)
         self.note_dropped(*dropped_from_container(container, stream))
         self.expected_frames = self._estimate_frames(end_seconds)
 

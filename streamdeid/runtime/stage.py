@@ -11,7 +11,7 @@ Result = TypeVar("Result")
 
 class Stage(ABC, Generic[Record, Result]):
     name: str
-    takes_turns = False  # it makes so many short calls that two such stages would only fight for the interpreter
+    takes_turns = False  # it makes so many short calls that more such stages than cores would only slow each other
 
     @abstractmethod
     def __call__(self, records: Iterable[Record]) -> Iterator[Result]:

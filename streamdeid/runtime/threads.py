@@ -14,7 +14,6 @@ from streamdeid.errors import StreamdeidError
 from streamdeid.runtime.stage import Stage
 
 QUEUE_RECORDS = 3
-CROWDED_CORES = 2
 _END = object()
 
 
@@ -30,10 +29,10 @@ class _Stopped(BaseException):
 
 
 class _Queue:
-    def __init__(self, writer: StageTimes, reader: StageTimes) -> None:
+    def __init__(self, writer: StageTimes, reader: StageTimes, length: int) -> None:
         self._records: deque[Any] = deque()
         self._changed = threading.Condition()
-        self._writer, self._reader = writer, reader
+        self._writer, self._reader, self._length = writer, reader, length
         self._ended = self._stopped = False
 
     def __len__(self) -> int:
@@ -42,7 +41,7 @@ class _Queue:
     def put(self, record: Any) -> None:
         with self._changed:
             began = time.perf_counter()
-            self._changed.wait_for(lambda: self._stopped or len(self._records) < QUEUE_RECORDS)
+            self._changed.wait_for(lambda: self._stopped or len(self._records) < self._length)
             self._writer.blocked_seconds += time.perf_counter() - began
             if self._stopped:
                 raise _Stopped
@@ -69,40 +68,42 @@ class _Queue:
             self._changed.notify_all()
 
 
-def _in_turns(stage: Stage[Any, Any], inlet: Iterable[Any], turn: "threading.Lock") -> Iterator[Any]:
-    """The stage's results. It holds the turn while it works, and never while it waits on a queue."""
+def _in_turns(stage: Stage[Any, Any], inlet: Iterable[Any], turns: threading.Semaphore) -> Iterator[Any]:
+    """The stage's results. It holds a turn while it works, and never while it waits on a queue."""
 
     def records() -> Iterator[Any]:
         waiting = iter(inlet)
         while True:
-            turn.release()
+            turns.release()
             try:
                 record = next(waiting, _END)
             finally:
-                turn.acquire()
+                turns.acquire()
             if record is _END:
                 return
             yield record
 
     results = iter(stage(records()))
     while True:
-        with turn:
+        with turns:
             result = next(results, _END)
         if result is _END:
             return
         yield result
 
 
-def run_in_threads(stages: Sequence[Stage[Any, Any]], inlets: dict[str, Sized] | None = None) -> dict[str, StageTimes]:
+def run_in_threads(
+    stages: Sequence[Stage[Any, Any]], inlets: dict[str, Sized] | None = None, queue_records: int = QUEUE_RECORDS
+) -> dict[str, StageTimes]:
     """The first stage is given no records, and the last one's results are dropped.
 
     The first error, or Ctrl-C, stops every stage, and is raised once they have all ended.
     `inlets` is given each queue, under the name of the stage that reads it, so that another thread can watch them.
     """
     times = [StageTimes() for _ in stages]
-    queues = [_Queue(*pair) for pair in itertools.pairwise(times)]
+    queues = [_Queue(*pair, queue_records) for pair in itertools.pairwise(times)]
     failures: list[tuple[str, BaseException]] = []
-    ended, turn, is_crowded = threading.Semaphore(0), threading.Lock(), cv2.getNumberOfCPUs() <= CROWDED_CORES
+    ended, turns = threading.Semaphore(0), threading.Semaphore(cv2.getNumberOfCPUs())
     if inlets is not None:
         inlets.update({stage.name: queue for stage, queue in zip(stages[1:], queues, strict=True)})
 
@@ -116,7 +117,7 @@ def run_in_threads(stages: Sequence[Stage[Any, Any]], inlets: dict[str, Sized] |
         stage, spent, began = stages[number], times[number], time.perf_counter()
         inlet, outlet = queues[number - 1] if number else (), queues[number] if number < len(queues) else None
         try:
-            for record in _in_turns(stage, inlet, turn) if stage.takes_turns and is_crowded else stage(inlet):
+            for record in _in_turns(stage, inlet, turns) if stage.takes_turns else stage(inlet):
                 if outlet is not None:
                     stages[number + 1].prepare(record)
                     outlet.put(record)

@@ -1,10 +1,13 @@
 import itertools
 import threading
 import time
+from types import SimpleNamespace
 
 import pytest
 
 from streamdeid import StreamdeidError
+from streamdeid.job.run import queue_length
+from streamdeid.media import MAX_PIXELS
 from streamdeid.runtime.stage import Stage, with_look_ahead
 from streamdeid.runtime.threads import QUEUE_RECORDS, run_in_threads
 
@@ -38,11 +41,18 @@ def test_a_record_is_prepared_in_the_thread_before():
     assert prepared == dict.fromkeys(range(9), "make")
 
 
-def test_a_fast_stage_cannot_run_far_ahead():
+@pytest.mark.parametrize("length", [QUEUE_RECORDS, 12])
+def test_a_fast_stage_cannot_run_far_ahead(length):
     made, leads = [], []
     source = Step("make", lambda _: (made.append(i) or i for i in range(500)))
-    run_in_threads([source, Step("take", lambda records: (leads.append(len(made) - i) for i in records))])
-    assert max(leads) <= QUEUE_RECORDS + 2
+    taker = Step("take", lambda records: (leads.append(len(made) - i) for i in records))
+    run_in_threads([source, taker], queue_records=length)
+    assert max(leads) <= length + 2
+
+
+@pytest.mark.parametrize(("pixels", "length"), [(64 * 64, 12), (640 * 360, 12), (1920 * 1080, 3), (MAX_PIXELS, 3)])
+def test_only_small_frames_get_long_queues(pixels, length):
+    assert queue_length(SimpleNamespace(frame_pixels=pixels)) == length
 
 
 @pytest.mark.parametrize("failing", range(3))
@@ -86,8 +96,9 @@ def test_an_error_wakes_a_stage_that_waits_on_the_outside_world():
     assert {name: len(queue) for name, queue in inlets.items()} == {"divide": 0}
 
 
-def test_stages_that_take_turns_never_work_at_once(monkeypatch):
-    monkeypatch.setattr("cv2.getNumberOfCPUs", lambda: 2)
+@pytest.mark.parametrize("cores", [1, 2])
+def test_no_more_stages_work_in_turns_than_there_are_cores(monkeypatch, cores):
+    monkeypatch.setattr("cv2.getNumberOfCPUs", lambda: cores)
     working, most, seen = [], [], []
 
     class Turn(Stage):
@@ -106,5 +117,5 @@ def test_stages_that_take_turns_never_work_at_once(monkeypatch):
                 yield record
 
     run_in_threads([Turn("first"), Turn("second"), Turn("last")])
-    assert max(most) == 1
+    assert max(most) <= cores
     assert [record for name, record in seen if name == "last"] == list(range(20))

@@ -18,6 +18,7 @@ class DetectAndTrack(Stage[Frame, TrackedFrame]):
     """An error here stops the job: without boxes, nothing says where the faces are."""
 
     name = "detect"
+    takes_turns = True
 
     def __init__(self, detector: Detector, settings: Settings) -> None:
         self._look_ahead_frames = settings.look_ahead_frames

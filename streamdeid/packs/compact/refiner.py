@@ -33,7 +33,8 @@ class Refiner(nn.Module):
 
     def refine(self, luma: torch.Tensor, places: torch.Tensor, noise: torch.Tensor) -> torch.Tensor:
         """For any part of the atlas. `places` and `noise` have half its side."""
-        x = self.first(torch.cat([functional.pixel_unshuffle(luma * LUMA_GAIN, 2), noise, places], dim=1))
+        x = torch.cat([functional.pixel_unshuffle(luma * LUMA_GAIN, 2), noise, places], dim=1)
+        x = self.first(x.contiguous(memory_format=torch.channels_last))
         for layer in self.middle:
             x = x + layer(functional.leaky_relu(x, 0.2))
         return luma + functional.pixel_shuffle(self.last(functional.leaky_relu(x, 0.2)), 2) * 0.05
