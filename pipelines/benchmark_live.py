@@ -1,6 +1,6 @@
 """Relay a 720p camera at 15 frames a second with two talking faces, through MediaMTX on loopback.
 
-    python -m pipelines.benchmark_live [--seconds 45] [--restarts 3] [--newcomers] [FLAGS FOR THE RELAY]
+    python -m pipelines.benchmark_live [--seconds 45] [--rate 15] [--restarts 3] [--newcomers] [FLAGS FOR THE RELAY]
 
 Two viewers watch, one the camera and one the relay. Every frame shows its number, so a frame's added latency is the
 time between its two arrivals, and a dropped frame is one that only the first viewer saw. Then the server, which
@@ -26,7 +26,7 @@ from pipelines.rig.processes import Camera, Relay, Server, wait_for
 from pipelines.rig.viewer import Viewer
 from streamdeid.packs.pack import MaskReason
 
-RATE, SIZE, LOOP_FRAMES = 15, (1280, 720), 120
+SIZE, LOOP_FRAMES = (1280, 720), 120
 WARM_UP_SECONDS, DRAIN_SECONDS, OUTAGE_SECONDS = 5.0, 3.0, 2.0
 _COUNTERS = ("frames", "frames_hurried", "frames_masked", "faces_replaced", "faces_masked")
 
@@ -45,7 +45,7 @@ def two_talking_faces(newcomers: bool) -> Iterator[np.ndarray]:
         yield numbered((picture + grain).clip(0, 255).astype(np.uint8), number)
 
 
-def added_seconds(direct: Viewer, relayed: Viewer, began: float, ended: float) -> list[float | None]:
+def added_seconds(direct: Viewer, relayed: Viewer, began: float, ended: float, rate: int) -> list[float | None]:
     """For each frame that the camera sent in that time; None if it was dropped."""
     arrivals = defaultdict(list)
     for at, picture in relayed.pictures():
@@ -55,7 +55,7 @@ def added_seconds(direct: Viewer, relayed: Viewer, began: float, ended: float) -
         if began <= at < ended:
             times = arrivals[number_of(picture)]
             later = times[bisect.bisect(times, at) :]
-            delays.append(later[0] - at if later and later[0] - at < LOOP_FRAMES / RATE else None)
+            delays.append(later[0] - at if later and later[0] - at < LOOP_FRAMES / rate else None)
     return delays
 
 
@@ -89,8 +89,10 @@ def counted(relay: Relay) -> dict[str, float]:
     return {name: relay.metric(f"{name}_total") for name in _COUNTERS} | masked
 
 
-def measure(folder: Path, seconds: float, restarts: int, newcomers: bool, flags: list[str]) -> dict[str, object]:
-    clip = write_clip(folder / "camera.mp4", two_talking_faces(newcomers), RATE)
+def measure(
+    folder: Path, seconds: float, rate: int, restarts: int, newcomers: bool, flags: list[str]
+) -> dict[str, object]:
+    clip = write_clip(folder / "camera.mp4", two_talking_faces(newcomers), rate)
     with (
         Server(folder) as server,
         Camera(clip, server.url("camera"), folder),
@@ -108,7 +110,7 @@ def measure(folder: Path, seconds: float, restarts: int, newcomers: bool, flags:
             time.sleep(DRAIN_SECONDS)
         returns = [seconds_to_return(server, relayed) for _ in range(restarts)]
         stop_seconds = seconds_to_stop(server, relay)
-    delays = added_seconds(direct, relayed, began, ended)
+    delays = added_seconds(direct, relayed, began, ended, rate)
     kept, faces_seen = [delay for delay in delays if delay], counts["faces_replaced"] + counts["faces_masked"]
     if not kept or not faces_seen:
         raise SystemExit("no frame with a face came through")
@@ -134,11 +136,12 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False
     )
     parser.add_argument("--seconds", type=float, default=45.0, help="how long latency and drops are measured")
+    parser.add_argument("--rate", type=int, default=15, help="the camera's frames a second")
     parser.add_argument("--restarts", type=int, default=3)
-    parser.add_argument("--newcomers", action="store_true", help="one face leaves, and comes anew every 8 seconds")
+    parser.add_argument("--newcomers", action="store_true", help="one face leaves, and comes anew every 120 frames")
     arguments, flags = parser.parse_known_args()
     with tempfile.TemporaryDirectory() as folder:
-        figures = measure(Path(folder), arguments.seconds, arguments.restarts, arguments.newcomers, flags)
+        figures = measure(Path(folder), **vars(arguments), flags=flags)
     print(json.dumps(figures, indent=2))
 
 
