@@ -17,6 +17,6 @@ def test_an_outside_scorer_cannot_match_the_portraits(tmp_path):
     figures = score("portraits", tmp_path / "in", tmp_path / "out")
     print(figures)
     assert 0.4 <= figures["naive"]["auc"] <= 0.65
-    assert figures["parrot"]["auc"] <= 0.95  # short of the goal of 0.75
+    assert figures["parrot"]["auc"] <= 0.92  # short of the goal of 0.75
     assert figures["lookalikes"] <= 0.1
     assert figures["still_a_face"] >= 0.98
