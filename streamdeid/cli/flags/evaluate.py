@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from streamdeid.cli.flags.models import DETECTOR_HELP, MODELS_DIR_HELP, PACK_HELP, RECOGNISER_HELP
-from streamdeid.cli.flags.parser import Commands, add_command, share
+from streamdeid.cli.flags.parser import ONE_CONFIG, Commands, Once, add_command, share
 
 
 def add(commands: Commands) -> None:
@@ -26,7 +26,7 @@ def add(commands: Commands) -> None:
 
     add = evaluate.add_argument_group("models").add_argument
     add("--recogniser", metavar="NAME", help=RECOGNISER_HELP)
-    add("--config", metavar="PRESET|FILE", help="the settings to evaluate, as for run")
+    add("--config", action=Once, const=ONE_CONFIG, metavar="PRESET|FILE", help="the settings to evaluate, as for run")
     add("--pack", metavar="NAME", help=PACK_HELP)
     add("--detector", metavar="NAME", help=DETECTOR_HELP)
     add("--models-dir", metavar="FOLDER", help=MODELS_DIR_HELP)

@@ -1,7 +1,7 @@
 """Flags for whole archives, and for corrections."""
 
 from streamdeid.cli.flags.models import MATCH_COSINE_HELP, RECOGNISER_HELP
-from streamdeid.cli.flags.parser import Parser
+from streamdeid.cli.flags.parser import Once, Parser
 
 
 def add_to_run(run: Parser) -> None:
@@ -27,4 +27,10 @@ def add_to_run(run: Parser) -> None:
 
     add = run.add_argument_group("corrections", "PATH is a JSON file for one input, else a folder.").add_argument
     add("--save-tracks", metavar="PATH", help="write every track, for `streamdeid review` or an editor")
-    add("--tracks", metavar="PATH", help="render from edited tracks; give the first run's other flags too")
+    add(
+        "--tracks",
+        action=Once,
+        const="put all of a video's corrections in one file",
+        metavar="PATH",
+        help="render from edited tracks; give the first run's other flags too",
+    )

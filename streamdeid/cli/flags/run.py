@@ -1,7 +1,7 @@
 """The flags of `streamdeid run`."""
 
 from streamdeid.cli.flags import live, models, release
-from streamdeid.cli.flags.parser import Commands, add_command
+from streamdeid.cli.flags.parser import ONE_CONFIG, Commands, Once, add_command
 
 
 def add(commands: Commands) -> None:
@@ -14,10 +14,18 @@ def add(commands: Commands) -> None:
     )
     add = run.add_argument
     add("inputs", nargs="+", metavar="INPUT", help="a video, a picture, a folder or a camera")
-    add("-o", "--output", help="a file, whose extension sets the format, or a folder (default: NAME_anonymised.EXT)")
+    add(
+        "-o",
+        "--output",
+        action=Once,
+        const="to relay a camera and record it too, use -o ADDRESS --record FOLDER",
+        help="a file, whose extension sets the format, or a FOLDER/ (default: NAME_anonymised.EXT)",
+    )
     add("--overwrite", action="store_true", help="replace an existing output or report; never an input")
     add(
         "--config",
+        action=Once,
+        const=ONE_CONFIG,
         metavar="PRESET|FILE",
         help="a preset (surveillance, live, dataset, paper), or a TOML file of settings and zones; flags win over it",
     )
