@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 import streamdeid
+from streamdeid.cli.summary import replaced_and_masked
 from streamdeid.cli.terminal import printable, settings_from
 
 
@@ -18,8 +19,7 @@ def command(options: argparse.Namespace) -> int:
         report = streamdeid.anonymise(options.inputs, given.get("output"), settings, report=given.get("report"))
         options.stopped_in_time = report["stopped_in_time"]
         for camera in () if "quiet" in options else report["cameras"]:
-            dropped = sum(camera["frames_dropped"].values())
-            faces = f"{camera['faces_replaced']:,} replaced, {camera['faces_masked']:,} masked"
+            dropped, faces = sum(camera["frames_dropped"].values()), replaced_and_masked(camera)
             print(printable(f"{camera['name']}: {camera['frames']:,} frames, {dropped:,} dropped. Faces: {faces}."))
     return 0
 

@@ -10,6 +10,12 @@ from streamdeid.evaluation.audit.wording import count
 _LISTED = 5
 
 
+def replaced_and_masked(counts: dict[str, Any]) -> str:
+    reasons = ", ".join(f"{n:,} {reason.replace('_', ' ')}" for reason, n in counts["mask_reasons"].items())
+    masked = f"{counts['faces_masked']:,} masked" + (f" ({reasons})" if reasons else "")
+    return f"{counts['faces_replaced']:,} replaced, {masked}"
+
+
 def summary(report: dict[str, Any]) -> Iterator[str]:
     written = [file for file in report["files"] if file["output"]]
     new = [file for file in written if not file.get("resumed")]
@@ -21,11 +27,10 @@ def summary(report: dict[str, Any]) -> Iterator[str]:
         speed = f"{seconds:.1f} s ({frames / (seconds or 1):.1f} a second)"
         yield f"Wrote {what}: {count(frames, 'frame')} in {speed}."
     if report["tracks"]:
-        reasons = ", ".join(f"{n:,} {reason.replace('_', ' ')}" for reason, n in report["mask_reasons"].items())
-        masked = f"{report['faces_masked']:,} masked" + (f" ({reasons})" if reasons else "")
         kept = f", {report['faces_kept']:,} kept" if report.get("faces_kept") or report["settings"]["keep"] else ""
         on = count(report["tracks"], "track")
-        yield f"Faces, counted in every frame: {report['faces_replaced']:,} replaced, {masked}{kept}, on {on}."
+        of = " of all files" if resumed and new else ""
+        yield f"Faces, counted in every frame{of}: {replaced_and_masked(report)}{kept}, on {on}."
     elif written:
         yield "No faces were found."
     if audits := [file["audit"] for file in report["files"] if "audit" in file]:

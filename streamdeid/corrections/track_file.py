@@ -137,7 +137,7 @@ class TrackFile(_Part):
 
     @classmethod
     def check(cls, content: Any) -> Self:
-        if not isinstance(content, dict) or "tracks" not in content or "version" not in content:
+        if not isinstance(content, dict) or "tracks" not in content or "version" not in content or "files" in content:
             raise StreamdeidError("not a track file, as --save-tracks writes")
         if content["version"] not in (TRACKS_VERSION, str(TRACKS_VERSION)):
             raise StreamdeidError(f"version {content['version']!r} is unknown; this release reads {TRACKS_VERSION}")
@@ -166,7 +166,7 @@ class TrackFile(_Part):
         values["tracks"] = "[" + ",".join(map(_track_text, self.tracks)) + "\n]"
         body = (",\n".join(f'"{key}": {values[key]}' for key in type(self).model_fields) + "\n}\n").encode()
         checksum = json.dumps(None if edited else hashlib.sha256(body).hexdigest())
-        with whole_file(path) as unfinished:
+        with whole_file(path, mode=0o600) as unfinished:  # it holds the seed and the original's path
             unfinished.write_bytes(b'{"checksum": %b,\n%b' % (checksum.encode(), body))
 
 

@@ -1,6 +1,7 @@
 """Pair every input with its output, and refuse anything that would destroy a file, before any work starts."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +12,7 @@ from streamdeid.media import PICTURE_SUFFIXES, VIDEO_SUFFIXES
 
 MARK = "_anonymised"
 _MEDIA_SUFFIXES = VIDEO_SUFFIXES | PICTURE_SUFFIXES
+_HOST = re.compile(r"([\w.-]+:\d+|\d+(\.\d+){3})(/|$)")
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ def _existing(source: str | Path, may_be_output: bool) -> Path:
         address = str(source).rpartition("@")[2]  # without any password
         raise StreamdeidError(f"{address}: no such file or folder; a stream cannot be among files and folders")
     hint = "; if it is the output, put -o before it" if may_be_output else ""
+    if _HOST.match(str(source)):
+        hint = "; a camera's address starts with rtsp:// or http://"
     raise StreamdeidError(f"{source}: no such file or folder{hint}")
 
 

@@ -59,6 +59,8 @@ def plan_cameras(
     values = _chosen(_CamerasFile.load(Path(source)))
     tables = values.pop("cameras", None)
     shared = _shared(_merged(defaults | values, given))
+    if tables is None:
+        raise StreamdeidError(f"{source}: lists no [[cameras]]; a file of settings goes after --config")
     if not (tables and isinstance(tables, list) and all(isinstance(table, dict) for table in tables)):
         raise StreamdeidError(f"{source}: write each camera under its own [[cameras]] heading, with two brackets")
     if len(tables) > MOST_CAMERAS:

@@ -63,7 +63,7 @@ def relay(
             unfinished.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
     for entry in content["cameras"] if ran_to_end else ():
         if not any(entry["frames_written"].values()):
-            problem = next(iter(entry["problems"].values()), "no picture came in time")
+            problem = next((f"{why} ({part})" for part, why in entry["problems"].items()), "no picture came in time")
             raise StreamdeidError(f"{entry['name']}: nothing was relayed: {problem}")
     return content
 

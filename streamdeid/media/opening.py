@@ -97,7 +97,8 @@ def open_sink(
     kind, suffixes = ("picture", PICTURE_SUFFIXES) if source.is_picture else ("video", VIDEO_SUFFIXES)
     if path.suffix.lower() not in suffixes:
         asked = f"as {path.suffix}" if path.suffix else "without an extension"
-        raise StreamdeidError(f"{path}: cannot write a {kind} {asked}; use one of {' '.join(sorted(suffixes))}")
+        advice = f"{'' if path.suffix else 'end a new folder with /, or '}use one of {' '.join(sorted(suffixes))}"
+        raise StreamdeidError(f"{path}: cannot write a {kind} {asked}; {advice}")
     quality = DEFAULT_QUALITY if quality is None else quality
     if not 0 <= quality <= WORST_QUALITY:
         raise StreamdeidError(f"{path}: quality must be from 0 (best) to {WORST_QUALITY}, not {quality}")

@@ -12,17 +12,17 @@ from streamdeid.errors import StreamdeidError
 
 
 @contextmanager
-def whole_file(path: Path) -> Iterator[Path]:
+def whole_file(path: Path, mode: int = 0o666) -> Iterator[Path]:
     """Give a temporary path to write, and move it to `path` if the block succeeds.
 
     An OSError in the block is taken as a failure to write.
     """
-    with staged_file(path) as partial, write_errors(path):
+    with staged_file(path, mode) as partial, write_errors(path):
         yield partial
 
 
 @contextmanager
-def staged_file(path: Path) -> Iterator[Path]:
+def staged_file(path: Path, mode: int = 0o666) -> Iterator[Path]:
     """As `whole_file`, for a block that does other work too: its exceptions pass unchanged."""
     # Hidden and with no media extension, so that what a killed process leaves is never taken for a result.
     partial = path.parent / f".streamdeid-{secrets.token_hex(6)}.partial"
@@ -30,7 +30,7 @@ def staged_file(path: Path) -> Iterator[Path]:
         # The move would replace a device such as /dev/null, and fail on a folder only after all the work.
         if path.exists() and not path.is_file():
             raise StreamdeidError(f"{path}: cannot write: it is {'a folder' if path.is_dir() else 'not a plain file'}")
-        partial.touch(exist_ok=False)
+        partial.touch(mode, exist_ok=False)
     try:
         yield partial
         with write_errors(path):

@@ -19,6 +19,7 @@ from filelock import FileLock, Timeout
 from streamdeid.corrections.track_file import edits_in
 from streamdeid.downloads.hub import sha256_of
 from streamdeid.errors import StreamdeidError
+from streamdeid.evaluation.audit.wording import count
 from streamdeid.job.folders import JOURNAL_NAME
 from streamdeid.job.plan import check_targets, make_folder
 from streamdeid.media import whole_file
@@ -26,7 +27,7 @@ from streamdeid.release.hashes import stamp_of
 from streamdeid.release.journal import Entry, Journal
 from streamdeid.release.manifest import MANIFEST_NAMES, write_key, write_manifest
 from streamdeid.release.orders import Order, Outcome
-from streamdeid.release.recipe import make_recipe
+from streamdeid.release.recipe import changed_settings, make_recipe
 from streamdeid.settings import Settings
 
 KEY_NAME, HELD_NAME, _STAGING_NAME = "names.csv", "held", ".streamdeid-unfinished"
@@ -83,11 +84,22 @@ class Archive:
             if not (entry and entry.is_published):
                 unclaimed.append(order.task.output)
         check_targets(unclaimed, (), overwrite=self._settings.overwrite)
+        self._warn_of_other_settings(remaining)
         self._journal.rewrite()
         make_folder(self._folder)
         for name in MANIFEST_NAMES if remaining else ():  # it is there only while it is true
             (self._folder / name).unlink(missing_ok=True)
         return remaining, finished
+
+    def _warn_of_other_settings(self, remaining: Sequence[Order]) -> None:
+        """A forgotten flag would otherwise quietly replace an audited release."""
+        entries = (self._journal.entries.get(self._planned[order.task.output][0]) for order in remaining)
+        earlier = [entry.recipe for entry in entries if entry and entry.is_published and entry.recipe != self._recipe]
+        if earlier and not self._settings.overwrite:
+            recipes = self._journal.recipes
+            keys = {key for recipe in set(earlier) for key in changed_settings(recipes[recipe], recipes[self._recipe])}
+            what = ", ".join(sorted(keys)) or "a model, a photo or the seed"
+            log.warning("%s: redoing %s, since this changed: %s", self._folder, count(len(earlier), "file"), what)
 
     def _named(self, orders: Sequence[Order]) -> list[tuple[str, Order]]:
         named = [(order.task.output.relative_to(self._folder).as_posix(), order) for order in orders]

@@ -55,3 +55,8 @@ def make_recipe(settings: Settings, models: dict[str, str]) -> tuple[str, dict[s
     public |= {"seed": settings.seed is not None, "keep": len(settings.keep), "pseudonyms": bool(settings.pseudonyms)}
     digest = hashlib.sha256(json.dumps(decisive, sort_keys=True).encode()).hexdigest()
     return digest, {"streamdeid": __version__, "settings": public, "models": models}
+
+
+def changed_settings(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+    """Between the public parts of two recipes."""
+    return [key for key, value in old["settings"].items() if new["settings"].get(key) != value]

@@ -27,6 +27,12 @@ def test_a_masked_video_is_clean(audit, video, recogniser_file, style):
     assert result.out.startswith("CLEAN")
 
 
+def test_a_verdict_on_no_faces_says_how_little_it_means(audit, tmp_path):
+    result = audit(*(save(tmp_path / name, faces.backdrop()) for name in ("a.png", "b.png")), "--coverage-only")
+    assert result.code == 0
+    assert result.out.startswith("CLEAN, but this says little: no face was confirmed in 1 frame.")
+
+
 def test_one_spliced_frame_is_found_by_coverage_alone_with_its_time_and_place(audit, video):
     result = audit(video(original), video(spliced, options={"crf": "30"}), "--coverage-only")
     (finding,) = result.findings

@@ -79,7 +79,7 @@ def test_a_metrics_port_in_use_is_named(refusal):
     ("content", "cause"),
     [
         ("", "no settings"),
-        ('mode = "blur"', "[[cameras]]"),
+        ('mode = "blur"', "goes after --config"),
         (f'cameras = ["{CAMERA}"]', "[[cameras]]"),
         (DOOR.replace("[[cameras]]", "[cameras]"), "two brackets"),
         (DOOR.replace('"rtsp', "rtsp"), "line 3"),

@@ -157,5 +157,5 @@ def test_a_timed_run_that_relayed_nothing_fails(tmp_path, monkeypatch, caplog):
 
     wait, settings = run._wait, Settings(mode="solid", detector="embedded", end=0.1)
     monkeypatch.setattr(run, "_wait", wait_after_the_first_try)
-    with pytest.raises(StreamdeidError, match="camera: nothing was relayed: Connection refused"):
+    with pytest.raises(StreamdeidError, match=r"camera: nothing was relayed: Connection refused \(input\)"):
         anonymise(f"rtsp://127.0.0.1:{free_port()}/camera", tmp_path, settings)

@@ -112,6 +112,7 @@ def with_box(**changes):
     [
         (lambda content: content.update(version=2), "version 2 is unknown"),
         (lambda content: content.clear(), "not a track file"),
+        (lambda content: content.update(files=[], tracks=2), "not a track file"),
         (lambda content: content.update(box=[]), "box: unknown key"),
         (lambda content: content["tracks"].pop(), "5 of the 10 faces were deleted"),
         (lambda content: content["tracks"][0].update(action="blur"), r"tracks\[0\].action: .*'keep' or 'mask'"),

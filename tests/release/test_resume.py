@@ -32,6 +32,19 @@ def test_only_what_has_changed_is_redone(archive, out, tmp_path):
     assert len(redone(quick(archive, out, mode="blur", overwrite=True))) == 4
 
 
+def test_a_forgotten_setting_is_named_when_it_redoes_files(archive, out, caplog):
+    quick(archive, out, audio=False)
+    quick(archive, out, audio=False)
+    assert "redoing" not in caplog.text
+    quick(archive, out)
+    assert "redoing 3 files, since this changed: audio\n" in caplog.text
+
+
+def test_only_its_owner_can_read_a_track_file(archive, out, tmp_path):
+    quick(archive, out, save_tracks=str(tmp_path / "tracks"))
+    assert {path.stat().st_mode & 0o777 for path in (tmp_path / "tracks").rglob("*.json")} == {0o600}
+
+
 def test_a_change_that_keeps_size_and_date_is_noticed(out, tmp_path):
     before = (picture := save(tmp_path / "in" / "a.bmp", faces.backdrop())).stat()
     quick(picture.parent, out)

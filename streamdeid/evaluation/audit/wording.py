@@ -23,6 +23,8 @@ def headline(report: dict[str, Any]) -> str:
     looked_at = f"{count(report['faces'], 'face')} in {count(report['frames'], 'frame')}"
     if report["verdict"] == "exposed":
         return f"EXPOSED: {count(sum(len(file['findings']) for file in report['files']), 'finding')} among {looked_at}."
+    if report["verdict"] == "clean" and not report["faces"]:
+        return f"CLEAN, but this says little: no face was confirmed in {count(report['frames'], 'frame')}."
     if report["verdict"] == "clean":
         return f"CLEAN: nothing is exposed among {looked_at}."
     return f"NOT FULLY CHECKED: nothing was found among {looked_at}, but the audit is incomplete."
