@@ -1,6 +1,8 @@
 """The programs round a relay, each of which can be killed, stalled and started again."""
 
+import itertools
 import json
+import os
 import shutil
 import signal
 import socket
@@ -9,6 +11,7 @@ import sys
 import time
 import urllib.request
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 
@@ -18,18 +21,30 @@ MEDIAMTX = shutil.which("mediamtx")
 NO_MEDIAMTX = "mediamtx is not on PATH; it is on conda-forge"
 USER, PASSWORD = "admin", "s3cr@t#1"
 _CHECKOUT = Path(__file__).parents[2]
+# A port that the kernel picks can go to another socket before its server binds it. These lie below the kernel's range,
+# and tests that run side by side each have their own.
+_PORTS_PER_PROCESS = 200
+_first_port = 12_000 + os.getpid() % 100 * _PORTS_PER_PROCESS
+_ports = itertools.cycle(range(_first_port, _first_port + _PORTS_PER_PROCESS, 2))
 
 
 def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """An even port, free with the next one for both TCP and UDP, as RTP needs."""
+    for port in itertools.islice(_ports, _PORTS_PER_PROCESS):
+        with suppress(OSError), ExitStack() as probes:
+            for kind, number in itertools.product((socket.SOCK_STREAM, socket.SOCK_DGRAM), (port, port + 1)):
+                probes.enter_context(socket.socket(type=kind)).bind(("127.0.0.1", number))
+            return port
+    raise OSError("no free port")
 
 
 def wait_for(condition: Callable[[], object], what: str, seconds: float = 60.0) -> None:
-    deadline = time.monotonic() + seconds
+    """One try counts for a quarter of the time at most, so a machine that froze during it gets some more."""
+    waited, last = 0.0, time.monotonic()
     while not condition():
-        if time.monotonic() > deadline:
+        now = time.monotonic()
+        waited, last = waited + min(now - last, seconds / 4), now
+        if waited > seconds:
             raise TimeoutError(f"waited {seconds:g} s for {what}")
         time.sleep(0.05)
 
@@ -66,7 +81,7 @@ class Server(Program):
     def __init__(self, folder: Path, *, udp: bool = False) -> None:
         if MEDIAMTX is None:
             raise SystemExit(NO_MEDIAMTX)
-        self.port, rtp_port = free_port(), free_port() // 2 * 2
+        self.port, rtp_port = free_port(), free_port()
         rights = [{"action": "publish"}, {"action": "read"}]
         config = {
             "rtspAddress": f"127.0.0.1:{self.port}",  # by default it listens on every interface
