@@ -55,6 +55,25 @@ def packets(container: InputContainer) -> Iterator[av.Packet]:
             return
 
 
+def without_early_stamps(program_packets: Iterator[av.Packet], stream_index: int) -> Iterator[av.Packet]:
+    """In a program stream, FFmpeg gives a frame whose start code spans two packs the next frame's stamp too."""
+    held = None
+    try:
+        for packet in program_packets:
+            if packet.stream_index != stream_index:
+                yield packet
+                continue
+            earlier, held = held, packet
+            if earlier is not None:
+                if packet.pos is not None and (earlier.pos, earlier.pts) == (packet.pos, packet.pts):
+                    earlier.pts = earlier.dts = None
+                yield earlier
+    except av.FFmpegError:
+        yield from filter(None, [held])  # it was read before the damage
+        raise
+    yield from filter(None, [held])
+
+
 def fraction(rational: Any) -> Fraction:
     """PyAV gives a Fraction, None or its own rational type, by version. Unknown becomes zero."""
     return Fraction(rational.numerator, rational.denominator) if rational else Fraction(0)

@@ -13,7 +13,7 @@ from streamdeid.errors import StreamdeidError
 from streamdeid.media.conform import Orientation, conform, layout_of
 from streamdeid.media.damage import is_cut_off
 from streamdeid.media.deinterlace import deinterlaced
-from streamdeid.media.demuxing import fraction, packets
+from streamdeid.media.demuxing import fraction, packets, without_early_stamps
 from streamdeid.media.dropped import dropped_from_container, dropped_from_frame, is_cover_art
 from streamdeid.media.frame import Frame
 from streamdeid.media.source import MAX_PIXELS, Source, check_size
@@ -125,9 +125,9 @@ class VideoSource(Source):
         yield from images
 
     def _decode_to_end(self) -> Iterator[av.VideoFrame]:
-        read_until_seconds = 0.0
+        read_until_seconds, read = 0.0, packets(self._container)
         try:
-            for packet in packets(self._container):
+            for packet in without_early_stamps(read, self._stream.index) if self._demuxer == "mpeg" else read:
                 end = (packet.pts or packet.dts or 0) + (packet.duration or 0)
                 read_until_seconds = max(read_until_seconds, end * float(packet.time_base))
                 if packet.stream_index == self._stream.index:

@@ -74,6 +74,21 @@ def test_an_awkward_video_comes_out_as_it_went_in_but_for_the_patch(case, tmp_pa
     assert SECRET.encode() not in result.output.read_bytes()
 
 
+def test_a_program_stream_keeps_its_times_wherever_its_packs_cut_a_frame(tmp_path):
+    with av.open(write_video(tmp_path / "in.h264", FRAMES, options={"bf": "0"})) as container:
+        frames = [bytes(packet) for packet in container.demux() if packet.size]
+    pack_bytes = sum(map(len, frames[:3])) + 100
+    for filler_bytes in range(20, 80):  # moves the fourth frame's start across the end of the first pack
+        with av.open(tmp_path / "out.mpg", "w", "vob", container_options={"packetsize": str(pack_bytes)}) as container:
+            stream = container.add_mux_stream("h264", RATE, width=WIDTH, height=HEIGHT)
+            for index, data in enumerate(frames):
+                packet = av.Packet(data + (b"" if index else b"\0\0\1\x0c" + b"\xff" * filler_bytes + b"\x80"))
+                packet.stream, packet.time_base, packet.pts, packet.dts = stream, Fraction(1, RATE), index, index
+                container.mux(packet)
+        with open_source(tmp_path / "out.mpg") as source:
+            assert [frame.time_seconds for frame in source.frames()] == pytest.approx(TIMES, abs=1e-3), filler_bytes
+
+
 @pytest.mark.parametrize("suffix", sorted(VIDEO_SUFFIXES))
 def test_every_video_suffix_can_be_written_and_read_back(suffix, clip, tmp_path):
     written = convert(clip, tmp_path / f"out{suffix}")
