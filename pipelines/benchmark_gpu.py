@@ -21,8 +21,8 @@ from pipelines.stand_in_pack import write_stand_in_pack
 from pipelines.training.data import CHECKOUT
 from streamdeid import Settings, StreamdeidError, anonymise
 from streamdeid.media import open_source
-from streamdeid.packs.choose import check_files
-from streamdeid.runtime.device import choose_device
+from streamdeid.replacers.packs.choose import check_files
+from streamdeid.vision.device import choose_device
 
 GOALS = {"compact": {"frames_per_second": 500}, "paper": {"frames_per_second": 25, "speed_over_per_frame": 10}}
 GPU_FRAMES = {"compact": 3000, "paper": 300}

@@ -24,7 +24,7 @@ import psutil
 from pipelines.rig.footage import faces, number_of, numbered, write_clip
 from pipelines.rig.processes import Camera, Relay, Server, wait_for
 from pipelines.rig.viewer import Viewer
-from streamdeid.packs.pack import MaskReason
+from streamdeid.core.mask_reasons import MaskReason
 
 SIZE, LOOP_FRAMES = (1280, 720), 120
 WARM_UP_SECONDS, DRAIN_SECONDS, OUTAGE_SECONDS = 5.0, 3.0, 2.0

@@ -15,24 +15,32 @@ from pathlib import Path
 import numpy as np
 
 from pipelines.training.data import SHARED
-from streamdeid.detection.choose import open_detector
-from streamdeid.detection.detector import Detection, Detector, areas, shared_areas
-from streamdeid.detection.embedded import EMBEDDED_FILE, EmbeddedDetector
-from streamdeid.job.stages import DetectAndTrack
+from streamdeid.core.boxes import areas, shared_areas
+from streamdeid.core.choices import TARGETS
+from streamdeid.core.regions import FACES, Region
 from streamdeid.media import open_source
+from streamdeid.pipeline.find import DetectAndTrack
 from streamdeid.settings import Settings
+from streamdeid.vision.faces.choose import open_detector
+from streamdeid.vision.faces.detector import Detector
+from streamdeid.vision.faces.detectors.embedded import EMBEDDED_FILE, EmbeddedDetector
+from streamdeid.vision.finder import Search
+from streamdeid.vision.toolbox import Toolbox
 
 
-def tracked(detector: Detector, clip: Path, most_frames: int | None) -> tuple[list[list[Detection]], float]:
+def tracked(detector: Detector, clip: Path, most_frames: int | None) -> tuple[list[list[Region]], float]:
     """Each frame's faces, and the core-ms that a frame took to decode and search."""
     with open_source(clip) as source:
         began = time.process_time()
-        records = DetectAndTrack(detector, Settings())(itertools.islice(source.frames(), most_frames))
-        frames = [[face.detection for face in record.faces] for record in records]
+        (tools := Toolbox(Settings())).load("detector", lambda: detector)
+        records = DetectAndTrack([TARGETS[FACES]], Search(tools, tools.settings))(
+            itertools.islice(source.frames(), most_frames)
+        )
+        frames = [[face.region for face in record.faces] for record in records]
     return frames, round(1000 * (time.process_time() - began) / len(frames), 1)
 
 
-def left_uncovered(wanted: list[list[Detection]], given: list[list[Detection]]) -> list[float]:
+def left_uncovered(wanted: list[list[Region]], given: list[list[Region]]) -> list[float]:
     """The scores of the detected faces that are less than half inside any given box."""
     scores = []
     for faces, others in zip(wanted, given, strict=True):

@@ -11,15 +11,15 @@ from pathlib import Path
 
 import numpy as np
 
-from streamdeid.detection.choose import open_detector
-from streamdeid.evaluation.recogniser import MATCH_COSINE, open_recogniser
-from streamdeid.evaluation.sightings import FaceFinder
-from streamdeid.people.keep import embed_photo, frames_to_keep
-from streamdeid.people.pseudonyms import Pseudonyms
+from streamdeid.identities.keep import embed_photo, frames_to_keep
+from streamdeid.identities.pseudonyms import Pseudonyms
+from streamdeid.vision.faces.choose import open_detector
+from streamdeid.vision.recogniser import MATCH_COSINE, open_recogniser
+from streamdeid.vision.sightings import FaceSpotter
 
 
 def main(first: str, second: str, network: str) -> None:
-    finder = FaceFinder(open_detector("embedded", offline=True))
+    finder = FaceSpotter(open_detector("embedded", offline=True))
     recogniser = open_recogniser(network, offline=False)
     names = sorted(path.name for path in Path(first).iterdir())
     photos, seen = (

@@ -8,10 +8,10 @@ import torch
 from torch import nn
 
 from streamdeid.downloads.model_files import PAPER_FILES
-from streamdeid.packs.paper.checkpoints import E4e
-from streamdeid.packs.paper.networks.arcface import ArcFace
-from streamdeid.packs.paper.networks.dan import Dan
-from streamdeid.packs.paper.networks.resnet import GenderNetwork
+from streamdeid.replacers.packs.paper.checkpoints import E4e
+from streamdeid.replacers.packs.paper.networks.arcface import ArcFace
+from streamdeid.replacers.packs.paper.networks.dan import Dan
+from streamdeid.replacers.packs.paper.networks.resnet import GenderNetwork
 
 E4E_OPTIONS = {"encoder_type": "Encoder4Editing", "stylegan_size": 1024, "start_from_latent_avg": True}
 

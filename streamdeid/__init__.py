@@ -9,7 +9,7 @@ from streamdeid.errors import StreamdeidError
 
 if TYPE_CHECKING:
     from streamdeid.dispatch import anonymise
-    from streamdeid.job.anonymiser import Anonymiser
+    from streamdeid.pipeline.anonymiser import Anonymiser
     from streamdeid.settings import Settings
 
 # Unless it finds this when it is imported, ONNX Runtime reports its use to its maker, even with --offline.
@@ -18,7 +18,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 __version__ = "0.1.0"
 __all__ = ["Anonymiser", "Settings", "StreamdeidError", "anonymise"]
 
-_HOMES = {"Anonymiser": "job.anonymiser", "Settings": "settings", "anonymise": "dispatch"}
+_HOMES = {"Anonymiser": "pipeline.anonymiser", "Settings": "settings", "anonymise": "dispatch"}
 
 
 def __getattr__(name: str) -> Any:

@@ -34,14 +34,29 @@ def anonymise(
     inputs = [source] if isinstance(source, str | Path) else source
     # Each side is imported only when it is wanted, since both are slow to load.
     if is_live(inputs, output):
-        from streamdeid.live.run import relay
+        from streamdeid.live.relay import relay
 
         return relay(inputs, output, settings, report=report, stop=stop)
-
-    from streamdeid.release.run import anonymise as anonymise_files
 
     for_a_camera = {"stop": stop} | settings.model_dump(include={"record", "retain", "retain_gb", "metrics"})
     for name, value in for_a_camera.items():
         if value is not None:
             raise StreamdeidError(f"{name} is only for a camera, not for files")
-    return anonymise_files(source, output, settings, report=report, progress=progress)
+    try:
+        return _anonymise_files(inputs, output, settings, None if report is None else Path(report), progress)
+    except OSError as error:
+        raise StreamdeidError(f"{error.filename}: {error.strerror}" if error.filename else str(error)) from error
+
+
+def _anonymise_files(
+    inputs: Sequence[str | Path], output: str | Path | None, settings: Settings, report: Path | None, progress: bool
+) -> dict[str, Any]:
+    from streamdeid.files.one_file import anonymise_file
+    from streamdeid.files.plan import make_plan
+
+    plan = make_plan(inputs, output)
+    if not plan.is_batch and not settings.ray:
+        return anonymise_file(plan, settings, report, progress)
+    from streamdeid.release.run import release
+
+    return release(plan, settings, report, progress)

@@ -21,14 +21,14 @@ settings.load_profile("repeatable")
 
 @pytest.fixture(scope="session")
 def pack():
-    from streamdeid.packs.compact.pack import CompactPack
+    from streamdeid.replacers.packs.compact.pack import CompactPack
 
     return CompactPack(torch.device("cpu"))
 
 
 @pytest.fixture(scope="session")
 def detector():
-    from streamdeid.detection.embedded import EmbeddedDetector
+    from streamdeid.vision.faces.detectors.embedded import EmbeddedDetector
 
     return EmbeddedDetector()
 

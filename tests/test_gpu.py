@@ -8,8 +8,8 @@ import torch
 
 from pipelines import benchmark_gpu
 from streamdeid import Settings, StreamdeidError, anonymise
-from streamdeid.detection.choose import open_detector
-from streamdeid.runtime.device import choose_device
+from streamdeid.vision.device import choose_device
+from streamdeid.vision.faces.choose import open_detector
 from tests import faces
 from tests.media.viewing import watch
 
@@ -35,7 +35,7 @@ def test_on_a_cpu_the_benchmark_gives_steps_and_no_speed(capsys):
 
 @pytest.mark.cuda
 def test_onnx_runtime_starts_its_cuda_provider():
-    from streamdeid.detection.embedded import EMBEDDED_FILE
+    from streamdeid.vision.faces.detectors.embedded import EMBEDDED_FILE
 
     session = onnxruntime.InferenceSession(EMBEDDED_FILE, providers=["CUDAExecutionProvider"])
     assert session.get_providers()[0] == "CUDAExecutionProvider"

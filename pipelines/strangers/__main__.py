@@ -18,9 +18,9 @@ import torch
 from pipelines.strangers.judges import Judges, Verdict, smile_scores
 from pipelines.training import data, label_identities
 from streamdeid import Settings
-from streamdeid.job.models import Models
-from streamdeid.job.report import Tally
 from streamdeid.media import array_frame
+from streamdeid.pipeline.models import Models
+from streamdeid.replacers.replacer import Video
 from streamdeid.settings import Weights
 
 PORTRAITS = data.SHARED / "data" / "portraits"
@@ -80,10 +80,8 @@ def anonymised(pictures: list[np.ndarray], frames: int, **settings: Any) -> list
     models = Models(chosen := Settings(detector="embedded", seed=0, **settings))
     results = []
     for number, rgb in enumerate(pictures):
-        records: Any = [array_frame(rgb, index, index / 25) for index in range(frames)]
-        for stage in models.stages(chosen, Tally(), name=str(number)):
-            records = stage(records)
-        results.append(next(records).frame.rgb())
+        clip = [array_frame(rgb, index, index / 25) for index in range(frames)]
+        results.append(next(models.chain(Video(chosen, name=str(number))).in_this_thread(clip)).frame.rgb())
     return results
 
 

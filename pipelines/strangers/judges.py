@@ -11,8 +11,8 @@ from skimage.feature import hog
 from sklearn.linear_model import LogisticRegression
 
 from pipelines.training import label_boxes
-from streamdeid.crops import cut
-from streamdeid.packs.compact.geometry import Window, recognition_window
+from streamdeid.vision.crops import cut
+from streamdeid.vision.mesh.geometry import Window, recognition_window
 
 
 @dataclass(frozen=True)

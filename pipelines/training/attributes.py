@@ -12,7 +12,7 @@ from torch import nn
 from torch.nn import functional
 
 from pipelines.training import data, label_identities
-from streamdeid.packs.compact.traits import age_score
+from streamdeid.replacers.packs.compact.traits import age_score
 
 
 def fairface() -> np.ndarray:

@@ -10,12 +10,12 @@ import numpy as np
 import torch
 
 from pipelines.training import data, label_boxes, label_identities
-from streamdeid.detection.embedded import EmbeddedDetector
+from streamdeid.core.mask_reasons import MaskReason
 from streamdeid.media import array_frame
-from streamdeid.optimiser.warm_start import WarmStarter
-from streamdeid.packs.compact.pack import PACK_VERSION, CompactPack, Steering
-from streamdeid.packs.pack import MaskReason
+from streamdeid.replacers.packs.compact.pack import PACK_VERSION, CompactPack, Steering
+from streamdeid.replacers.strangers.optimiser.warm_start import WarmStarter
 from streamdeid.settings import Settings
+from streamdeid.vision.faces.detectors.embedded import EmbeddedDetector
 
 FACES = 40
 MIDDLE_PX = (64, 70)

@@ -16,9 +16,9 @@ from pipelines.training.train_gate import GateNetwork
 from pipelines.training.train_refiner import Pair
 from pipelines.training.train_traits import Student
 from pipelines.training.train_verifier import VerifierNetwork
-from streamdeid.detection.embedded import EMBEDDED_FILE, OUTPUT_STRIDES, VERIFIER_FILE, VERIFIER_PX
-from streamdeid.packs.compact.layers import freeze
-from streamdeid.packs.compact.mesh import MESH_OUTPUTS, MESH_PX
+from streamdeid.replacers.packs.compact.layers import freeze
+from streamdeid.vision.faces.detectors.embedded import EMBEDDED_FILE, OUTPUT_STRIDES, VERIFIER_FILE, VERIFIER_PX
+from streamdeid.vision.mesh.fitting import MESH_OUTPUTS, MESH_PX
 
 
 class ShippedDetector(nn.Module):

@@ -8,9 +8,9 @@ from torch.nn import functional
 from pipelines.training import attributes, data, label_identities
 from pipelines.training.train_mesh import in_own_window, mirrored_order, teacher_meshes
 from pipelines.training.unwrapping import Unwrapper
-from streamdeid.packs.compact.geometry import five_points
-from streamdeid.packs.compact.light import LIGHT_PX
-from streamdeid.packs.compact.morphable import MOTION_PX, TEXTURE_PX, frontalise, motion_features
+from streamdeid.replacers.packs.compact.light import LIGHT_PX
+from streamdeid.replacers.packs.compact.morphable import MOTION_PX, TEXTURE_PX, frontalise, motion_features
+from streamdeid.vision.mesh.geometry import five_points
 
 TEXTURE_COMPONENTS, SHAPE_COMPONENTS = 160, 40
 FOLD_SHIFT = 0.5

@@ -7,8 +7,8 @@ import numpy as np
 
 from pipelines.training import data, label_identities
 from pipelines.training.label_identities import MARGIN, STORED_PX
-from streamdeid.packs.compact import raster
-from streamdeid.packs.compact.geometry import ARCFACE_POINTS
+from streamdeid.replacers.packs.compact import raster
+from streamdeid.vision.mesh.geometry import ARCFACE_POINTS
 
 SHARDS = 36
 FIVE_PX = (ARCFACE_POINTS + MARGIN) / (1 + 2 * MARGIN) * STORED_PX

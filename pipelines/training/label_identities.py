@@ -9,8 +9,8 @@ import numpy as np
 import openvino
 
 from pipelines.training import data, label_boxes
-from streamdeid.crops import cut
-from streamdeid.packs.compact.geometry import recognition_window
+from streamdeid.vision.crops import cut
+from streamdeid.vision.mesh.geometry import recognition_window
 
 STORED_PX = 80
 MARGIN = 0.06  # kept round the template, so that training can shift and turn it

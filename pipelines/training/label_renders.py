@@ -10,11 +10,11 @@ import torch
 from pipelines.training import data, label_identities
 from pipelines.training.train_mesh import teacher_meshes
 from streamdeid.media import array_frame
-from streamdeid.packs.compact.generator import Generator
-from streamdeid.packs.compact.mesh import Mesh, Surroundings
-from streamdeid.packs.compact.morphable import MorphableModel
-from streamdeid.packs.compact.observation import observe
-from streamdeid.packs.compact.painter import paint
+from streamdeid.replacers.packs.compact.generator import Generator
+from streamdeid.replacers.packs.compact.morphable import MorphableModel
+from streamdeid.replacers.packs.compact.observation import observe
+from streamdeid.replacers.packs.compact.painter import paint
+from streamdeid.vision.mesh.fitting import Mesh, Surroundings
 
 SHARDS = 13
 SHARP_SHARDS = (1, 5, 9)  # drawn on the synthetic portraits, which are larger than the real faces

@@ -48,6 +48,7 @@ class Job:
     minutes: float  # the schedule follows time, so that a run fits the hours it was given
     device: torch.device
     compile: bool
+    progress: float = 0.0  # from 0 to 1, for a loss that changes on the way
 
 
 def job_from_command_line(name: str, minutes: float) -> Job:
@@ -100,7 +101,8 @@ def train(
     saved_at = spent
     while spent < job.minutes * 60:
         began = time.process_time()
-        schedule = min((step + 1) / 100, 1.0, 0.01 + 1.4 * (1 - spent / (job.minutes * 60)))
+        job.progress = spent / (job.minutes * 60)
+        schedule = min((step + 1) / 100, 1.0, 0.01 + 1.4 * (1 - job.progress))
         terms = loss(network, random, job.device)
         network.zero_grad()
         torch.stack(list(terms.values())).sum().backward()

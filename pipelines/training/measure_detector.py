@@ -8,15 +8,17 @@ import cv2
 import numpy as np
 
 from pipelines.training import data
-from streamdeid.detection.choose import open_detector
-from streamdeid.detection.detector import Detection, Detector, overlaps
-from streamdeid.tracking.tracker import WEAK_SHARE, counts_in_a_still
+from streamdeid.core.boxes import overlaps
+from streamdeid.core.regions import Region
+from streamdeid.vision.faces.choose import open_detector
+from streamdeid.vision.faces.detector import Detector
+from streamdeid.vision.tracker import WEAK_SHARE, counts_in_a_still
 
 HEIGHTS_PX = (32, 16)
 LEAST_SCORE = 0.1
 
 
-def outcomes(found: list[Detection], faces: list[dict], least_px: int) -> tuple[list[tuple[float, bool]], int]:
+def outcomes(found: list[Region], faces: list[dict], least_px: int) -> tuple[list[tuple[float, bool]], int]:
     """Each counted detection's score and whether it was right, and how many faces there were to find."""
     boxes = np.reshape([face["box"] for face in faces], (-1, 4)).astype(float)
     counted = (boxes[:, 3] >= least_px) & ~np.array([face.get("ignore", False) for face in faces], bool)
@@ -33,7 +35,7 @@ def outcomes(found: list[Detection], faces: list[dict], least_px: int) -> tuple[
     return rows, int(counted.sum())
 
 
-def _as_in_a_still(detector: Detector, found: list[Detection]) -> list[Detection]:
+def _as_in_a_still(detector: Detector, found: list[Region]) -> list[Region]:
     return [face for face in found if counts_in_a_still(face, detector.sure_score)]
 
 

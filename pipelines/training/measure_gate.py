@@ -17,10 +17,12 @@ import numpy as np
 from pipelines.training import data
 from pipelines.training.degrade import as_video
 from pipelines.training.train_gate import HELD_OUT_EVERY
-from streamdeid.detection.choose import open_detector
-from streamdeid.detection.detector import Detection, Detector, areas, overlaps, shared_areas
-from streamdeid.detection.video_search import VideoSearch
-from streamdeid.tracking.tracker import WEAK_SHARE
+from streamdeid.core.boxes import areas, overlaps, shared_areas
+from streamdeid.core.regions import Region
+from streamdeid.vision.faces.choose import open_detector
+from streamdeid.vision.faces.detector import Detector
+from streamdeid.vision.faces.video_search import VideoSearch
+from streamdeid.vision.tracker import WEAK_SHARE
 
 LIGHTS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "as it is": lambda rgb: rgb,
@@ -35,7 +37,7 @@ def sure_boxes(detector: Detector, rgb: np.ndarray) -> tuple[np.ndarray, np.ndar
     search = VideoSearch(detector, least_score=least_score, sure_score=detector.sure_score)
     search.detect(np.zeros_like(rgb))
 
-    def sure(faces: list[Detection]) -> np.ndarray:
+    def sure(faces: list[Region]) -> np.ndarray:
         return np.reshape([face.box_px for face in faces if face.score >= detector.sure_score], (-1, 4))
 
     return sure(detector.detect(rgb, least_score)), sure(search.detect(rgb))

@@ -7,10 +7,10 @@ import torch
 
 from pipelines.training import attributes, data, label_identities, loop
 from pipelines.training.train_mesh import teacher_meshes
-from streamdeid.crops import cut
-from streamdeid.packs.compact.geometry import Window, recognition_window, transform
-from streamdeid.packs.compact.mesh import MESH_PX, MeshFitter, Surroundings
-from streamdeid.packs.compact.traits import TraitNetwork, load_traits
+from streamdeid.replacers.packs.compact.traits import TraitNetwork, load_traits
+from streamdeid.vision.crops import cut
+from streamdeid.vision.mesh.fitting import MESH_PX, MeshFitter, Surroundings
+from streamdeid.vision.mesh.geometry import Window, recognition_window, transform
 
 CPU = torch.device("cpu")
 SMILE = 44

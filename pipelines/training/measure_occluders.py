@@ -9,10 +9,10 @@ import numpy as np
 
 from pipelines.training import data
 from pipelines.training.occluder_samples import Face, Sampler, as_bytes
-from streamdeid.packs.compact import raster
-from streamdeid.packs.compact.observation import MAP_PX
-from streamdeid.packs.compact.occluders import OccluderFinder
-from streamdeid.packs.compact.topology import PARTS
+from streamdeid.replacers.packs.compact import raster
+from streamdeid.replacers.packs.compact.observation import MAP_PX
+from streamdeid.replacers.packs.compact.occluders import OccluderFinder
+from streamdeid.vision.mesh.topology import PARTS
 
 INNER_POINTS = PARTS["left_brow"] + PARTS["right_brow"] + PARTS["nose"] + PARTS["lips"]
 LEAST_COVER = 0.05  # of the face, for a pasted occluder to count

@@ -6,9 +6,9 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from streamdeid.packs.compact.layers import Conv, stage, standardise
-from streamdeid.packs.compact.mesh import MESH_PX
-from streamdeid.packs.compact.topology import EXPRESSION_COUNT, POINT_COUNT
+from streamdeid.replacers.packs.compact.layers import Conv, stage, standardise
+from streamdeid.vision.mesh.fitting import MESH_PX
+from streamdeid.vision.mesh.topology import EXPRESSION_COUNT, POINT_COUNT
 
 
 class MeshOutput(NamedTuple):

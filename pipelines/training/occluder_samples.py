@@ -8,10 +8,10 @@ import numpy as np
 from pipelines.training import data, occluder_cutouts
 from pipelines.training.degrade import similarity_matrix
 from pipelines.training.train_mesh import MIRROR, in_own_window, mirrored_order, teacher_meshes
-from streamdeid.crops import cut
-from streamdeid.packs.compact import raster
-from streamdeid.packs.compact.geometry import Window
-from streamdeid.packs.compact.topology import CHIN, NOSE_TIP, PARTS
+from streamdeid.replacers.packs.compact import raster
+from streamdeid.vision.crops import cut
+from streamdeid.vision.mesh.geometry import Window
+from streamdeid.vision.mesh.topology import CHIN, NOSE_TIP, PARTS
 
 
 class Face(NamedTuple):

@@ -12,9 +12,9 @@ import onnx
 from onnxruntime.quantization import CalibrationDataReader, CalibrationMethod, QuantType, quantize_static
 
 from pipelines.training import data
-from streamdeid.detection.detector import halved
-from streamdeid.detection.embedded import EMBEDDED_FILE, INT8_FILE
-from streamdeid.detection.gate import GATE_FILE
+from streamdeid.vision.faces.detectors.embedded import EMBEDDED_FILE, INT8_FILE
+from streamdeid.vision.faces.gate import GATE_FILE
+from streamdeid.vision.pyramid import halved
 
 CALIBRATION_SCENES, CALIBRATION_PX = 64, 256
 MIDDLE_GREY = 115  # the network subtracts 0.45 of 255

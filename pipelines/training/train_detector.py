@@ -7,7 +7,7 @@ from torch.nn import functional
 
 from pipelines.training import loop
 from pipelines.training.detector_samples import DOUBTFUL, ROLL, SIDE_PX, Sampler, load_scenes
-from streamdeid.packs.compact.layers import Conv, stage
+from streamdeid.replacers.packs.compact.layers import Conv, stage
 
 BATCH = 10
 SIZES_PX = {8: (0, 48), 16: (36, 999)}  # the faces that each stride answers for

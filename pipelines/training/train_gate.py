@@ -11,11 +11,12 @@ from torch.nn import functional
 from pipelines.training import data, loop
 from pipelines.training.degrade import as_video
 from pipelines.training.detector_samples import DOUBTFUL, SIDE_PX, Sampler, Scene, load_scenes
-from streamdeid.detection.detector import halved, overlaps
-from streamdeid.detection.embedded import LEAST_PROPOSAL, Proposer
-from streamdeid.detection.gate import GATE_SIZES_PX
-from streamdeid.detection.windows import CELL_PX
-from streamdeid.packs.compact.layers import Conv, stage
+from streamdeid.core.boxes import overlaps
+from streamdeid.replacers.packs.compact.layers import Conv, stage
+from streamdeid.vision.faces.detectors.embedded import LEAST_PROPOSAL, Proposer
+from streamdeid.vision.faces.gate import GATE_SIZES_PX
+from streamdeid.vision.faces.windows import CELL_PX
+from streamdeid.vision.pyramid import halved
 
 SAMPLES = {"mosaics": 16_000, "video": 3_000, "enlarged": 5_000}
 IN_A_BATCH = {"mosaics": 16, "video": 6, "enlarged": 12}

@@ -11,9 +11,9 @@ from torch.nn import functional
 from pipelines.training import data, loop
 from pipelines.training.degrade import degrade, occlude
 from pipelines.training.mesh_network import MeshNetwork
-from streamdeid.crops import cut
-from streamdeid.packs.compact.geometry import Window, transform
-from streamdeid.packs.compact.topology import EXPRESSION_COUNT, PARTS, POINT_COUNT, TEACHER_POINTS
+from streamdeid.vision.crops import cut
+from streamdeid.vision.mesh.geometry import Window, transform
+from streamdeid.vision.mesh.topology import EXPRESSION_COUNT, PARTS, POINT_COUNT, TEACHER_POINTS
 
 BATCH = 64
 SIDE_PX = MeshNetwork.side_px

@@ -11,10 +11,10 @@ from pipelines.training.degrade import degrade
 from pipelines.training.export import write_onnx
 from pipelines.training.occluder_rows import MISLEADING, OCCLUDED
 from pipelines.training.occluder_samples import Sampler, as_bytes
-from streamdeid.packs.compact import raster
-from streamdeid.packs.compact.layers import Conv, stage, standardise
-from streamdeid.packs.compact.occluders import OCCLUDERS_FILE, OCCLUDERS_PX
-from streamdeid.packs.compact.topology import PARTS
+from streamdeid.replacers.packs.compact import raster
+from streamdeid.replacers.packs.compact.layers import Conv, stage, standardise
+from streamdeid.replacers.packs.compact.occluders import OCCLUDERS_FILE, OCCLUDERS_PX
+from streamdeid.vision.mesh.topology import PARTS
 
 BATCH = 48
 OUTPUT_PX = OCCLUDERS_PX // 2

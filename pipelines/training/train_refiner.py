@@ -10,10 +10,10 @@ from pipelines.training import data, loop
 from pipelines.training.fit_generator import FOLD_SHIFT, as_pictures, bare_portraits, measure
 from pipelines.training.train_mesh import teacher_meshes
 from pipelines.training.unwrapping import Unwrapper
-from streamdeid.packs.compact import raster
-from streamdeid.packs.compact.atlas import Atlas
-from streamdeid.packs.compact.morphable import TEXTURE_PX, MorphableModel
-from streamdeid.packs.compact.refiner import CELLS, LUMA_GAIN, NOISE_CHANNELS, Refiner
+from streamdeid.replacers.packs.compact import raster
+from streamdeid.replacers.packs.compact.atlas import Atlas
+from streamdeid.replacers.packs.compact.morphable import TEXTURE_PX, MorphableModel
+from streamdeid.replacers.packs.compact.refiner import CELLS, LUMA_GAIN, NOISE_CHANNELS, Refiner
 
 BATCH, CROP_PX = 12, 64
 STRANGERS = 3000

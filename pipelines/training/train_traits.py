@@ -8,11 +8,11 @@ from torch.nn import functional
 from pipelines.training import attributes, data, label_identities, loop
 from pipelines.training.degrade import degrade
 from pipelines.training.train_mesh import MIRROR, MIRRORED_EXPRESSIONS, teacher_meshes
-from streamdeid.crops import cut
-from streamdeid.packs.compact.geometry import Window
-from streamdeid.packs.compact.layers import standardise
-from streamdeid.packs.compact.topology import EXPRESSION_COUNT
-from streamdeid.packs.compact.traits import TraitNetwork, Traits
+from streamdeid.replacers.packs.compact.layers import standardise
+from streamdeid.replacers.packs.compact.traits import TraitNetwork, Traits
+from streamdeid.vision.crops import cut
+from streamdeid.vision.mesh.geometry import Window
+from streamdeid.vision.mesh.topology import EXPRESSION_COUNT
 
 BATCH = 96
 SHARES = {"faces": 0.17, "extra": 0.13, "blended": 0.36, "rendered": 0.34}  # of a batch, among the kinds there are

@@ -9,9 +9,10 @@ from pipelines.training import data, loop
 from pipelines.training.degrade import degrade, occlude
 from pipelines.training.detector_samples import DOUBTFUL, HEIGHT, Scene, load_scenes, random_roll
 from pipelines.training.train_mesh import MIRROR
-from streamdeid.crops import cut
-from streamdeid.detection.detector import overlaps
-from streamdeid.detection.embedded import (
+from streamdeid.core.boxes import overlaps
+from streamdeid.replacers.packs.compact.layers import Conv, stage, standardise
+from streamdeid.vision.crops import cut
+from streamdeid.vision.faces.detectors.embedded import (
     EMBEDDED_FILE,
     LEAST_PROPOSAL,
     VERIFIER_PX,
@@ -19,8 +20,7 @@ from streamdeid.detection.embedded import (
     Proposer,
     square_round,
 )
-from streamdeid.packs.compact.geometry import Window
-from streamdeid.packs.compact.layers import Conv, stage, standardise
+from streamdeid.vision.mesh.geometry import Window
 
 BATCH = 128
 STORED_PX = 56  # the verifier's view, with room to turn it

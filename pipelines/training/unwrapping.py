@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 import torch
 
-from streamdeid.packs.compact import raster
-from streamdeid.packs.compact.atlas import LUMA, Atlas
-from streamdeid.packs.compact.finish import contrast_of
-from streamdeid.packs.compact.light import LIGHT_PX, estimate_light
-from streamdeid.packs.compact.morphable import TEXTURE_PX
+from streamdeid.replacers.packs.compact import raster
+from streamdeid.replacers.packs.compact.atlas import LUMA, Atlas
+from streamdeid.replacers.packs.compact.finish import contrast_of
+from streamdeid.replacers.packs.compact.light import LIGHT_PX, estimate_light
+from streamdeid.replacers.packs.compact.morphable import TEXTURE_PX
 
 
 def _shrunk(maps: np.ndarray) -> np.ndarray:

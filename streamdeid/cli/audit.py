@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import fields
 from typing import Any
 
+from streamdeid.audit import wording
+from streamdeid.audit.auditing import AuditOptions, audit
 from streamdeid.cli.terminal import printable, settings_from
-from streamdeid.evaluation.audit import wording
-from streamdeid.evaluation.audit.run import AuditOptions, audit
 
 _EXITS = {"clean": 0, "exposed": 1, "unchecked": 2}
 _LISTED = 50

@@ -23,7 +23,7 @@ _COLUMNS = {
 def command(options: argparse.Namespace) -> int:
     if not (find_spec("matplotlib") and find_spec("sklearn")):
         raise missing_extra("this command", "evaluate")
-    from streamdeid.evaluation.experiments.run import EvaluateOptions, evaluate
+    from streamdeid.experiments.evaluate import EvaluateOptions, evaluate
 
     given = {field.name: getattr(options, field.name) for field in fields(EvaluateOptions) if field.name in options}
     output = given.setdefault("output", Path(f"{options.folder.resolve().name}_evaluation"))

@@ -13,7 +13,7 @@ from streamdeid.cli.arguments import parse
 from streamdeid.cli.terminal import printable
 from streamdeid.errors import StreamdeidError
 from streamdeid.live.address import is_live, without_passwords
-from streamdeid.runtime.process import tune_process
+from streamdeid.pipeline.process import tune_process
 
 INTERRUPTED_EXIT = 130
 _FAILED_EXITS = {"audit": 2}  # audit's 1 means that something is exposed

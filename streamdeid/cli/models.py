@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from streamdeid.cli.terminal import printable
-from streamdeid.detection.yunet import YUNET_FILE
 from streamdeid.downloads.hub import models_folder, sha256_of
 from streamdeid.downloads.model_files import ARCFACE_FILE, PAPER_FILES, SCRFD_FILE, ModelFile
 from streamdeid.errors import StreamdeidError
-from streamdeid.evaluation.recogniser import SFACE_FILE
+from streamdeid.vision.faces.detectors.yunet import YUNET_FILE
+from streamdeid.vision.recogniser import SFACE_FILE
 
 FILES = (
     *PAPER_FILES,
@@ -89,7 +89,7 @@ def _verify(file: ModelFile, folder: Path) -> str:
     path = file.checked(folder)
     if file.sha256:
         return f"{path} has the right SHA-256"
-    from streamdeid.packs.paper.checkpoints import load_checkpoint  # brings in torch
+    from streamdeid.replacers.packs.paper.checkpoints import load_checkpoint  # brings in torch
 
     load_checkpoint(file.name, path)
     return f"{path} has the right tensors; its SHA-256 is {sha256_of(path)}, with none to compare"

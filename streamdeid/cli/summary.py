@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from streamdeid.evaluation.audit.wording import count
+from streamdeid.core.wording import count
 
 _LISTED = 5
 

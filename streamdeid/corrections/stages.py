@@ -4,12 +4,12 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
+from streamdeid.core.mask_reasons import MaskReason
+from streamdeid.core.records import SafeFrame, TrackedFrame, TrackedRegion
+from streamdeid.core.stage import Stage
 from streamdeid.corrections.track_file import KEPT, REPLACED, Box, Row, Track, TrackFile
 from streamdeid.errors import StreamdeidError
-from streamdeid.job.records import Face, SafeFrame, TrackedFrame
 from streamdeid.media import Frame
-from streamdeid.packs.pack import MaskReason
-from streamdeid.runtime.stage import Stage
 
 
 class NoteTracks(Stage[TrackedFrame, None]):
@@ -27,7 +27,7 @@ class NoteTracks(Stage[TrackedFrame, None]):
         for record in records:
             frame = record.frame
             for face in record.faces:
-                self._rows[face.track].append(Row.of(frame.index, face.detection))
+                self._rows[face.track].append(Row.of(frame.index, face.region))
             self._times.append(round(frame.time_seconds, 6))
             self._size = {"width": frame.width, "height": frame.height}
             self._on_frame()
@@ -82,8 +82,8 @@ class Replay(Stage[Frame, TrackedFrame]):
         if frames != len(file.times_seconds):
             raise self._mismatch()
 
-    def _face(self, track: Track, row: Row) -> Face:
-        face = Face(track.id, row.detection, stranger_seed=self._seeds.get(track.id))
+    def _face(self, track: Track, row: Row) -> TrackedRegion:
+        face = TrackedRegion(track.id, row.region, stranger_seed=self._seeds.get(track.id))
         if track.action == "mask":
             face.mask_only, face.mask_reason = True, MaskReason.REQUESTED
         return face
@@ -95,14 +95,12 @@ class Replay(Stage[Frame, TrackedFrame]):
 class Outcomes:
     """What became of each face."""
 
-    def __init__(self, *, synthesising: bool) -> None:
-        self._synthesising = synthesising
+    def __init__(self) -> None:
         self._by_track: dict[int, dict[int, str]] = defaultdict(dict)
 
     def note(self, blended: TrackedFrame) -> None:
         for face in blended.faces:
-            reason = face.mask_reason if self._synthesising else MaskReason.REQUESTED
-            self._by_track[face.track][blended.frame.index] = REPLACED if face.patch else reason.value
+            self._by_track[face.track][blended.frame.index] = REPLACED if face.patch else face.mask_reason.value
 
     def write_into(self, file: TrackFile) -> None:
         for track in file.tracks:

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from streamdeid.detection.detector import Detection
+from streamdeid.core.regions import Region
 from streamdeid.errors import StreamdeidError
 from streamdeid.media import whole_file
 from streamdeid.settings import Settings
@@ -37,7 +37,7 @@ class Row(NamedTuple):
     outcome: str = ""  # what the last render did: for the reviewer's eyes, and never obeyed
 
     @classmethod
-    def of(cls, frame: int, face: Detection) -> "Row":
+    def of(cls, frame: int, face: Region) -> "Row":
         left, top, right, bottom = face.box_px.round(2).tolist()
         return cls(frame, left, top, right, bottom, round(float(face.roll), 3), round(float(face.score), 3))
 
@@ -46,8 +46,8 @@ class Row(NamedTuple):
         return self.left, self.top, self.right, self.bottom
 
     @property
-    def detection(self) -> Detection:
-        return Detection(np.array(self.corners), self.roll, self.score)
+    def region(self) -> Region:
+        return Region(np.array(self.corners), self.roll, self.score)
 
 
 class _Part(BaseModel):

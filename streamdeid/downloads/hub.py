@@ -40,6 +40,10 @@ def sha256_of(path: Path) -> str:
         raise StreamdeidError(f"{path}: {error.strerror}") from None
 
 
+def hashes_of(*paths: Path) -> dict[str, str]:
+    return {path.name: sha256_of(path) for path in paths}
+
+
 @lru_cache(maxsize=32)
 def _sha256(path: Path, size: int, changed_ns: int) -> str:
     """A job checks its files twice, and one of them has over a gigabyte."""

@@ -4,12 +4,13 @@ import itertools
 import logging
 import threading
 from collections.abc import Callable
-from typing import Any
+from dataclasses import replace
+
+import scipy.optimize  # noqa: F401 (the tracker would import it when two regions first meet, and stall for 0.4 s)
 
 from streamdeid.live.counts import Counts
 from streamdeid.live.encoder import Encoder
 from streamdeid.live.inbox import Feed, Inbox, Load
-from streamdeid.live.models import LiveModels
 from streamdeid.live.output import Output
 from streamdeid.live.plan import CameraPlan
 from streamdeid.live.publisher import Publisher
@@ -17,15 +18,15 @@ from streamdeid.live.receiver import Receiver
 from streamdeid.live.recorder import Recorder
 from streamdeid.live.stages import Admit, Send, Shed
 from streamdeid.live.status import Status, reason_for
-from streamdeid.runtime.stage import Stage
-from streamdeid.runtime.threads import run_in_threads
+from streamdeid.pipeline.models import Models
+from streamdeid.replacers.replacer import Video
 
 CAUGHT_UP_SECONDS = 30.0
 log = logging.getLogger(__name__)
 
 
 class Camera:
-    def __init__(self, plan: CameraPlan, models: LiveModels) -> None:
+    def __init__(self, plan: CameraPlan, models: Models) -> None:
         self.plan, self._models, self.counts = plan, models, Counts()
         self._stopping = threading.Event()
         self.inbox = Inbox(plan.settings.max_wait, self.counts)
@@ -72,7 +73,7 @@ class Camera:
                 return
             pause_seconds = 0.0
             try:
-                run_in_threads(self._stages(feed, f"{self.plan.name} {number}"), self.counts.queues)
+                self._anonymise(feed, f"{self.plan.name} {number}")
             except Exception as error:  # the frames inside are lost, and none of them was sent
                 self.inbox.stop_serving()
                 pause_seconds = self._processing.down(reason_for(error))
@@ -80,12 +81,12 @@ class Camera:
                 output.end_feed()
             self._stopping.wait(pause_seconds)
 
-    def _stages(self, feed: Feed, name: str) -> list[Stage[Any, Any]]:
+    def _anonymise(self, feed: Feed, name: str) -> None:
         settings, counts = self.plan.settings, self.counts
-        detect, *replace = self._models.stages(settings, counts.tally, name)
+        chain = self._models.chain(Video(settings, counts.tally, name, is_live=True))
         admit = Admit(self.inbox, held_frames=settings.look_ahead_frames)
         send = Send(self.inbox, Encoder(feed, settings), self.outputs, self._sent)
-        return [admit, detect, Shed(self.inbox, counts), *replace, send]
+        replace(chain, decide=[Shed(self.inbox, counts)]).in_threads(admit, send, queues=counts.queues)
 
     def _sent(self, arrived_at: float) -> None:
         self.counts.count_sent(arrived_at)

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Sized
 from dataclasses import dataclass, field
 
-from streamdeid.job.report import Tally
+from streamdeid.core.tally import Tally
 
 DELAY_BOUNDS_SECONDS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.75, 1.0, 1.5, 2.0, 3.0, 5.0, float("inf"))
 DROP_REASONS = ("overloaded", "decoder_behind", "damaged", "failed")

@@ -13,8 +13,8 @@ import cv2
 from av.video.frame import PictureType
 from av.video.reformatter import ColorPrimaries, ColorTrc
 
+from streamdeid.core.records import SafeFrame
 from streamdeid.errors import StreamdeidError
-from streamdeid.job.records import SafeFrame
 from streamdeid.live.chunks import TICKS_PER_SECOND, Chunk, Encoding
 from streamdeid.live.inbox import Captured, Feed
 from streamdeid.live.sound import SoundEncoder

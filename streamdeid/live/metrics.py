@@ -12,10 +12,10 @@ from prometheus_client.core import HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
+from streamdeid.core.mask_reasons import MaskReason
 from streamdeid.errors import StreamdeidError
 from streamdeid.live.camera import Camera
 from streamdeid.live.counts import DELAY_BOUNDS_SECONDS
-from streamdeid.packs.pack import MaskReason
 
 _PLAIN: list[tuple[type[Counter | Gauge], str, str, Callable[[Camera], float]]] = [
     (Gauge, "healthy", "1 if every part works and frames are coming out.", lambda c: c.is_healthy),

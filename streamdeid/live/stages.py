@@ -3,14 +3,14 @@
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 
-from streamdeid.job.records import SafeFrame, TrackedFrame
+from streamdeid.core.mask_reasons import MaskReason
+from streamdeid.core.records import SafeFrame, TrackedFrame
+from streamdeid.core.stage import Stage
 from streamdeid.live.counts import Counts
 from streamdeid.live.encoder import Encoder
 from streamdeid.live.inbox import Inbox, Load
 from streamdeid.live.output import Output
 from streamdeid.media import Frame
-from streamdeid.packs.pack import MaskReason
-from streamdeid.runtime.stage import Stage
 
 # Besides those held for looking ahead: enough to keep each heavy stage at work. Any more would only grow old.
 BUSY_FRAMES, BUSY_FRAMES_WHEN_DROPPING = 4, 2

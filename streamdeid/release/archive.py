@@ -16,17 +16,16 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from streamdeid.core.paths import JOURNAL_NAME, check_targets, make_folder
+from streamdeid.core.wording import count
 from streamdeid.corrections.track_file import edits_in
 from streamdeid.downloads.hub import sha256_of
 from streamdeid.errors import StreamdeidError
-from streamdeid.evaluation.audit.wording import count
-from streamdeid.job.folders import JOURNAL_NAME
-from streamdeid.job.plan import check_targets, make_folder
-from streamdeid.media import whole_file
-from streamdeid.release.hashes import stamp_of
+from streamdeid.files.loose import move
+from streamdeid.files.orders import Order, Outcome
+from streamdeid.files.stamps import stamp_of
 from streamdeid.release.journal import Entry, Journal
 from streamdeid.release.manifest import MANIFEST_NAMES, write_key, write_manifest
-from streamdeid.release.orders import Order, Outcome
 from streamdeid.release.recipe import changed_settings, make_recipe
 from streamdeid.settings import Settings
 
@@ -192,13 +191,6 @@ def _new_numbers(names: list[str], taken: Iterable[str]) -> dict[str, str]:
     used = {output.partition(".")[0] for output in taken}
     free = (number for number in map("{:06}".format, itertools.count(1)) if number not in used)
     return {name: next(free) + Path(name).suffix.lower() for name in random.SystemRandom().sample(names, len(names))}
-
-
-def move(source: Path, target: Path) -> None:
-    """Whole or not at all, even between two disks."""
-    make_folder(target.parent)
-    with whole_file(target) as unfinished:
-        shutil.move(source, unfinished)
 
 
 def _is_still(path: Path, stamp: list[int], sha256: str) -> bool:

@@ -14,8 +14,8 @@ from unittest import mock
 from urllib.parse import urlsplit
 
 from streamdeid.errors import StreamdeidError, missing_extra
+from streamdeid.files.orders import Order
 from streamdeid.release.host import CORES_PER_WORKER, Host
-from streamdeid.release.orders import Order
 from streamdeid.release.pool import Pool
 from streamdeid.settings import Settings
 

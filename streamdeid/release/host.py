@@ -12,8 +12,8 @@ import torch
 from tqdm import tqdm
 
 from streamdeid.errors import StreamdeidError
-from streamdeid.release.orders import Order
-from streamdeid.release.worker import Worker
+from streamdeid.files.orders import Order
+from streamdeid.files.worker import Worker
 from streamdeid.settings import Settings
 
 CORES_PER_WORKER = 4  # its stages run side by side

@@ -7,7 +7,7 @@ from queue import SimpleQueue
 from typing import Any, Protocol
 
 from streamdeid.errors import StreamdeidError
-from streamdeid.release.orders import Order, Outcome
+from streamdeid.files.orders import Order, Outcome
 from streamdeid.settings import Settings
 
 ATTEMPTS = 3

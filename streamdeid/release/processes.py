@@ -9,11 +9,11 @@ from contextlib import closing, contextmanager, suppress
 from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING, Any
 
-from streamdeid.runtime.process import tune_process
+from streamdeid.pipeline.process import tune_process
 from streamdeid.settings import Settings
 
 if TYPE_CHECKING:  # a new worker imports this module first, and must set itself up before the slow imports
-    from streamdeid.release.orders import Order
+    from streamdeid.files.orders import Order
     from streamdeid.release.pool import Pool
 
 

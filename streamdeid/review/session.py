@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any, Self
 
 import streamdeid
+from streamdeid.core.paths import check_targets
+from streamdeid.corrections.saved_settings import shaping
 from streamdeid.corrections.track_file import TrackFile
 from streamdeid.downloads.hub import sha256_of
 from streamdeid.errors import StreamdeidError
-from streamdeid.job.plan import check_targets
-from streamdeid.release.recipe import shaping
 from streamdeid.review.doubts import doubtful_moments
 from streamdeid.review.frames import FrameReader
 from streamdeid.settings import Settings

@@ -15,13 +15,13 @@ from huggingface_hub import constants
 
 from streamdeid.cli import models
 from streamdeid.cli.main import main
-from streamdeid.detection.yunet import YUNET_FILE
 from streamdeid.downloads.hub import models_folder
+from streamdeid.vision.faces.detectors.yunet import YUNET_FILE
 from tests.shared.material import SHARED, needs_shared
 
 CHOOSE = """
 import logging, sys
-from streamdeid.detection import choose
+from streamdeid.vision.faces import choose
 if sys.argv.pop() == "answering":  # a busy machine must not pass for a silent hub
     choose.AUTO_PATIENCE_SECONDS = 100
 logging.getLogger("streamdeid").setLevel("INFO")

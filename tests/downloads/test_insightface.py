@@ -9,10 +9,11 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from streamdeid import Settings, StreamdeidError
-from streamdeid.detection import choose
 from streamdeid.downloads.hub import sha256_of
-from streamdeid.evaluation import recogniser
-from streamdeid.packs.choose import check_files
+from streamdeid.replacers.packs.choose import check_files
+from streamdeid.vision import recogniser
+from streamdeid.vision.faces import choose
+from streamdeid.vision.faces.detectors import scrfd
 from tests.evaluation.stand_in import write_colour_meter, write_network
 
 
@@ -46,7 +47,7 @@ def write_red_cell_finder(path, gain=1.0):
 
 
 def open_scrfd(tmp_path, monkeypatch, **options):
-    pin(monkeypatch, choose, "SCRFD_FILE", write_red_cell_finder(tmp_path / "det_10g.onnx", **options))
+    pin(monkeypatch, scrfd, "SCRFD_FILE", write_red_cell_finder(tmp_path / "det_10g.onnx", **options))
     return choose.open_detector(" SCRFD", offline=True, models_dir=str(tmp_path))
 
 
@@ -58,6 +59,10 @@ def test_scrfd_finds_a_small_face_at_full_size_in_rgb(tmp_path, monkeypatch, cap
     assert face.box_px == pytest.approx([888, 16, 920, 64])
     assert (face.roll, face.score) == pytest.approx((np.pi / 4, 0.9), abs=0.01)
     assert capfd.readouterr() == ("", "")
+
+
+def test_scrfd_names_its_file_for_the_manifest(tmp_path, monkeypatch):
+    assert open_scrfd(tmp_path, monkeypatch).files == {"det_10g.onnx": sha256_of(tmp_path / "det_10g.onnx")}
 
 
 def test_scrfd_cannot_pass_nan_for_an_empty_frame(tmp_path, monkeypatch):

@@ -41,5 +41,5 @@ def audit(tmp_path, capsys):
 @pytest.fixture(scope="module")
 def few_resamples():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("streamdeid.evaluation.experiments.verification.RESAMPLES", 60)
+        patch.setattr("streamdeid.experiments.verification.RESAMPLES", 60)
         yield

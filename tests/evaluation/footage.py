@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from streamdeid.compositing.masks import mask_face
 from streamdeid.media import array_frame
+from streamdeid.replacers.masks import mask_face
 from tests import faces
 
 FRAMES, EXPOSED_FRAME = 8, 5

@@ -5,9 +5,10 @@ import shutil
 import pytest
 
 from streamdeid.cli.main import main
-from streamdeid.evaluation.experiments import plots, run
-from streamdeid.evaluation.experiments.methods import OURS, Method
-from streamdeid.evaluation.experiments.run import EvaluateOptions, evaluate
+from streamdeid.experiments import evaluate as run
+from streamdeid.experiments import plots
+from streamdeid.experiments.evaluate import EvaluateOptions, evaluate
+from streamdeid.experiments.methods import OURS, Method
 from streamdeid.media import open_source
 from streamdeid.settings import Settings
 from tests.media.awkward import write_video

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score, roc_curve
 
-from streamdeid.evaluation.experiments.attacks import Protocol, attack_scores
-from streamdeid.evaluation.experiments.k_same import groups_of
-from streamdeid.evaluation.experiments.measure import Measurements
-from streamdeid.evaluation.experiments.methods import Method
-from streamdeid.evaluation.experiments.results import result_of
-from streamdeid.evaluation.experiments.verification import FALSE_ACCEPT_RATES, verify
-from streamdeid.evaluation.recogniser import unit
+from streamdeid.experiments.attacks import Protocol, attack_scores
+from streamdeid.experiments.k_same import groups_of
+from streamdeid.experiments.measure import Measurements
+from streamdeid.experiments.methods import Method
+from streamdeid.experiments.results import result_of
+from streamdeid.experiments.verification import FALSE_ACCEPT_RATES, verify
+from streamdeid.vision.recogniser import unit
 
 PEOPLE = 80
 PROTOCOL = Protocol.of([f"{person:03}" for _ in range(2) for person in range(PEOPLE)])

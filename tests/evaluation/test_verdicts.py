@@ -3,17 +3,17 @@
 import numpy as np
 import pytest
 
-from streamdeid.detection.detector import Detection
-from streamdeid.evaluation.audit.frames import FramePair
-from streamdeid.evaluation.audit.matching import match_threshold
-from streamdeid.evaluation.audit.report import TIMELINE_STEPS, build_report
-from streamdeid.evaluation.audit.scan import Scan
-from streamdeid.evaluation.audit.track import Track
-from streamdeid.evaluation.recogniser import MATCH_COSINE, unit
-from streamdeid.evaluation.sightings import Grade, Sighting
+from streamdeid.audit.frames import FramePair
+from streamdeid.audit.report import TIMELINE_STEPS, build_report
+from streamdeid.audit.scan import Scan
+from streamdeid.audit.track import Track
+from streamdeid.core.regions import Region
+from streamdeid.vision.matching import match_threshold
+from streamdeid.vision.recogniser import MATCH_COSINE, unit
+from streamdeid.vision.sightings import Grade, Sighting
 
 SETUP = {"match_cosine": MATCH_COSINE, "identity_not_checked": None, "coverage_only": False}
-FACE = Detection(np.array([10.0, 10, 60, 70]), 0.0, 0.9)
+FACE = Region(np.array([10.0, 10, 60, 70]), 0.0, 0.9)
 
 
 def judged(frames):

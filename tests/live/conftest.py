@@ -69,7 +69,7 @@ def relaying(caplog, monkeypatch):
     caplog.set_level(logging.INFO, "streamdeid")
     # On a busy machine the real deadlines would leave a recording unfinished, and its threads to the next test.
     for deadline in ("FINISH_FRAMES_SECONDS", "CLOSE_OUTPUTS_SECONDS"):
-        monkeypatch.setattr(f"streamdeid.live.run.{deadline}", 30.0)
+        monkeypatch.setattr(f"streamdeid.live.relay.{deadline}", 30.0)
 
     @contextmanager
     def start(source, output=None, **settings):

@@ -12,7 +12,7 @@ import pytest
 from pipelines.rig.footage import number_of, pictures_in
 from pipelines.rig.processes import wait_for
 from streamdeid import Settings
-from streamdeid.job.records import SafeFrame
+from streamdeid.core.records import SafeFrame
 from streamdeid.live.address import parse_address
 from streamdeid.live.encoder import Encoder
 from streamdeid.live.inbox import Captured, Feed

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from dataclasses import replace
 
 import av
 import cv2
@@ -10,10 +11,11 @@ import pytest
 from pipelines.rig.footage import Footage, number_of
 from pipelines.rig.processes import free_port, wait_for
 from streamdeid import Settings, StreamdeidError, anonymise
-from streamdeid.job.models import Models
-from streamdeid.live import inbox, run
-from streamdeid.live.strangers import START_FRAMES
-from streamdeid.runtime.stage import Stage
+from streamdeid.core.stage import Stage
+from streamdeid.live import inbox
+from streamdeid.live import relay as run
+from streamdeid.pipeline.models import Models
+from streamdeid.replacers.strangers.in_background import START_FRAMES
 from tests.live.mjpeg import PASSWORD
 
 
@@ -32,13 +34,13 @@ class Trouble(Stage):
 @pytest.fixture
 def trouble(monkeypatch):
     """A stage just before the blend, which can be made slow or broken."""
-    stage, stages = Trouble(), Models.stages
+    stage, make_chain = Trouble(), Models.chain
 
     def with_trouble(*arguments, **keywords):
-        *first, blend = stages(*arguments, **keywords)
-        return [*first, stage, blend]
+        chain = make_chain(*arguments, **keywords)
+        return replace(chain, prepare=[*chain.prepare, stage])
 
-    monkeypatch.setattr(Models, "stages", with_trouble)
+    monkeypatch.setattr(Models, "chain", with_trouble)
     return stage
 
 

@@ -7,14 +7,14 @@ import time
 import pytest
 
 from streamdeid import Settings
-from streamdeid.detection.detector import Detection
-from streamdeid.job.records import Face, TrackedFrame
-from streamdeid.job.report import Tally
-from streamdeid.job.stages import Blend
-from streamdeid.live.models import LiveModels
-from streamdeid.live.strangers import START_FRAMES, OptimiseAside
+from streamdeid.core.records import TrackedFrame, TrackedRegion
+from streamdeid.core.regions import Region
+from streamdeid.core.tally import Tally
 from streamdeid.media import array_frame
-from streamdeid.optimiser.warm_start import WarmStarter
+from streamdeid.pipeline.models import Models
+from streamdeid.replacers.replacer import Video
+from streamdeid.replacers.strangers.in_background import START_FRAMES
+from streamdeid.replacers.strangers.optimiser.warm_start import WarmStarter
 from tests import faces
 
 SETTINGS = Settings.load("live", detector="embedded", steps=3, seed=0, check_every_frames=1000)
@@ -22,18 +22,18 @@ SETTINGS = Settings.load("live", detector="embedded", steps=3, seed=0, check_eve
 
 @pytest.fixture(scope="module")
 def models():
-    return LiveModels(SETTINGS)
+    return Models(SETTINGS)
 
 
 @pytest.fixture
 def scene(models, observe):
     """Shows the same face on the given tracks for one frame, and gives those that have a stranger."""
     seen, tally, coming = observe(faces.portrait()), Tally(), []
-    (stage,) = (stage for stage in models.stages(SETTINGS, tally) if isinstance(stage, OptimiseAside))
+    _, stage = models.chain(Video(SETTINGS, tally, is_live=True)).prepare
     results = stage(coming.pop() for _ in itertools.count())
 
     def show(*tracks):
-        shown = [Face(track, Detection(None, 0.0, 1.0), seen) for track in tracks]
+        shown = [TrackedRegion(track, Region(None, 0.0, 1.0), seen) for track in tracks]
         coming.append(TrackedFrame(None, shown, frozenset(tracks)))
         time.sleep(0.01)  # like a camera. A loop that never waits can keep the side thread from the interpreter
         return {face.track for face in next(results).faces if face.latent is not None}
@@ -75,7 +75,7 @@ def test_a_stranger_is_checked_against_the_frame_that_first_shows_it(scene, mode
     def made_then_nothing_is_safe(starter, seen, *arguments, **keywords):
         latents = advance(starter, seen, *arguments, **keywords)
         if latents and not made.is_set():
-            monkeypatch.setattr(models._pack, "identity_limit", -2.0)
+            monkeypatch.setattr(models.replacer.pack, "identity_limit", -2.0)
             made.set()
         return latents
 
@@ -102,10 +102,8 @@ def test_a_stranger_that_cannot_be_made_is_tried_again_and_masks_nobody_else(sce
 @pytest.mark.parametrize("on_gpu", [False, True])
 def test_only_the_look_ahead_holds_frames_back(models, monkeypatch, on_gpu):
     """More would stall a camera, since only a few frames beyond those are admitted."""
-    build = Blend.__init__
-    monkeypatch.setattr(Blend, "__init__", lambda *given, **named: build(*given, **named | {"on_gpu": on_gpu}))
+    monkeypatch.setattr(models.replacer, "_on_gpu", on_gpu)
     settings, taken = SETTINGS.model_copy(update={"look_ahead_frames": 9}), []
     records = (taken.append(n) or array_frame(faces.backdrop(64, 64), n, n / 10) for n in itertools.count())
-    for stage in models.stages(settings, Tally()):
-        records = stage(records)
+    records = models.chain(Video(settings, is_live=True)).in_this_thread(records)
     assert [len(taken) - 1 - safe.frame.index for safe in itertools.islice(records, 12)] == [9] * 12

@@ -3,13 +3,13 @@ import json
 import numpy as np
 import pytest
 
-from streamdeid import Settings, StreamdeidError
+from streamdeid import StreamdeidError
 from streamdeid.cli.main import main
 from streamdeid.corrections.stages import NoteOutcomes, Outcomes
 from streamdeid.corrections.track_file import TrackFile
-from streamdeid.job.report import Tally
-from streamdeid.job.stages import Blend, DetectAndTrack
-from streamdeid.packs.compact.pack import CompactPack
+from streamdeid.pipeline.blend import Blend
+from streamdeid.pipeline.find import DetectAndTrack
+from streamdeid.replacers.packs.compact.pack import CompactPack
 from tests import faces
 from tests.media.awkward import write_video
 from tests.release.material import (
@@ -64,7 +64,7 @@ def test_a_face_whose_render_failed_is_not_noted_as_replaced(tmp_path, monkeypat
 
 
 def test_a_blend_whose_outcomes_are_noted_still_takes_turns():
-    noting = NoteOutcomes(Blend(None, Settings(), Tally()), Outcomes(synthesising=False))
+    noting = NoteOutcomes(Blend(None, None), Outcomes())
     assert (noting.name, noting.takes_turns) == ("blend", True)
 
 
@@ -150,7 +150,7 @@ def blind_on_the_right(monkeypatch):
 
     def missing(self, frames):
         for record in detect(self, frames):
-            record.faces = [face for face in record.faces if face.detection.centre_px[0] < 160]
+            record.regions = [face for face in record.faces if face.region.centre_px[0] < 160]
             yield record
 
     monkeypatch.setattr(DetectAndTrack, "__call__", missing)

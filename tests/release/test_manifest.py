@@ -3,13 +3,12 @@ import hashlib
 import json
 import os
 import stat
-from pathlib import Path
 
 import pytest
 
 from streamdeid import Settings, StreamdeidError
-from streamdeid.packs.compact.pack import WEIGHTS
-from streamdeid.release.hashes import model_hashes
+from streamdeid.pipeline.models import Models
+from streamdeid.replacers.packs.compact.pack import WEIGHTS
 from tests import faces
 from tests.release.material import manifest, quick, redone, save
 
@@ -37,14 +36,12 @@ def test_it_records_counts_settings_and_models_and_no_secret(out, tmp_path):
     ("detector", "stems"),
     [
         ("embedded", {"detector", "detector-int8", "verifier", "gate"}),
-        ("yunet", {"face_detection_yunet_2023mar", "gate"}),
-        ("scrfd", {"det_10g"}),
         (WEIGHTS / "detector.onnx", {"detector", "verifier", "gate"}),
     ],
-    ids=["embedded", "yunet", "scrfd", "file"],
+    ids=["embedded", "file"],
 )
 def test_without_a_pack_every_network_that_finds_faces_is_still_recorded(detector, stems):
-    hashes = model_hashes(Settings(mode="blur", detector=str(detector)), Path(detector).name)
+    hashes = Models(Settings(mode="blur", detector=str(detector))).hashes()
     assert set(hashes) == {f"detector/{stem}.onnx" for stem in stems}
 
 

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamdeid import StreamdeidError
-from streamdeid.evaluation.recogniser import open_recogniser, unit
-from streamdeid.people.keep import frames_to_keep
-from streamdeid.people.pseudonyms import Pseudonyms
+from streamdeid.identities.keep import frames_to_keep
+from streamdeid.identities.pseudonyms import Pseudonyms
+from streamdeid.vision.recogniser import open_recogniser, unit
 from tests import faces
 from tests.evaluation.stand_in import write_colour_meter, write_recogniser
 from tests.media.awkward import write_video

@@ -12,9 +12,9 @@ import psutil
 import pytest
 
 from streamdeid import Settings, StreamdeidError
-from streamdeid.job.plan import Task
+from streamdeid.files.orders import Order, Outcome
+from streamdeid.files.plan import Task
 from streamdeid.release.cluster import share_out
-from streamdeid.release.orders import Order, Outcome
 from streamdeid.release.pool import Pool
 from tests import faces
 from tests.media.awkward import write_video

@@ -1,0 +1,1 @@
+"""Train the embedded detector of people, heads and number plates."""

@@ -1,1 +1,0 @@
-"""Put replacements and masks into a frame."""

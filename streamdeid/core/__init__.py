@@ -1,0 +1,1 @@
+"""The few records and helpers that every part shares."""

@@ -1,0 +1,26 @@
+"""A part of one picture that is to be hidden."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+FACES = "faces"  # the one kind that is always hidden. The others are the files of streamdeid/targets
+
+
+@dataclass(frozen=True)
+class Region:
+    box_px: np.ndarray  # left, top, right, bottom; it may overhang the picture
+    roll: float  # radians, clockwise on screen
+    score: float  # zero for a box that the tracker inferred
+    lenient_score: float = 0.0  # where a detector holds a face's size against it: the score before that
+    kind: str = FACES
+    matte: np.ndarray | None = None  # flags of any resolution, stretched over the box: which parts of it are meant
+
+    @property
+    def centre_px(self) -> np.ndarray:
+        return (self.box_px[:2] + self.box_px[2:]) / 2
+
+    @property
+    def size_px(self) -> float:
+        left, top, right, bottom = self.box_px.tolist()
+        return float(max(right - left, bottom - top))

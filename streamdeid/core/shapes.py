@@ -1,0 +1,45 @@
+"""Which pixels a mask covers."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+_FEATHER = 1.2  # an oval's faint edge, over its opaque part
+_ROUNDNESS = 2.6  # between an ellipse (2) and a rectangle, to take in the jaw of a turned head
+
+
+@dataclass(frozen=True)
+class Shape:
+    left: int
+    top: int
+    alpha: np.ndarray  # H x W, float32. It lies inside the frame, and may be empty
+    subject_box_px: np.ndarray  # round what it hides, whose size sets how coarse a blur or a mosaic is
+
+    @property
+    def box_px(self) -> np.ndarray:
+        return np.array([self.left, self.top, self.left + self.alpha.shape[1], self.top + self.alpha.shape[0]])
+
+    @classmethod
+    def oval(cls, box_px: np.ndarray, radii_px: np.ndarray, frame_size: tuple[int, int]) -> Self:
+        centre_px = (box_px[:2] + box_px[2:]) / 2
+        left, top, right, bottom = whole_pixels(
+            np.r_[centre_px - radii_px * _FEATHER, centre_px + radii_px * _FEATHER], frame_size
+        )
+        across, down = (
+            (np.abs((np.arange(low, high) + 0.5 - centre_px[axis]) / radii_px[axis]) ** _ROUNDNESS).astype(np.float32)
+            for axis, (low, high) in enumerate([(left, right), (top, bottom)])
+        )
+        edge = _FEATHER**_ROUNDNESS
+        return cls(left, top, ((edge - across - down[:, None]) / (edge - 1)).clip(0, 1), box_px)
+
+    @classmethod
+    def rectangle(cls, box_px: np.ndarray, frame_size: tuple[int, int]) -> Self:
+        left, top, right, bottom = whole_pixels(box_px, frame_size)
+        alpha = np.ones((max(0, bottom - top), max(0, right - left)), np.float32)
+        return cls(left, top, alpha, box_px)
+
+
+def whole_pixels(box_px: np.ndarray, frame_size: tuple[int, int]) -> list[int]:
+    """Rounded outwards, and cut to the frame."""
+    return np.r_[np.floor(box_px[:2]), np.ceil(box_px[2:])].clip(0, frame_size * 2).astype(int).tolist()

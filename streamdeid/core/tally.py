@@ -1,0 +1,40 @@
+"""What was done to one video, counted as it goes."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from streamdeid.core.records import TrackedRegion
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Tally:
+    """Each field has one stage that writes it."""
+
+    frames: int = 0
+    replaced: int = 0
+    masked: Counter[str] = field(default_factory=Counter)
+    tracks: set[int] = field(default_factory=set)
+    optimiser_steps: int = 0
+    kept: int = 0  # left as they are, on purpose
+    first_errors: dict[str, str] = field(default_factory=dict)  # by stage
+
+    def count(self, tracked: TrackedRegion) -> None:
+        self.tracks.add(tracked.track)
+        if tracked.patch:
+            self.replaced += 1
+        else:
+            self.masked[tracked.mask_reason.value] += 1
+
+    @contextmanager
+    def masking_on_error(self, stage: str) -> Iterator[None]:
+        """Note an error and go on. The faces concerned have no latent or patch, so they are masked."""
+        try:
+            yield
+        except Exception as error:
+            log.debug("the %s stage failed", stage, exc_info=True)
+            self.first_errors.setdefault(stage, f"{type(error).__name__}: {error}")

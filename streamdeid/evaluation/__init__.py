@@ -1,1 +1,0 @@
-"""Proof: audit any tool's output, and repeat the paper's experiments."""

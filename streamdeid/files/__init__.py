@@ -1,0 +1,1 @@
+"""Anonymise files: pair inputs with outputs, and take each through the chain."""

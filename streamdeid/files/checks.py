@@ -1,0 +1,69 @@
+"""The recogniser's part in a run: whom to keep, who is who, and whether an output may be published."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from streamdeid.audit.report import build_report
+from streamdeid.audit.scan import Scan, Scanner
+from streamdeid.errors import StreamdeidError
+from streamdeid.identities.keep import embed_photo, frames_to_keep
+from streamdeid.identities.pseudonyms import Pseudonyms
+from streamdeid.identities.recognise import Recognise
+from streamdeid.settings import Settings
+from streamdeid.vision.faces.detector import Detector
+from streamdeid.vision.recogniser import MATCH_COSINE, NoRecogniserError, Recogniser, open_recogniser, unit
+from streamdeid.vision.sightings import FaceSpotter
+
+
+class Checks:
+    def __init__(self, settings: Settings, detector: Detector) -> None:
+        self._settings, self._match_cosine = settings, settings.match_cosine or MATCH_COSINE
+        self._finder = FaceSpotter(detector)
+        self.recogniser = _recogniser(settings)
+        self._consenting: np.ndarray | None = None
+        self._pseudonyms: Pseudonyms | None = None
+        if self.recogniser and settings.keep:
+            tools = self._finder, self.recogniser, self._match_cosine
+            self._consenting = np.array([embed_photo(Path(photo), *tools) for photo in settings.keep])
+        if self.recogniser and settings.pseudonyms:
+            self._pseudonyms = Pseudonyms(Path(settings.pseudonyms), self.recogniser, self._match_cosine)
+
+    def recognising_stage(self) -> Recognise | None:
+        is_needed = self._settings.keep or self._pseudonyms
+        return Recognise(self._finder, self.recogniser, self._consenting) if self.recogniser and is_needed else None
+
+    def decide(self, seen: Recognise, frames: int) -> tuple[dict[int, set[int]], dict[int, int]]:
+        """By track: the frames to keep, and the stranger's seed."""
+        kept = {track: frames_to_keep(cosines, frames, self._match_cosine) for track, cosines in seen.cosines.items()}
+        if not self._pseudonyms:
+            return kept, {}
+        # A track that is partly kept would show whose pseudonym its stranger is.
+        others = {track: unit(total) for track, total in seen.embedding_sums.items() if not kept.get(track)}
+        return kept, {track: self._pseudonyms.seed_for(embedding) for track, embedding in others.items()}
+
+    def audit(
+        self, original: Path, result: Path, kept_boxes_px: Mapping[int, Sequence[Sequence[float]]], progress: bool
+    ) -> dict[str, Any]:
+        """The file's part of an audit's report."""
+        recogniser = None if self._settings.coverage_only else self.recogniser
+        scanner = Scanner(self._finder, recogniser, self._match_cosine, snapshots=False)
+        try:
+            scan = scanner.scan(original, result, self._settings, progress, kept_boxes_px)
+        except StreamdeidError as error:
+            scan = Scan(original, result, str(error))
+        setup = {"match_cosine": self._match_cosine, "identity_not_checked": None}
+        return build_report([scan], setup, [])["files"][0]
+
+
+def _recogniser(settings: Settings) -> Recogniser | None:
+    identifies = settings.keep or settings.pseudonyms
+    if settings.coverage_only and not identifies:
+        return None
+    try:
+        return open_recogniser(settings.recogniser, offline=settings.offline, models_dir=settings.models_dir)
+    except NoRecogniserError as error:
+        flag = "--keep" if settings.keep else "--pseudonyms" if identifies else "--audit without --coverage-only"
+        raise StreamdeidError(f"{flag} needs a recogniser: {error}") from error

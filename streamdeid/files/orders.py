@@ -1,0 +1,39 @@
+"""What the coordinator and its workers say to each other."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol, Self
+
+from streamdeid.files.plan import Task
+from streamdeid.files.report import FileResult
+
+
+@dataclass(frozen=True)
+class Order:
+    task: Task
+    staging: Path | None = None  # where the result waits to be published; without it, it is written in place
+    tracks: Path | None = None
+    save_tracks: Path | None = None
+
+
+@dataclass
+class Outcome:
+    order: Order
+    file: dict[str, Any]  # as in the report
+    staged: Path | None = None
+    proof: dict[str, Any] = field(default_factory=dict)  # the input's and the result's hashes and stamps
+
+    @classmethod
+    def failure(cls, order: Order, error: str) -> Self:
+        return cls(order, FileResult(order.task.input, order.task.output, error).describe())
+
+
+class Workers(Protocol):
+    """One worker or many."""
+
+    def start(self) -> dict[str, Any]:
+        """Load the models, and give their part of the report."""
+
+    def run(self, orders: Sequence[Order]) -> Iterator[Outcome]:
+        """One outcome for each order, as they finish. A bad file does not raise."""

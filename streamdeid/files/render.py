@@ -1,0 +1,54 @@
+"""Take one file through the chain."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from tqdm import tqdm
+
+from streamdeid.core.paths import make_folder
+from streamdeid.core.records import SafeFrame
+from streamdeid.files.plan import Task
+from streamdeid.files.report import FileResult
+from streamdeid.files.stages import Decode, Encode
+from streamdeid.media import Source, open_sink, open_source
+from streamdeid.pipeline.chain import Chain
+from streamdeid.pipeline.threads import QUEUE_RECORDS
+from streamdeid.replacers.replacer import Video
+from streamdeid.settings import Settings
+from streamdeid.vision.device import choose_device
+
+_QUEUE_PIXELS, _LONGEST_QUEUE = 3_000_000, 12
+
+
+def render_file(
+    task: Task, make_chain: Callable[[Video], Chain[SafeFrame]], settings: Settings, progress: bool
+) -> FileResult:
+    """`make_chain` is called once both files have opened, so that bad input fails before any model is loaded."""
+    result = FileResult(task.input, task.output)
+    gpu = choose_device(settings.device).index
+    with open_source(task.input, start_seconds=settings.start, end_seconds=settings.end, cuda_index=gpu) as source:
+        make_folder(task.output.parent)
+        encoding: dict[str, Any] = settings.model_dump(include={"codec", "quality", "audio"})
+        with open_sink(task.output, source, **encoding, cuda_index=gpu) as sink:
+            chain = make_chain(Video(settings, result.tally, task.name))
+            began = time.perf_counter()
+            with frame_bar(task.name, source, progress) as bar:
+                ends = Decode(source), Encode(sink, bar.update)
+                result.stages = chain.in_threads(*ends, queue_records=queue_length(source))
+        result.seconds = time.perf_counter() - began
+    result.codec, result.audio_tracks = sink.codec, sink.audio_tracks
+    result.damaged, result.dropped, result.warnings = source.damaged, list(source.dropped), list(source.warnings)
+    for stage, error in result.tally.first_errors.items():
+        result.warnings.append(f"faces were masked because the {stage} stage failed ({error})")
+    return result
+
+
+def queue_length(source: Source) -> int:
+    """A long queue keeps the other stages busy through the optimiser's bursts, and small frames make it cheap."""
+    return max(QUEUE_RECORDS, min(_QUEUE_PIXELS // source.frame_pixels, _LONGEST_QUEUE))
+
+
+def frame_bar(name: str, source: Source, progress: bool) -> tqdm:
+    hidden = not progress or source.is_picture
+    return tqdm(desc=name, total=source.expected_frames, unit="frame", leave=False, mininterval=0.5, disable=hidden)

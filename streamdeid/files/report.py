@@ -1,0 +1,78 @@
+"""What a job did. docs/reports.md gives the JSON form."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from streamdeid import __version__
+from streamdeid.core.tally import Tally
+from streamdeid.pipeline.threads import StageTimes
+
+REPORT_VERSION = 1
+_COUNTS = ("tracks", "faces_replaced", "faces_masked", "faces_kept", "optimiser_steps")
+
+
+@dataclass
+class FileResult:
+    input: Path
+    output: Path
+    error: str | None = None  # when set, nothing was written
+    tally: Tally = field(default_factory=Tally)
+    seconds: float = 0.0
+    stages: dict[str, StageTimes] = field(default_factory=dict)
+    codec: str | None = None
+    audio_tracks: int = 0
+    damaged: bool = False
+    dropped: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def describe(self) -> dict[str, Any]:
+        """Its entry in the report's `files`."""
+        tally = self.tally
+        return {
+            "input": str(self.input),
+            "output": None if self.error else str(self.output),
+            "status": "failed" if self.error else "done",
+            "error": self.error,
+            "resumed": False,
+            **_speed(tally.frames, self.seconds),
+            "tracks": len(tally.tracks),
+            "faces_replaced": tally.replaced,
+            "faces_masked": tally.masked.total(),
+            "faces_kept": tally.kept,
+            "optimiser_steps": tally.optimiser_steps,
+            "mask_reasons": dict(tally.masked),
+            "stages": _stage_totals({name: asdict(times)} for name, times in self.stages.items()),
+            **{key: getattr(self, key) for key in ("codec", "audio_tracks", "damaged", "dropped", "warnings")},
+        }
+
+
+def report_on(setup: dict[str, Any], files: list[dict[str, Any]], skipped: list[Path]) -> dict[str, Any]:
+    return {
+        "version": REPORT_VERSION,
+        "streamdeid": __version__,
+        **setup,
+        **_speed(sum(file["frames"] for file in files), sum(file["seconds"] for file in files)),
+        **{key: sum(file[key] for file in files) for key in _COUNTS},
+        "mask_reasons": dict(sum((Counter(file["mask_reasons"]) for file in files), Counter())),
+        "stages": _stage_totals(file["stages"] for file in files),
+        "damaged": any(file["damaged"] for file in files),
+        "files": files,
+        "skipped": [str(path) for path in skipped],
+    }
+
+
+def _speed(frames: int, seconds: float) -> dict[str, Any]:
+    rate = round(frames / seconds, 2) if seconds else 0.0
+    return {"frames": frames, "seconds": round(seconds, 3), "frames_per_second": rate}
+
+
+def _stage_totals(parts: Iterable[dict[str, dict[str, float]]]) -> dict[str, dict[str, float]]:
+    totals: dict[str, dict[str, float]] = {}
+    for name, times in (pair for part in parts for pair in part.items()):
+        total = totals.setdefault(name, {})
+        for key, seconds in times.items():
+            total[key] = round(total.get(key, 0.0) + seconds, 4)
+    return totals

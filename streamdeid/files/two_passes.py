@@ -1,0 +1,105 @@
+"""Find a file's tracks first and render it second, so that what is decided about a track rests on the whole of it."""
+
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from streamdeid.core.records import SafeFrame, TrackedFrame
+from streamdeid.core.stage import Stage
+from streamdeid.corrections.saved_settings import rendering_settings
+from streamdeid.corrections.stages import NoteOutcomes, NoteTracks, Outcomes, Replay
+from streamdeid.corrections.track_file import TrackFile
+from streamdeid.errors import StreamdeidError
+from streamdeid.files.plan import Task
+from streamdeid.files.render import frame_bar, render_file
+from streamdeid.files.report import FileResult
+from streamdeid.files.stages import Decode
+from streamdeid.media import Frame, open_source
+from streamdeid.pipeline.chain import Chain
+from streamdeid.pipeline.models import Models
+from streamdeid.pipeline.threads import StageTimes
+from streamdeid.replacers.replacer import Video
+from streamdeid.settings import Settings
+
+if TYPE_CHECKING:
+    from streamdeid.files.checks import Checks
+
+KeptBoxes = dict[int, list[tuple[float, ...]]]  # by frame, in pixels
+
+
+@dataclass(frozen=True)
+class TwoPasses:
+    models: Models
+    checks: "Checks | None"
+    settings: Settings
+    progress: bool
+
+    def run(self, task: Task, input_sha256: str, edited: Path | None) -> tuple[FileResult, TrackFile, KeptBoxes]:
+        """With `edited` tracks and nobody to recognise, there is no first pass."""
+        settings, recognising = self.settings, self.checks.recognising_stage() if self.checks else None
+        about = {"input": str(task.input.absolute()), "settings": rendering_settings(settings)}
+        began = time.perf_counter()
+        times: dict[str, StageTimes] = {}
+        given = edited and self._read_tracks(edited, task, input_sha256)
+        tracks = given and given.model_copy(update=about)
+        if not tracks or recognising:
+            find = Replay(tracks, keeping=False) if tracks else self.models.chain(Video(settings)).find
+            times, noted = self._first_pass(task, find, recognising)
+            tracks = tracks or noted.track_file(**about, input_sha256=input_sha256)
+        frames = len(tracks.times_seconds)
+        replay = Replay(tracks, *(self.checks.decide(recognising, frames) if self.checks and recognising else ()))
+        seconds = time.perf_counter() - began
+        result = self._second_pass(task, replay, tracks)
+        result.seconds += seconds
+        result.stages = times | result.stages
+        if given and (lost := _cover_lost(given.settings, settings, has_audio=result.audio_tracks > 0)):
+            advice = "give the same --config and flags"
+            result.warnings.append(f"the tracks were saved with {' and '.join(lost)}, which this run lacks; {advice}")
+        return result, tracks, replay.kept_boxes_px
+
+    def _first_pass(
+        self, task: Task, find: Stage[Frame, TrackedFrame], recognising: Stage[TrackedFrame, TrackedFrame] | None
+    ) -> tuple[dict[str, StageTimes], NoteTracks]:
+        with (
+            open_source(task.input, start_seconds=self.settings.start, end_seconds=self.settings.end) as source,
+            frame_bar(f"{task.name} (tracks)", source, self.progress) as bar,
+        ):
+            noted = NoteTracks(bar.update)
+            chain = Chain(find=find, decide=[recognising] if recognising else [], finish=noted)
+            return chain.in_threads(Decode(source)), noted
+
+    def _second_pass(self, task: Task, replay: Replay, tracks: TrackFile) -> FileResult:
+        """Also writes into `tracks` what became of each face."""
+        outcomes = Outcomes()
+
+        def make_chain(video: Video) -> Chain[SafeFrame]:
+            chain = self.models.chain(video)
+            return replace(chain, find=replay, finish=NoteOutcomes(chain.finish, outcomes))
+
+        result = render_file(task, make_chain, self.settings, self.progress)
+        result.tally.kept = sum(map(len, replay.kept_boxes_px.values()))
+        result.tally.tracks.update(track.id for track in tracks.tracks)
+        outcomes.write_into(tracks)
+        return result
+
+    def _read_tracks(self, path: Path, task: Task, input_sha256: str) -> TrackFile:
+        tracks = TrackFile.read(path)
+        if tracks.input_sha256 != input_sha256:
+            raise StreamdeidError(f"{path}: these are not the tracks of {task.input}, or it has changed since")
+        start, end = tracks.settings.get("start", 0.0), tracks.settings.get("end")
+        if (start, end) != (self.settings.start, self.settings.end):
+            wanted = (f"--start {start}" if start else "no --start") + (f" and --end {end}" if end else " and no --end")
+            raise StreamdeidError(f"{path}: these tracks were made with {wanted}; give the same")
+        return tracks
+
+
+def _cover_lost(saved: dict[str, Any], settings: Settings, *, has_audio: bool) -> list[str]:
+    """What hid something under a track file's settings, and is missing from these."""
+    zones = settings.model_dump(mode="json")["zones"]
+    is_lost = {
+        "zones": any(zone not in zones for zone in saved.get("zones", ())),
+        "--region head": saved.get("region") == "head" and settings.region != "head",
+        "--no-audio": saved.get("audio") is False and has_audio,
+    }
+    return [name for name, lost in is_lost.items() if lost]

@@ -1,0 +1,102 @@
+"""Hold the models, and do all that is asked for one file after another."""
+
+import logging
+import secrets
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from streamdeid.core.paths import make_folder
+from streamdeid.corrections.track_file import TrackFile
+from streamdeid.downloads.hub import sha256_of
+from streamdeid.errors import StreamdeidError
+from streamdeid.files.orders import Order, Outcome
+from streamdeid.files.plan import Task
+from streamdeid.files.render import render_file
+from streamdeid.files.stamps import stamp_of
+from streamdeid.files.two_passes import KeptBoxes, TwoPasses
+from streamdeid.files.verdicts import findings_for_review, judged
+from streamdeid.pipeline.models import Models
+from streamdeid.settings import Settings
+
+if TYPE_CHECKING:
+    from streamdeid.files.checks import Checks
+
+log = logging.getLogger(__name__)
+
+
+class Worker:
+    def __init__(self, settings: Settings, progress: bool = False) -> None:
+        self._settings, self._progress = settings, progress
+
+    @cached_property
+    def _models(self) -> Models:
+        return Models(self._settings)
+
+    @cached_property
+    def _checks(self) -> "Checks | None":
+        if not (self._settings.audit or self._settings.keep or self._settings.pseudonyms):
+            return None
+        from streamdeid.files.checks import Checks  # SciPy's statistics are slow to import
+
+        return Checks(self._settings, self._models.detector)
+
+    def start(self) -> dict[str, Any]:
+        setup = self._models.describe()
+        hashes = self._models.hashes()
+        if self._checks and (recogniser := self._checks.recogniser):
+            hashes[f"recogniser/{recogniser.name}"] = recogniser.sha256
+        return setup | {"models": hashes}
+
+    def run(self, orders: Sequence[Order]) -> Iterator[Outcome]:
+        return map(self.attempt, orders)
+
+    def attempt(self, order: Order) -> Outcome:
+        try:
+            return self.fulfil(order)
+        except StreamdeidError as error:
+            return Outcome.failure(order, str(error))
+        except Exception as error:  # one file in thousands must not end the rest
+            log.debug("%s failed", order.task.input, exc_info=True)
+            cause = error.strerror if isinstance(error, OSError) else None
+            return Outcome.failure(order, f"{order.task.input}: {cause or f'{type(error).__name__}: {error}'}")
+
+    def fulfil(self, order: Order) -> Outcome:
+        task = order.task
+        if order.staging:
+            task = replace(task, output=order.staging / (secrets.token_hex(8) + task.output.suffix))
+        try:
+            return self._fulfil(order, task)
+        except StreamdeidError as error:
+            if order.staging:
+                task.output.unlink(missing_ok=True)
+            raise StreamdeidError(str(error).replace(str(task.output), str(order.task.output))) from error
+
+    def _fulfil(self, order: Order, task: Task) -> Outcome:
+        tracks: TrackFile | None = None
+        kept_boxes_px: KeptBoxes = {}
+        needs_tracks = order.tracks or order.save_tracks or self._settings.keep or self._settings.pseudonyms
+        stamp = stamp_of(task.input)
+        input_sha256 = sha256_of(task.input) if order.staging or needs_tracks else ""
+        if needs_tracks:
+            passes = TwoPasses(self._models, self._checks, self._settings, self._progress)
+            result, tracks, kept_boxes_px = passes.run(task, input_sha256, order.tracks)
+        else:
+            result = render_file(task, lambda video: self._models.chain(video), self._settings, self._progress)
+        file = replace(result, output=order.task.output).describe()
+        if self._settings.audit and self._checks:
+            audit = self._checks.audit(task.input, task.output, kept_boxes_px, self._progress)
+            file |= judged(audit, task.input)
+            if tracks:
+                tracks.findings = list(findings_for_review(audit))
+        if order.staging and stamp != stamp_of(task.input):
+            raise StreamdeidError(f"{task.input}: it changed while it was being read")
+        if tracks and order.save_tracks:
+            make_folder(order.save_tracks.parent)
+            tracks.write(order.save_tracks, edited=order.tracks is not None)
+        if not order.staging:
+            return Outcome(order, file)
+        proof = {"input_sha256": input_sha256, "input_stamp": stamp}
+        proof |= {"sha256": sha256_of(task.output), "stamp": stamp_of(task.output)[:2]}  # a move changes the third
+        return Outcome(order, file, task.output, proof)

@@ -1,1 +1,0 @@
-"""Whole jobs: the stages in order, over files or a caller's frames."""

@@ -1,0 +1,1 @@
+"""The stages that a frame goes through, the chain that joins them, and its two runners."""

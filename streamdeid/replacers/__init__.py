@@ -1,0 +1,1 @@
+"""What takes the place of a region: a mask, or a stranger."""

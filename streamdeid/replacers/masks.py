@@ -1,0 +1,46 @@
+"""Hide a region without making anything up."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from streamdeid.core.boxes import sizes
+from streamdeid.core.shapes import Shape
+from streamdeid.media import Frame
+
+SOLID_RGB = (24, 24, 24)
+CELLS = 4  # across a face: too few to hold eyes, nose and mouth apart
+Fill = Callable[[np.ndarray, float], np.ndarray]  # from the pixels under a mask, and the size of their subject
+
+
+@dataclass(frozen=True)
+class Mask:
+    shape: Shape
+    fill: Fill
+    opacity: float = 1.0
+
+    def paste_into(self, frame: Frame) -> None:
+        shape = self.shape
+        if shape.alpha.size:
+            filling = self.fill(frame.read(*shape.box_px.tolist()), float(sizes(shape.subject_box_px[None])[0]))
+            frame.paste(shape.left, shape.top, filling, shape.alpha * self.opacity)
+
+
+def solid(rgb: np.ndarray, subject_px: float) -> np.ndarray:
+    return np.full_like(rgb, SOLID_RGB)
+
+
+def mosaic(rgb: np.ndarray, subject_px: float) -> np.ndarray:
+    return cv2.resize(_cells(rgb, subject_px), rgb.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def blur(rgb: np.ndarray, subject_px: float) -> np.ndarray:
+    smooth = cv2.GaussianBlur(cv2.resize(_cells(rgb, subject_px), None, fx=4, fy=4), (0, 0), 2.0)
+    return cv2.resize(smooth, rgb.shape[1::-1])
+
+
+def _cells(rgb: np.ndarray, subject_px: float) -> np.ndarray:
+    counts = [max(1, round(side / (subject_px / CELLS))) for side in rgb.shape[1::-1]]
+    return cv2.resize(rgb, counts, interpolation=cv2.INTER_AREA)

@@ -1,0 +1,1 @@
+"""One file for each choice of `--mode`, each with an `open_replacer`."""

@@ -1,0 +1,22 @@
+"""Replace each face with a stranger's, and blur those that cannot be replaced."""
+
+import logging
+
+from streamdeid.downloads.hub import sha256_of
+from streamdeid.replacers.packs.choose import open_pack, pack_files
+from streamdeid.replacers.replacer import Replacer
+from streamdeid.replacers.strangers.replacer import Strangers
+from streamdeid.settings import Settings
+from streamdeid.vision.device import choose_device
+
+RECOGNISABLE_SIMILARITY = 0.1  # a plain comparison with photos already does far better than chance
+log = logging.getLogger(__name__)
+
+
+def open_replacer(settings: Settings) -> Replacer:
+    device = choose_device(settings.device)
+    replacer = Strangers(open_pack(settings, device), on_gpu=device.type == "cuda")
+    replacer.files = {name: sha256_of(path) for name, path in pack_files(settings).items()}
+    if settings.similarity >= RECOGNISABLE_SIMILARITY:
+        log.warning("At a similarity of %g, people can be recognised.", settings.similarity)
+    return replacer

@@ -1,0 +1,28 @@
+"""What the compact pack keeps for a track, in the one vector that the optimiser takes."""
+
+from typing import NamedTuple
+
+import torch
+
+from streamdeid.replacers.packs.compact.hair import STYLE_SIZE
+from streamdeid.replacers.packs.compact.traits import IDENTITY_SIZE
+
+
+class Latent(NamedTuple):
+    """Only `person` is optimised. Each part has a row for each face, or is one face's."""
+
+    person: torch.Tensor  # the way from `usual`, with a spread of 1 over people of this gender
+    usual: torch.Tensor  # the usual codes of this gender and age, less the proportions that the real mesh brings
+    maleness: torch.Tensor
+    hair: torch.Tensor
+    aim: torch.Tensor  # the stranger's identity
+    surroundings: torch.Tensor  # the identity that the real hair, outline and eyes lend to any face drawn among them
+
+    @classmethod
+    def of(cls, latents: torch.Tensor) -> "Latent":
+        size = (latents.shape[-1] - 1 - STYLE_SIZE - 2 * IDENTITY_SIZE) // 2
+        person, *fixed = latents.split([size, size, 1, STYLE_SIZE, IDENTITY_SIZE, IDENTITY_SIZE], dim=-1)
+        return cls(person, *(part.detach() for part in fixed))
+
+    def vector(self) -> torch.Tensor:
+        return torch.cat(self, dim=-1)

@@ -1,0 +1,34 @@
+"""Tell the light on a face from the face, in the atlas."""
+
+import numpy as np
+
+from streamdeid.replacers.packs.compact import raster
+from streamdeid.replacers.packs.compact.atlas import Atlas
+
+LIGHT_PX = 64
+_FINE_SIGMA, _WIDE_SIGMA = 0.07, 0.2
+
+
+def estimate_light(atlas: Atlas, log: np.ndarray, squareness: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The light to draw a stranger in, and a closer fit to the real skin that must not be drawn.
+
+    A face is symmetric, so what differs between its sides is light and is kept in some detail. What they share
+    may be cheekbones or a beard, and is kept only broadly, except at the rim, where the skins must meet.
+    """
+    weights = atlas.skin * squareness
+    # Hair, frames and hands would darken the light, so look again without whatever is unlike the skin.
+    skin = _smoothed(log, weights * likeness(log - _smoothed(log, weights), 0.3))
+    shared = (skin + skin[..., ::-1]) / 2
+    return skin + atlas.inward * (raster.weighted_blur(shared, atlas.drawn, _WIDE_SIGMA) - shared), skin
+
+
+def _smoothed(log: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """A side that is turned away borrows from the other."""
+    weighted = raster.blur(np.concatenate([log * (weights + 1e-4), weights[None] + 1e-4]), _FINE_SIGMA)
+    weighted = weighted + 0.02 * weighted[..., ::-1]
+    return weighted[:3] / weighted[3]
+
+
+def likeness(difference: np.ndarray, tolerance: float) -> np.ndarray:
+    """1 where a log colour difference is well inside the tolerance, 0 well outside."""
+    return 1 / (1 + np.square(np.square(difference).mean(axis=0) / tolerance**2))

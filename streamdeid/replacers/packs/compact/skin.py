@@ -1,0 +1,157 @@
+"""A face's codes as a picture in the atlas, in the footage's light and finish."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from streamdeid.replacers.packs.compact import raster
+from streamdeid.replacers.packs.compact.atlas import LOG_OFFSET, LUMA, TEXTURE_SPAN
+from streamdeid.replacers.packs.compact.light import LIGHT_PX
+from streamdeid.replacers.packs.compact.morphable import MOTION_PX, TEXTURE_PX, MorphableModel
+from streamdeid.replacers.packs.compact.observation import CompactObservation
+from streamdeid.replacers.packs.compact.refiner import Refiner
+from streamdeid.vision.mesh.topology import BLINKS
+
+LARGEST_SKIN_PX = 256
+_SKIN_SIDES_PX = (48, 64, 80, 96, 128, 160, 192)
+_SHARPENING, _SHARPENING_SIGMA = 0.7, 0.008  # principal components are softer than any one portrait
+_REFINED_FROM_PX, _REFINED_SHARPENING = 96, 0.35  # a smaller face shows nothing of the refiner's work
+_COOLING = 0.6  # of a tint towards grey. In full, brows and shadows look dirty on pale skin
+_ROUGHEST = 0.03
+_LEAST_GRAIN = 0.012  # below this it is the skin's own texture, or rounding
+_REMEMBERED_FACES = 64
+
+
+@lru_cache(maxsize=512)
+def _resampler(inputs: int, outputs: int, softness: float, sharpening: float, device: torch.device) -> torch.Tensor:
+    sigma = max(softness, 0.42 / min(inputs, outputs))
+    plain, wider = (raster.gaussian(inputs, outputs, s) for s in (sigma, float(np.hypot(sigma, _SHARPENING_SIGMA))))
+    return torch.tensor(plain + sharpening * (plain - wider), device=device)
+
+
+def _resampled(maps: torch.Tensor, side_px: int, softness: Sequence[float], sharpening: float = 0.0) -> torch.Tensor:
+    """N x C x h x h to N x C x side x side, each face with its own softness."""
+    rows = [_resampler(maps.shape[-1], side_px, s, sharpening, maps.device) for s in softness]
+    matrices = torch.stack(rows)[:, None]
+    return matrices @ maps @ matrices.mT
+
+
+def skin_side_px(seen: CompactObservation) -> int:
+    """About a texel for each pixel."""
+    return next((side for side in _SKIN_SIDES_PX if side >= TEXTURE_SPAN * seen.window.side_px), LARGEST_SKIN_PX)
+
+
+class Layers(NamedTuple):
+    """A skin is `colour * detail - LOG_OFFSET`. The first changes most from frame to frame."""
+
+    colour: torch.Tensor  # N x 3 x h x h: light, tint, and the creases of the expression
+    detail: torch.Tensor  # N x 1 x H x H: the person's features, and pores
+
+    def rgb(self) -> torch.Tensor:
+        colour = functional.interpolate(self.colour, self.detail.shape[2:], mode="bilinear")
+        return (colour * self.detail - LOG_OFFSET).clamp(0, 1)
+
+
+class _Looks(NamedTuple):
+    """How the footage renders each face."""
+
+    softness: tuple[float, ...]
+    contrast: torch.Tensor  # N x 1 x 1 x 1
+    colourfulness: torch.Tensor
+
+
+class Skin:
+    def __init__(self, model: MorphableModel, refiner: Refiner | None) -> None:
+        self._model, self._refiner = model, refiner
+        self._from_chroma = model.shape_basis.new_tensor([[1, 0], [-LUMA[0] / LUMA[1], -LUMA[2] / LUMA[1]], [0, 1]])
+        self._warmer = self._from_chroma.new_tensor([1, -1]).view(2, 1, 1)  # more red, less blue
+        noise = np.random.default_rng(0).standard_normal((LARGEST_SKIN_PX, LARGEST_SKIN_PX), np.float32)
+        pores = noise + 2.5 * raster.blur(noise, 0.006) + 2 * raster.blur(noise, 0.015)
+        self._pores = torch.tensor(pores, device=model.device)[None, None]
+        self._features = self._pores.new_tensor(raster.blur(model.atlas.features(0.025), 0.01, TEXTURE_PX))
+        self._lids = self._pores.new_tensor(model.atlas.upper_lids())[None, None]
+        self._grain = torch.tensor(np.tile(noise.T, (2, 2)), device=model.device)
+        # A track keeps its codes for many frames, and its size and softness for several.
+        self._sized_by_codes = lru_cache(_REMEMBERED_FACES)(self._sized_from_bytes)
+        self._texture_by_codes = lru_cache(_REMEMBERED_FACES)(self._texture_from_bytes)
+
+    def coarse(self, faces: Sequence[CompactObservation], all_codes: torch.Tensor) -> Layers:
+        """At 64 px, with gradients."""
+        codes, looks = all_codes[:, self._model.texture], self._looks(faces)
+        luma = _resampled(self._model.luma[LIGHT_PX](codes), LIGHT_PX, looks.softness, _SHARPENING)
+        return self._layers(faces, looks, luma * looks.contrast, self._model.chroma(codes), LIGHT_PX)
+
+    @torch.no_grad()
+    def fine(self, faces: Sequence[CompactObservation], all_codes: torch.Tensor) -> Layers:
+        """At the size that the largest face needs."""
+        side_px, codes, looks = max(map(skin_side_px, faces)), all_codes[:, self._model.texture], self._looks(faces)
+        if codes.is_cpu:
+            keys = zip((row.tobytes() for row in codes.numpy()), looks.softness, strict=True)
+            each = [self._sized_by_codes(content, side_px, softness) for content, softness in keys]
+            luma, closing, chroma, pores = map(torch.cat, zip(*each, strict=True))
+        else:  # to look the codes up, a GPU would have to stop and hand them over
+            texture = self._texture(codes, self._is_refined(side_px))
+            luma, closing, chroma, pores = self._sized(*texture, side_px, looks.softness)
+        closed = raster.ramp(np.array([seen.mesh.expression[BLINKS].mean() for seen in faces]), 0.25, 0.55)
+        luma = luma.addcmul(closing, luma.new_tensor(closed).view(-1, 1, 1, 1)) * looks.contrast
+        for face, its_pores, seen in zip(luma, pores, faces, strict=True):
+            face.add_(its_pores, alpha=min(seen.finish.roughness, _ROUGHEST))
+            if seen.finish.grain > _LEAST_GRAIN:
+                top, left = (seen.frames_seen * stride % LARGEST_SKIN_PX for stride in (37, 101))  # new in every frame
+                grain = self._grain[top : top + side_px, left : left + side_px]
+                face.add_(grain, alpha=1.4 * (seen.finish.grain - _LEAST_GRAIN))
+        return self._layers(faces, looks, luma, chroma, LIGHT_PX if side_px <= MOTION_PX else MOTION_PX)
+
+    def _is_refined(self, side_px: int) -> bool:
+        return bool(self._refiner) and side_px >= _REFINED_FROM_PX
+
+    def _sized_from_bytes(self, codes: bytes, side_px: int, softness: float) -> tuple[torch.Tensor, ...]:
+        return self._sized(*self._texture_by_codes(codes, self._is_refined(side_px)), side_px, (softness,))
+
+    def _texture_from_bytes(self, codes: bytes, refined: bool) -> tuple[torch.Tensor, torch.Tensor]:
+        return self._texture(self._grain.new_tensor(np.frombuffer(codes, np.float32))[None], refined)
+
+    def _sized(
+        self, luma: torch.Tensor, chroma: torch.Tensor, side_px: int, softness: tuple[float, ...]
+    ) -> tuple[torch.Tensor, ...]:
+        pores = _resampled(self._pores, side_px, [sigma / 2 for sigma in softness])
+        luma = _resampled(luma, side_px, softness, _REFINED_SHARPENING if self._is_refined(side_px) else _SHARPENING)
+        lids = _resampled(self._lids, side_px, [0.0])
+        smooth = _resampled(torch.cat([luma * lids, lids]), side_px, [0.02] * (len(luma) + 1))
+        closing = lids * (smooth[:-1] / (smooth[-1] + 1e-6) - luma)  # a closed lid has no crease to stretch
+        return luma, closing, chroma, pores / pores.std(dim=(2, 3), keepdim=True)
+
+    def _texture(self, codes: torch.Tensor, refined: bool) -> tuple[torch.Tensor, torch.Tensor]:
+        luma = self._model.luma[TEXTURE_PX](codes)
+        if refined and self._refiner:
+            luma = luma.lerp(self._refiner(luma), self._features)  # on bare skin it would invent wrinkles
+        return luma, self._model.chroma(codes)
+
+    def _looks(self, faces: Sequence[CompactObservation]) -> _Looks:
+        rows = []
+        for finish in (seen.finish for seen in faces):
+            # Over 1 on usual footage, since principal components hold only a part of a portrait's contrast.
+            contrast = min(max(1.2 * (finish.contrast / self._model.usual_contrast) ** 0.9, 0.5), 1.3)
+            rows.append((contrast, contrast * finish.colourfulness))
+        contrasts, colourfulness = self._grain.new_tensor(rows).T[..., None, None, None]
+        return _Looks(tuple(round(seen.finish.softness, 3) for seen in faces), contrasts, colourfulness)
+
+    def _layers(
+        self,
+        faces: Sequence[CompactObservation],
+        looks: _Looks,
+        luma: torch.Tensor,
+        chroma: torch.Tensor,
+        colour_px: int,
+    ) -> Layers:
+        motion, light = (luma.new_tensor(np.array([getattr(s, name) for s in faces])) for name in ("motion", "light"))
+        creases = (motion @ self._model.motion_luma[colour_px].flatten(1)).view(-1, 1, colour_px, colour_px)
+        creases = _resampled(creases, colour_px, looks.softness, _SHARPENING)
+        chroma = functional.leaky_relu(chroma * self._warmer, _COOLING) * self._warmer
+        chroma = (chroma + (motion @ self._model.motion_chroma.flatten(1)).view(chroma.shape)) * looks.colourfulness
+        tinted = light + (self._from_chroma @ chroma.flatten(2)).view(light.shape)
+        return Layers(_resampled(tinted, colour_px, looks.softness).addcmul(creases, looks.contrast).exp(), luma.exp())

@@ -1,0 +1,51 @@
+"""Have the pack observe each face."""
+
+from collections.abc import Iterable, Iterator
+
+from streamdeid.core.mask_reasons import MaskReason
+from streamdeid.core.records import Observation, TrackedFrame, TrackedRegion
+from streamdeid.core.stage import Stage
+from streamdeid.core.tally import Tally
+from streamdeid.media import Frame
+from streamdeid.replacers.packs.pack import AnyPack
+from streamdeid.settings import Settings
+
+# Seeking a mesh at every roll costs several times what following one does, and most that fail are not faces.
+EAGER_FRAMES, RETRY_EVERY_FRAMES = 6, 4
+
+
+class AlignAndInvert(Stage[TrackedFrame, TrackedFrame]):
+    name = "align"
+    takes_turns = True
+
+    def __init__(self, pack: AnyPack, settings: Settings, tally: Tally) -> None:
+        self._pack, self._smallest_px, self._tally = pack, settings.smallest_face_px, tally
+        self._previous: dict[int, Observation] = {}
+        self._hidden_frames: dict[int, int] = {}  # by track, without a break
+
+    def __call__(self, records: Iterable[TrackedFrame]) -> Iterator[TrackedFrame]:
+        for record in records:
+            for face in record.faces:
+                with self._tally.masking_on_error(self.name):
+                    seen = self._observe(record.frame, face)
+                    if isinstance(seen, MaskReason):
+                        face.mask_reason = seen
+                    else:
+                        face.observation = seen
+            self._previous = {face.track: face.observation for face in record.faces if face.observation}
+            hidden = (face.track for face in record.faces if face.mask_reason == MaskReason.HIDDEN)
+            self._hidden_frames = {track: self._hidden_frames.get(track, 0) + 1 for track in hidden}
+            yield record
+
+    def _observe(self, frame: Frame, face: TrackedRegion) -> Observation | MaskReason:
+        if face.mask_only:
+            return face.mask_reason
+        previous = self._previous.get(face.track)
+        # A face that hovers round the limit would otherwise flash between stranger and mask.
+        if face.region.size_px < self._smallest_px * (0.9 if previous else 1.0):
+            return MaskReason.TOO_SMALL
+        if (
+            hidden_frames := self._hidden_frames.get(face.track, 0)
+        ) > EAGER_FRAMES and hidden_frames % RETRY_EVERY_FRAMES:
+            return MaskReason.HIDDEN
+        return self._pack.observe(frame, face.region, previous)

@@ -1,0 +1,68 @@
+"""The replacer that draws strangers."""
+
+import zlib
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+
+from streamdeid.core.records import TrackedFrame, TrackedRegion
+from streamdeid.core.stage import Stage
+from streamdeid.core.tally import Tally
+from streamdeid.replacers.masks import blur
+from streamdeid.replacers.packs.pack import AnyPack
+from streamdeid.replacers.replacer import Replacer, Video
+from streamdeid.replacers.strangers.align import AlignAndInvert
+from streamdeid.replacers.strangers.in_background import OptimiseInBackground
+from streamdeid.replacers.strangers.optimise import Optimise
+from streamdeid.replacers.strangers.optimiser.batches import Batches
+from streamdeid.replacers.strangers.optimiser.warm_start import WarmStarter
+
+GPU_FRAMES, BATCH_FACES = 8, 16  # rendered together
+_STAGE = "blend"  # which calls `replace`
+
+
+class Strangers(Replacer):
+    def __init__(self, pack: AnyPack, *, on_gpu: bool = False) -> None:
+        super().__init__(blur)
+        self.pack, self._on_gpu = pack, on_gpu
+        self._batches = Batches(BATCH_FACES)
+
+    def describe(self) -> dict[str, Any]:
+        return {"name": self.pack.name, "terms": self.pack.terms}
+
+    def stages(self, video: Video) -> Sequence[Stage[TrackedFrame, TrackedFrame]]:
+        settings, tally = video.settings, video.tally
+        salt = zlib.crc32(video.name.encode(errors="surrogateescape"))
+        random = np.random.default_rng(None if settings.seed is None else [settings.seed, salt])
+        align = AlignAndInvert(self.pack, settings, tally)
+        if video.is_live:
+            at_once = settings.model_copy(update={"look_ahead_frames": 0})
+            return align, OptimiseInBackground(self.pack, at_once, tally, random)
+        return align, Optimise(WarmStarter(self.pack, settings, random), settings, tally)
+
+    def frames_at_once(self, video: Video) -> int:
+        # Whoever limits the look-ahead cannot wait for a batch either.
+        return min(GPU_FRAMES, 1 + video.settings.look_ahead_frames) if self._on_gpu and not video.is_live else 1
+
+    def replace(self, frames: Sequence[TrackedFrame], video: Video) -> None:
+        faces = [face for frame in frames for face in frame.faces if face.latent is not None]
+        self._batches.run(partial(self._render, tally=video.tally), faces)
+
+    def _render(self, faces: Sequence[TrackedRegion], tally: Tally) -> None:
+        latents = torch.stack([face.latent for face in faces if face.latent is not None])
+        try:
+            patches = self.pack.render_many([face.observation for face in faces], latents)
+        except torch.OutOfMemoryError:
+            raise  # the batch is halved
+        except Exception:
+            if len(faces) == 1:
+                raise
+            for face in faces:  # one face's fault is its own
+                with tally.masking_on_error(_STAGE):
+                    self._render([face], tally)
+        else:
+            for face, patch in zip(faces, patches, strict=True):
+                face.patch = patch

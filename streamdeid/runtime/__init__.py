@@ -1,1 +1,0 @@
-"""Run stages in threads."""

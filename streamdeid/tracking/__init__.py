@@ -1,1 +1,0 @@
-"""Join detections into tracks that cover a face in every frame."""

@@ -1,0 +1,1 @@
+"""What looks at a picture: detectors, the tracker, the face mesh and the recogniser."""

@@ -1,0 +1,63 @@
+"""YuNet (Wu, Peng and Yu 2023), on ONNX Runtime."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from streamdeid.downloads.hub import HubFile, hashes_of
+from streamdeid.vision.any_size import for_any_size
+from streamdeid.vision.faces.detector import Detector
+from streamdeid.vision.faces.gate import GATE_FILE
+from streamdeid.vision.loading import Loading
+from streamdeid.vision.network import Network, padded_to_grid
+
+YUNET_FILE = HubFile(
+    repository="opencv/face_detection_yunet",
+    revision="3cc26e7f1014a5ee5d74a42acee58bafc9d0a310",
+    name="face_detection_yunet_2023mar.onnx",
+    sha256="8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
+)
+_STRIDES = (8, 16, 32)
+_OUTPUTS = [f"{kind}_{stride}" for stride in _STRIDES for kind in ("cls", "obj", "bbox", "kps")]
+_SAME_BOX_OVERLAP = 0.7
+_LEAST_GATE_LOGIT = -4.5  # it finds harder faces than the embedded detector, which the gate learnt from
+
+
+class YuNetDetector(Detector):
+    name = "yunet"
+    sure_score = 0.6
+    smallest_when_shrunk_px = 40
+    searches_windows = True
+
+    def __init__(self, path: Path, cuda_index: int | None = None) -> None:
+        self._network = Network(for_any_size(path.read_bytes()), cuda_index)
+        self.files = hashes_of(path, GATE_FILE)
+        self.least_gate_logit = _LEAST_GATE_LOGIT if cuda_index is None else None
+
+    def candidates(self, rgb: np.ndarray, least_score: float) -> np.ndarray:
+        padded = padded_to_grid(rgb, 0)
+        outputs = self._network.run(np.array(cv2.split(padded)[::-1], np.float32)[None], _OUTPUTS)
+        found = [np.zeros((0, 6))]
+        for level, stride in enumerate(_STRIDES):
+            is_face, is_object, boxes, points = (output[0] for output in outputs[4 * level : 4 * level + 4])
+            scores = np.sqrt(is_face * is_object)[:, 0]
+            cells = np.flatnonzero(~(scores < least_score))  # keeps NaN, so that it is noticed
+            if not len(cells):
+                continue
+            centre = (np.column_stack(np.divmod(cells, padded.shape[1] // stride)[::-1]) + boxes[cells, :2]) * stride
+            half = np.exp(boxes[cells, 2:]) * stride / 2
+            across, down = (points[cells, 2:4] - points[cells, :2]).T  # from eye to eye
+            found.append(np.column_stack([centre - half, centre + half, np.arctan2(down, across), scores[cells]]))
+        rows = np.concatenate(found)
+        if len(rows) < 2 or not np.isfinite(rows).all():
+            return rows
+        sized = np.column_stack([rows[:, :2], rows[:, 2:4] - rows[:, :2]])
+        return rows[list(cv2.dnn.NMSBoxes(sized.tolist(), rows[:, 5].tolist(), 0, _SAME_BOX_OVERLAP))]
+
+
+def open_detector(loading: Loading) -> Detector:
+    path = YUNET_FILE.fetch(
+        offline=loading.offline, patience_seconds=loading.patience_seconds, models_dir=loading.models_dir
+    )
+    return YuNetDetector(path, loading.cuda_index)

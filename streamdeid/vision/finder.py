@@ -1,0 +1,77 @@
+"""Follow one kind of region through one video."""
+
+import itertools
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import numpy as np
+
+from streamdeid.core.regions import Region
+from streamdeid.settings import Settings
+from streamdeid.vision.toolbox import Toolbox
+from streamdeid.vision.tracker import Tracker
+
+Result = TypeVar("Result")
+
+
+@dataclass(eq=False)
+class Picture:
+    """One frame, as the finders see it."""
+
+    rgb: np.ndarray
+    index: int = 0
+    time_seconds: float = 0.0
+    is_cut: bool = False
+    _results: dict[Callable[..., Any], Any] = field(default_factory=dict)
+
+    def once(self, work: Callable[["Picture"], Result]) -> Result:
+        """Finders that ask for the same work share its result."""
+        if work not in self._results:
+            self._results[work] = work(self)
+        return self._results[work]
+
+
+class Search:
+    """What the finders of one video share."""
+
+    def __init__(self, tools: Toolbox, settings: Settings) -> None:
+        self.tools, self.settings = tools, settings
+        self.track_numbers = itertools.count()
+        self._parts: dict[Callable[..., Any], Any] = {}
+
+    def once(self, make: Callable[["Search"], Result]) -> Result:
+        if make not in self._parts:
+            self._parts[make] = make(self)
+        return self._parts[make]
+
+    def sure_score(self, detectors_own: float) -> float:
+        """The score that starts a track, at the user's sensitivity."""
+        return detectors_own * (1.5 - self.settings.sensitivity)
+
+    def tracker(self, sure_score: float) -> Tracker:
+        return Tracker(sure_score=sure_score, extend_frames=self.settings.extend_frames, numbers=self.track_numbers)
+
+
+class Finder(ABC):
+    """It is shown each frame, and asked about it up to `look_ahead_frames` later."""
+
+    def __init__(self, tracker: Tracker) -> None:
+        self.tracker = tracker
+
+    def prepare(self, picture: Picture) -> None:  # noqa: B027 (optional)
+        """Work that needs no earlier frame, which another thread may do ahead through `picture.once`."""
+
+    @abstractmethod
+    def detect(self, picture: Picture) -> list[Region]:
+        """Those under the tracker's sure score continue tracks, and start them only if they last."""
+
+    def look(self, picture: Picture) -> None:
+        self.tracker.update(picture.index, self.detect(picture), cut=picture.is_cut, time_seconds=picture.time_seconds)
+
+    def regions_at(self, index: int, *, is_still: bool) -> dict[int, Region]:
+        """By track. `is_still` says that there is no other frame to go by."""
+        if is_still:
+            self.tracker.confirm_for_still()
+        return self.tracker.regions_at(index)

@@ -1,0 +1,1 @@
+"""A 3-D mesh of a face, which gives its pose and expression."""

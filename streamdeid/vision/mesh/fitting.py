@@ -1,0 +1,120 @@
+"""Fit the mesh to a face, and keep it steady along a track."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from streamdeid.core.regions import Region
+from streamdeid.media import Frame
+from streamdeid.vision.crops import cut
+from streamdeid.vision.mesh.geometry import Window, transform
+from streamdeid.vision.network import Network
+from streamdeid.vision.weights import WEIGHTS
+
+MESH_PX, MESH_OUTPUTS = 80, ["points", "expression", "face_logit", "log_error"]
+SIDE_PER_BOX = 1.17
+LARGEST_ERROR = 0.024  # forecast, in window sides
+_OTHER_ROLLS = np.radians([-45, 45, -90, 90, 180])
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """The part of a frame round a face."""
+
+    rgb: np.ndarray
+    corner_px: np.ndarray
+    is_whole_frame: bool = False  # too large to shrink for one face
+
+    @classmethod
+    def read(cls, frame: Frame, centre_px: np.ndarray, reach_px: float) -> "Surroundings":
+        extent = np.array([frame.width, frame.height])
+        low = np.floor(centre_px - reach_px).clip(0, extent - 1).astype(int)
+        high = np.ceil(centre_px + reach_px).clip(low + 1, extent).astype(int)
+        return cls(frame.read(*low.tolist(), *high.tolist()), low)
+
+    def cut(self, window: Window, side_px: int) -> np.ndarray:
+        if window.side_px > 1.7 * side_px and min(self.rgb.shape[:2]) > 8 and not self.is_whole_frame:
+            return self._halved.cut(Window(window.centre_px / 2, window.side_px / 2, window.roll), side_px)
+        return cut(self.rgb, Window(window.centre_px - self.corner_px, window.side_px, window.roll).to_picture, side_px)
+
+    @cached_property
+    def _halved(self) -> "Surroundings":
+        """Several crops of a large face then share the cost of shrinking it."""
+        height, width = (side // 2 for side in self.rgb.shape[:2])
+        rgb = cv2.resize(self.rgb[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
+        return Surroundings(rgb, self.corner_px / 2)
+
+
+@dataclass(frozen=True)
+class Mesh:
+    points_px: np.ndarray  # N x 3, in the frame
+    expression: np.ndarray
+    error: float  # infinite where the network sees no face
+    found_at_px: np.ndarray  # the centre of the box that led to it
+
+    @cached_property
+    def window(self) -> Window:
+        return Window.around(self.points_px)
+
+
+class MeshFitter:
+    """Always on the CPU: each look depends on the last, and one small crop is done before a GPU has started."""
+
+    def __init__(self, folder: Path = WEIGHTS) -> None:
+        self._network = Network((folder / "mesh.onnx").read_bytes(), cuda_index=None)
+
+    def read(self, crops: list[np.ndarray]) -> list[np.ndarray]:
+        """MESH_OUTPUTS, with a row for each crop of MESH_PX."""
+        return self._network.run(np.stack(crops), MESH_OUTPUTS)
+
+    def fit(self, surroundings: Surroundings, face: Region, previous: Mesh | None) -> Mesh | None:
+        from_box = Window(face.centre_px, face.size_px * SIDE_PER_BOX, face.roll)
+        guesses = [[from_box], [replace(from_box, roll=face.roll + roll) for roll in _OTHER_ROLLS]]
+        if previous is not None:
+            moved = previous.window.centre_px + face.centre_px - previous.found_at_px
+            guesses.insert(0, [replace(previous.window, centre_px=moved)])
+        for windows in guesses:
+            mesh = self._settle(surroundings, face, windows)
+            if mesh.error < LARGEST_ERROR and _fills(mesh, face):
+                return mesh if previous is None else _steadied(mesh, previous)
+        return None
+
+    def _settle(self, surroundings: Surroundings, face: Region, windows: list[Window]) -> Mesh:
+        """Look again through the mesh's own window until it stops moving."""
+        for _ in range(3):
+            window, mesh = min(self._look(surroundings, face, windows), key=lambda pair: pair[1].error)
+            moved = np.abs(mesh.window.to_picture - window.to_picture).max() / window.side_px
+            if moved < 0.05 or np.isinf(mesh.error):
+                break
+            windows = [mesh.window]
+        return mesh
+
+    def _look(self, surroundings: Surroundings, face: Region, windows: list[Window]) -> list[tuple[Window, Mesh]]:
+        points, expression, face_logit, log_error = self.read([surroundings.cut(window, MESH_PX) for window in windows])
+        errors = np.where(face_logit > 0, np.exp(log_error), np.inf)
+        return [
+            (window, Mesh(transform(points[i], window.to_picture), expression[i], errors[i], face.centre_px))
+            for i, window in enumerate(windows)
+        ]
+
+
+def _fills(mesh: Mesh, face: Region) -> bool:
+    """A mesh that has slid off, or fits only a part, would leave the rest of the face showing."""
+    window = mesh.window
+    centred = np.linalg.norm(window.centre_px - face.centre_px) < 0.28 * face.size_px
+    return bool(centred and 0.72 < window.side_px / (face.size_px * SIDE_PER_BOX) < 1.45)
+
+
+def _steadied(mesh: Mesh, previous: Mesh) -> Mesh:
+    """Small movements are mostly the network's noise and are damped; large ones pass at once."""
+    side_px = mesh.window.side_px
+    step = mesh.points_px - previous.points_px
+    shift = step.mean(axis=0)
+    bend = step - shift
+    shift_gain = np.clip(np.linalg.norm(shift) / (0.008 * side_px), 0.35, 1)
+    bend_gain = np.clip(np.linalg.norm(bend[:, :2], axis=1, keepdims=True) / (0.012 * side_px), 0.35, 1)
+    points = previous.points_px + shift * shift_gain + bend * bend_gain
+    return replace(mesh, points_px=points, expression=(mesh.expression + previous.expression) / 2)

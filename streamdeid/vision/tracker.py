@@ -1,0 +1,180 @@
+"""Link detections over time, and say where each region is in the frames in which it was missed."""
+
+import itertools
+import statistics
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from streamdeid.core.boxes import OUTWARD, overlaps
+from streamdeid.core.regions import Region
+
+MEMORY_SECONDS = 1.5  # a region that comes back within this time keeps its track, and a face its stranger
+_STRAIGHT_SECONDS = 0.4  # how long a lost region is expected to keep its course
+_USUAL_FRAMES_PER_SECOND, _FRAMES_PER_SECOND_RANGE = 30.0, (1.0, 240.0)
+# As shares of the sure score: what continues a track, and what confirms one if it lasts.
+WEAK_SHARE, LIKELY_SHARE = 0.45, 0.7
+_DOUBT_PER_FRAME = 0.015  # an inferred box grows by this share of its size for each frame away from a detection
+_NO_MATCH = 1e3
+
+
+def counts_in_a_still(face: Region, sure_score: float) -> bool:
+    """A video gives a face many chances to be sure, and a still picture one."""
+    return max(face.score, face.lenient_score) >= sure_score * LIKELY_SHARE
+
+
+def _inferred(like: Region, box_px: np.ndarray) -> Region:
+    return Region(box_px, like.roll, 0.0, kind=like.kind)
+
+
+@dataclass
+class _Track:
+    number: int
+    scene: int
+    seen: dict[int, Region] = field(default_factory=dict)  # by frame, in order
+    evidence: float = 0.0
+    confirmed: bool = False
+
+    def velocity_px(self, frames: list[int]) -> np.ndarray:
+        first, last = frames[0], frames[-1]
+        return (
+            (self.seen[last].centre_px - self.seen[first].centre_px) / max(1, abs(last - first)) * np.sign(last - first)
+        )
+
+    def expected_centre_px(self, frame: int, straight_frames: float) -> np.ndarray:
+        recent = list(self.seen)[-4:]
+        return self.seen[recent[-1]].centre_px + self.velocity_px(recent) * min(frame - recent[-1], straight_frames)
+
+    def extended(self, frames: list[int], frame: int) -> Region:
+        """From the last of `frames` to `frame`. The face may have kept moving or stopped, so the box covers both."""
+        nearest = self.seen[frames[-1]]
+        away = frame - frames[-1]
+        travel = (self.velocity_px(frames) * away).clip(-1.5 * nearest.size_px, 1.5 * nearest.size_px)
+        box = nearest.box_px + np.r_[travel.clip(max=0), travel.clip(min=0)]
+        return _inferred(nearest, box + OUTWARD * nearest.size_px * _DOUBT_PER_FRAME * abs(away))
+
+    def between(self, before: int, after: int, frame: int) -> Region:
+        first, last = self.seen[before], self.seen[after]
+        share = (frame - before) / (after - before)
+        margin = OUTWARD * first.size_px * _DOUBT_PER_FRAME * min(frame - before, after - frame)
+        box = first.box_px + (last.box_px - first.box_px) * share + margin
+        return _inferred(first if share < 0.5 else last, box)
+
+
+class Tracker:
+    """Call `update` for every frame, and `regions_at` for every frame too: the later, the more it knows.
+
+    Weak detections start tracks as well, but a track is only covered once it is confirmed. It is then covered from
+    its first detection that is still within the look-ahead.
+    """
+
+    def __init__(self, *, sure_score: float, extend_frames: int, numbers: Iterator[int] | None = None) -> None:
+        """Trackers that share their `numbers` never give two tracks the same one."""
+        self._sure_score, self._extend_frames = sure_score, extend_frames
+        self._tracks: list[_Track] = []
+        self._numbers = numbers or itertools.count()
+        self._scene = 0
+        self._scenes: dict[int, int] = {}
+        self._clock: deque[tuple[int, float]] = deque(maxlen=16)  # frame, seconds
+        self._frames_per_second = _USUAL_FRAMES_PER_SECOND
+
+    @property
+    def live_tracks(self) -> frozenset[int]:
+        return frozenset(track.number for track in self._tracks)
+
+    @property
+    def _memory_frames(self) -> int:
+        """Never shorter than a gap that is bridged: on a slow camera a face would be left bare in it."""
+        return max(round(MEMORY_SECONDS * self._frames_per_second), self._extend_frames + 1)
+
+    def update(
+        self, frame: int, detections: list[Region], *, cut: bool = False, time_seconds: float | None = None
+    ) -> None:
+        if time_seconds is not None:
+            self._keep_time(frame, time_seconds)
+        self._scene += cut
+        self._scenes[frame] = self._scene
+        tracks = [track for track in self._tracks if track.scene == self._scene]
+        memory_frames = self._memory_frames
+        tracks = [track for track in tracks if frame - max(track.seen) <= (memory_frames if track.confirmed else 3)]
+        owners = self._match(frame, tracks, detections) if tracks and detections else {}
+        for index, detection in enumerate(detections):
+            if (track := owners.get(index)) is None:
+                self._tracks.append(track := _Track(next(self._numbers), self._scene))
+            track.seen[frame] = detection
+            # One sure detection confirms a track, and so does a run of nearly sure ones.
+            track.evidence = max(0.0, track.evidence + detection.score / self._sure_score - LIKELY_SHARE)
+            track.confirmed |= detection.score >= self._sure_score or track.evidence > 0.4
+
+    def confirm_for_still(self) -> None:
+        for track in self._tracks:
+            track.confirmed |= any(counts_in_a_still(face, self._sure_score) for face in track.seen.values())
+
+    def regions_at(self, frame: int) -> dict[int, Region]:
+        """By track. A box that was inferred, not detected, has a score of zero."""
+        scene = self._scenes.pop(frame)
+        tracks = [track for track in self._tracks if track.confirmed and track.scene == scene]
+        faces = {track.number: track.seen[frame] for track in tracks if frame in track.seen}
+        detected = np.reshape([face.box_px for face in faces.values()], (-1, 4))
+        for track in tracks:
+            inferred = None if frame in track.seen else self._infer(track, frame)
+            if inferred and not (overlaps(inferred.box_px, detected) > 0.6).any():
+                faces[track.number] = inferred
+        self._forget(frame)
+        return faces
+
+    def _keep_time(self, frame: int, time_seconds: float) -> None:
+        self._clock.append((frame, time_seconds))
+        if steps := [(end - start) / (to - at) for (at, start), (to, end) in itertools.pairwise(self._clock)]:
+            # A caller's own frames have no times. They may well come at 60 a second.
+            step_seconds = statistics.median(steps) or 1 / 60
+            self._frames_per_second = float(np.clip(1 / step_seconds, *_FRAMES_PER_SECOND_RANGE))
+
+    def _infer(self, track: _Track, frame: int) -> Region | None:
+        before = [seen for seen in track.seen if seen < frame][-4:]
+        after = [seen for seen in track.seen if seen > frame][:4]
+        if before and after and after[0] - before[-1] <= 3 * self._extend_frames + 2:
+            return track.between(before[-1], after[0], frame)
+        for frames in (before, after[::-1]):
+            if frames and abs(frame - frames[-1]) <= self._extend_frames:
+                return track.extended(frames, frame)
+        return None
+
+    def _match(self, frame: int, tracks: list[_Track], detections: list[Region]) -> dict[int, _Track]:
+        last = [max(track.seen) for track in tracks]
+        missed = (frame - 1 - np.array(last))[:, None]
+        size = np.array([track.seen[at].size_px for track, at in zip(tracks, last, strict=True)])[:, None]
+        straight_frames = _STRAIGHT_SECONDS * max(self._frames_per_second, _USUAL_FRAMES_PER_SECOND)
+        expected = np.array([track.expected_centre_px(frame, straight_frames) for track in tracks])[:, None]
+        distance = np.linalg.norm(expected - [face.centre_px for face in detections], axis=2) / size
+        growth = np.abs(np.log([face.size_px for face in detections] / size))
+        doubt = np.array([0.0 if track.confirmed else 0.5 for track in tracks])[:, None]
+        cost = distance + growth + doubt + np.minimum(0.05 * missed, 0.4) - [face.score for face in detections]
+        cost[(distance > np.minimum(0.9 + 0.1 * missed, 1.5)) | (growth > 0.6)] = _NO_MATCH
+        return {column: tracks[row] for row, column in _cheapest_pairs(cost)}
+
+    def _forget(self, frame: int) -> None:
+        keep_frames = max(self._memory_frames, self._extend_frames)
+        self._tracks = [t for t in self._tracks if frame - max(t.seen) <= (keep_frames if t.confirmed else 3)]
+        for track in self._tracks:
+            for old in [seen for seen in track.seen if seen <= frame][:-4]:
+                del track.seen[old]
+
+
+def _cheapest_pairs(cost: np.ndarray) -> list[tuple[int, int]]:
+    """Rows and columns, each used at most once."""
+    possible = cost < _NO_MATCH
+    rows, columns = np.flatnonzero(possible.any(axis=1)), np.flatnonzero(possible.any(axis=0))
+    # Where each row, or each column, can have its own cheapest partner, there is nothing to solve.
+    if len(set(partners := cost[rows].argmin(axis=1))) == len(rows):
+        columns = partners
+    elif len(set(partners := cost[:, columns].argmin(axis=0))) == len(columns):
+        rows = partners
+    else:
+        from scipy.optimize import linear_sum_assignment  # slow to import, and needed only once faces come close
+
+        # Capped, so that one good match is never traded for two poor ones.
+        rows, columns = linear_sum_assignment(cost.clip(max=2.0))
+    return [pair for pair in zip(rows.tolist(), columns.tolist(), strict=True) if possible[pair]]

@@ -1,0 +1,49 @@
+"""Imports point one way, from the top of this list to the bottom."""
+
+import ast
+from pathlib import Path
+
+import pytest
+
+CHECKOUT = Path(__file__).parents[1]
+FLOORS = [
+    "cli",
+    "review experiments",
+    "dispatch",
+    "live release",
+    "files",
+    "audit identities corrections",
+    "pipeline",
+    "replacers",
+    "targets",
+    "vision",
+    "settings downloads",
+    "core",
+    "media",
+    "errors",
+]
+FLOOR_OF = {part: number for number, parts in enumerate(FLOORS) for part in parts.split()}
+
+
+def imported_by(source):
+    """But for those that only a type checker sees."""
+    nodes = [
+        node for node in ast.parse(source).body if "TYPE_CHECKING" not in ast.dump(getattr(node, "test", ast.Pass()))
+    ]
+    return {node.module for top in nodes for node in ast.walk(top) if isinstance(node, ast.ImportFrom)}
+
+
+def wrong_imports(part, source):
+    others = {module.split(".")[1] for module in imported_by(source) if module.startswith("streamdeid.")}
+    return {other for other in others - {part} if FLOOR_OF[other] <= FLOOR_OF[part]}
+
+
+@pytest.mark.parametrize("part", FLOOR_OF)
+def test_a_part_imports_only_from_below(part):
+    place = CHECKOUT / "streamdeid" / part
+    paths = list(place.rglob("*.py")) or [place.with_suffix(".py")]
+    assert {path.name: wrong for path in paths if (wrong := wrong_imports(part, path.read_text()))} == {}
+
+
+def test_an_import_from_above_is_noticed():
+    assert wrong_imports("files", "def run():\n    from streamdeid.release.run import release") == {"release"}
