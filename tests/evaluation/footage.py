@@ -3,7 +3,8 @@
 import numpy as np
 
 from streamdeid.media import array_frame
-from streamdeid.replacers.masks import mask_face
+from streamdeid.replacers import masks
+from streamdeid.targets.faces import face_shape
 from tests import faces
 
 FRAMES, EXPOSED_FRAME = 8, 5
@@ -19,7 +20,8 @@ def original(index):
 
 def masked(index, style="blur"):
     frame = array_frame(original(index), 0, 0.0)
-    mask_face(frame, np.r_[centre(index) - 32, centre(index) + 32], style)
+    shape = face_shape(np.r_[centre(index) - 32, centre(index) + 32], (frame.width, frame.height))
+    masks.Mask(shape, getattr(masks, style)).paste_into(frame)
     return frame.rgb()
 
 
