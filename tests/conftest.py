@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from tests import faces
 from tests.media.awkward import write_video
+from tests.vision.stand_in import write_recogniser
 
 # No test may reach the real hub, or be changed by what the user has downloaded from it.
 os.environ["HF_HUB_OFFLINE"] = "1"
@@ -38,6 +39,11 @@ def observe(pack, detector):
     from streamdeid.media import array_frame
 
     return lambda rgb: pack.observe(array_frame(rgb, 0, 0.0), detector.detect(rgb, detector.sure_score)[0], None)
+
+
+@pytest.fixture(scope="session")
+def recogniser_file(tmp_path_factory):
+    return write_recogniser(tmp_path_factory.mktemp("recogniser") / "stand-in.onnx")
 
 
 @pytest.fixture(scope="session")

@@ -14,7 +14,7 @@ from streamdeid.replacers.packs.choose import check_files
 from streamdeid.vision import recogniser
 from streamdeid.vision.faces import choose
 from streamdeid.vision.faces.detectors import scrfd
-from tests.evaluation.stand_in import write_colour_meter, write_network
+from tests.vision.stand_in import write_colour_meter, write_network
 
 
 def pin(monkeypatch, module, name, path):

@@ -1,9 +1,9 @@
 import pytest
 
 from tests import faces
-from tests.evaluation.stand_in import write_recogniser
 from tests.media.awkward import write_video
 from tests.release.material import save
+from tests.vision.stand_in import write_recogniser
 
 
 @pytest.fixture

@@ -12,9 +12,9 @@ from streamdeid.identities.keep import frames_to_keep
 from streamdeid.identities.pseudonyms import Pseudonyms
 from streamdeid.vision.recogniser import open_recogniser, unit
 from tests import faces
-from tests.evaluation.stand_in import write_colour_meter, write_recogniser
 from tests.media.awkward import write_video
 from tests.release.material import LEFT, RIGHT, edit, manifest, middle, people, pictures, quick, redone, save, untouched
+from tests.vision.stand_in import write_colour_meter, write_recogniser
 
 MATCH = 0.363
 

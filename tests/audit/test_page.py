@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import pytest
 
-from tests.evaluation.footage import masked, original, spliced
+from tests.audit.footage import masked, original, spliced
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 MARKUP_NAME = "<img src=x onerror=alert(1)>&amp;{{ 6 * 7 }}.mp4"

@@ -9,7 +9,7 @@ from PIL import ExifTags, Image
 from streamdeid.cli.main import main
 from streamdeid.vision.faces.detectors.embedded import EmbeddedDetector
 from tests import faces
-from tests.evaluation.footage import EXPOSED_FRAME, FRAMES, centre, faded, masked, original, spliced
+from tests.audit.footage import EXPOSED_FRAME, FRAMES, centre, faded, masked, original, spliced
 from tests.media.awkward import RATE
 
 

@@ -17,7 +17,7 @@ from streamdeid.settings import Settings
 from streamdeid.vision.faces.detectors.embedded import EmbeddedDetector
 from streamdeid.vision.sightings import FaceSpotter
 from tests import faces
-from tests.evaluation.stand_in import write_recogniser
+from tests.vision.stand_in import write_recogniser
 
 FORMULA = "+SUM($A$1)"
 

@@ -8,7 +8,7 @@ from huggingface_hub import constants
 from streamdeid.errors import StreamdeidError
 from streamdeid.vision import recogniser
 from streamdeid.vision.recogniser import SFACE_FILE, NoRecogniserError, open_recogniser, unit
-from tests.evaluation.stand_in import write_colour_meter, write_recogniser
+from tests.vision.stand_in import write_colour_meter, write_recogniser
 
 ORANGE, WHOLE = np.full((112, 112, 3), (255, 102, 0), np.uint8), np.array([[112.0, 0, 0], [0, 112, 0]])
 

@@ -4,14 +4,8 @@ from types import SimpleNamespace
 import pytest
 
 from streamdeid.cli.main import main
-from tests.evaluation import footage
-from tests.evaluation.stand_in import write_recogniser
+from tests.audit import footage
 from tests.media.awkward import write_video
-
-
-@pytest.fixture(scope="session")
-def recogniser_file(tmp_path_factory):
-    return write_recogniser(tmp_path_factory.mktemp("recogniser") / "stand-in.onnx")
 
 
 @pytest.fixture
@@ -36,10 +30,3 @@ def audit(tmp_path, capsys):
         return SimpleNamespace(code=code, report=report, findings=findings, out=out, err=err)
 
     return run
-
-
-@pytest.fixture(scope="module")
-def few_resamples():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("streamdeid.experiments.verification.RESAMPLES", 60)
-        yield
