@@ -46,7 +46,7 @@ def _advice(flag: str, command: Parser) -> str:
     name = flag.partition("=")[0].lstrip("-").lower().replace("_", "-")
     if name in ("i", "input"):
         return "; give the input without a flag"
-    key = "zones" if name == "zone" else name.replace("-", "_")
+    key = name.replace("-", "_") + ("s" if name.endswith("zone") else "")
     if "config" in flags and name not in flags and key in streamdeid.Settings.model_fields:
         return f"; set {key} in a TOML file, and give that with --config"
     close = difflib.get_close_matches(_OTHER_NAMES.get(name, name), flags, n=1, cutoff=0.7)

@@ -15,7 +15,7 @@ _ARRANGEMENTS = {
 }
 
 
-MODEL_SETTINGS = ("detector", "pack", "recogniser")
+MODEL_SETTINGS = ("detector", "people_detector", "pack", "recogniser")  # each is a name or a path
 
 
 def shaping(values: dict[str, Any]) -> dict[str, Any]:

@@ -6,28 +6,34 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
+from streamdeid.core.choices import FACE_DETECTORS, MODES
+from streamdeid.core.wording import alternatives
 from streamdeid.errors import StreamdeidError
-from streamdeid.settings.fields import Count, Keyword, Length, Number, PositiveCount, Seconds, Table
+from streamdeid.settings.fields import Count, Keyword, Number, PositiveCount, Seconds, Table, Zone
+from streamdeid.settings.flags import Flag, Group
 from streamdeid.settings.live import LiveSettings
 from streamdeid.settings.packs import PackSettings
 from streamdeid.settings.release import ReleaseSettings
+from streamdeid.settings.targets import TargetSettings
 
 CONFIG_VERSION = 1
-PRESETS = ("surveillance", "live", "dataset", "paper")
 _PACKAGE = Path(__file__).parents[1]
 # The wheel's build copies configs/ into the package; a checkout reads it where it is.
 _PRESET_FOLDER = _PACKAGE / "presets" if (_PACKAGE / "presets").is_dir() else _PACKAGE.parent / "configs"
+PRESETS = tuple(sorted(path.stem for path in _PRESET_FOLDER.glob("*.toml")))
+_DEFAULT_MODE = "synthesise"
 
 
-class Zone(Table):
-    """A rectangle that is always painted over, measured from the top left of the upright picture."""
+def _modes() -> list[str]:
+    return sorted(MODES.names, key=lambda name: name != _DEFAULT_MODE)
 
-    x: Length
-    y: Length
-    width: Length
-    height: Length
+
+def _known_mode(value: Any) -> Any:
+    if value not in _modes():
+        raise ValueError(f"should be {alternatives(map(repr, _modes()))}")
+    return value
 
 
 class Weights(Table):
@@ -44,35 +50,114 @@ class Weights(Table):
     expression: Number | None = None
 
 
-class Settings(PackSettings, LiveSettings, ReleaseSettings):
+class Settings(TargetSettings, PackSettings, LiveSettings, ReleaseSettings):
     """docs/settings.md explains each one. A wrong name or value raises StreamdeidError."""
 
-    similarity: Number = Field(0.0, le=1)
-    mode: Annotated[Literal["synthesise", "blur", "mosaic", "solid"], Keyword] = "synthesise"
-    region: Annotated[Literal["face", "head"], Keyword] = "face"
+    similarity: Annotated[
+        Number,
+        Flag(
+            Group.FACES,
+            "0..1",
+            "how much identity remains (default: {default:g}, the most private)",
+            names=("--similarity", "--pp"),
+        ),
+    ] = Field(0.0, le=1)
+    mode: Annotated[
+        str,
+        BeforeValidator(_known_mode),
+        Keyword,
+        Flag(Group.FACES, "MODE", f"how faces are hidden: {alternatives(_modes())} (default: {{default}})"),
+    ] = _DEFAULT_MODE
+    region: Annotated[
+        Literal["face", "head"],
+        Keyword,
+        Flag(Group.FACES, "NAME", "face, or head: hair, ears and outline too (default: {default})"),
+    ] = "face"
     zones: tuple[Zone, ...] = ()
 
-    detector: str = "auto"
-    sensitivity: Number = Field(0.5, le=1)
+    detector: Annotated[
+        str,
+        Flag(
+            Group.MODELS,
+            "NAME",
+            f"auto (yunet, downloaded once, or else embedded), {', '.join(FACE_DETECTORS.names)} or FILE.onnx "
+            "(default: {default})",
+            also_in=("audit", "evaluate"),
+        ),
+    ] = "auto"
+    sensitivity: Annotated[
+        Number, Flag(Group.FACES, "0..1", "higher finds more faces, and masks more non-faces (default: {default:g})")
+    ] = Field(0.5, le=1)
     look_ahead_frames: Count = Field(12, le=60)
     extend_frames: Count = Field(6, le=60)
     smallest_face_px: int = Field(32, ge=16)
 
-    warm_start: bool = True
+    warm_start: Annotated[
+        bool, Flag(Group.FACES, None, "optimise every frame from scratch (slow)", names=("--no-warm-start",))
+    ] = True
     steps: PositiveCount = Field(15, le=1000)
     check_every_frames: PositiveCount = 8
     weights: Weights = Weights()
-    seed: Count | None = None
+    seed: Annotated[
+        Count | None,
+        Flag(
+            Group.FACES,
+            "N",
+            "draw the same strangers as another run with this seed",
+            also_in=("evaluate",),
+            help_in={"evaluate": "which strangers are drawn (default: 0)"},
+        ),
+    ] = None
 
-    start: Seconds = 0.0
-    end: Seconds | None = None
-    codec: str | None = None
-    quality: Count | None = None
-    audio: bool = True
-    overwrite: bool = False
+    start: Annotated[
+        Seconds,
+        Flag(
+            Group.VIDEO,
+            "TIME",
+            "leave out what comes before: 90, 1:30 or 1m30s from the first frame",
+            also_in=("audit",),
+            help_in={"audit": "where in the original a trimmed output starts"},
+        ),
+    ] = 0.0
+    end: Annotated[
+        Seconds | None,
+        Flag(
+            Group.VIDEO,
+            "TIME",
+            "leave out what comes after, or stop a camera after this long",
+            also_in=("audit",),
+            help_in={"audit": "where in the original it ends"},
+        ),
+    ] = None
+    codec: Annotated[
+        str | None,
+        Flag(Group.VIDEO, "NAME", "h264 (default where it fits), hevc, vp9, av1, mjpeg or an FFmpeg encoder"),
+    ] = None
+    quality: Annotated[
+        Count | None, Flag(Group.VIDEO, "N", "as x264's CRF: lower is better and larger (default: 18; a camera, 23)")
+    ] = None
+    audio: Annotated[
+        bool,
+        Flag(Group.VIDEO, None, "drop the sound; voices identify people too", names=("--no-audio",)),
+        Flag(Group.CAMERAS, None, "keep the sound, which for a camera is dropped by default"),
+    ] = True
+    overwrite: Annotated[
+        bool,
+        Flag(
+            None,
+            None,
+            "replace an existing output or report; never an input",
+            also_in=("audit", "evaluate"),
+            help_in={"audit": "replace an existing report or page", "evaluate": "start again instead of resuming"},
+        ),
+    ] = False
 
-    offline: bool = False
-    device: Annotated[str, Keyword] = "auto"
+    offline: Annotated[bool, Flag(Group.MACHINE, None, "never use the network", also_in=("audit", "evaluate"))] = False
+    device: Annotated[
+        str,
+        Keyword,
+        Flag(Group.MACHINE, "NAME", "auto, cpu, cuda or cuda:N (default: {default})", also_in=("evaluate",)),
+    ] = "auto"
 
     def __init__(self, **values: Any) -> None:
         try:
@@ -124,7 +209,7 @@ def _explain(error: ValidationError) -> str:
             return f"{place[-1]!r} stands under [{place[0]}]; move it above the first table"
         if name.lower() in ("camera", "cameras"):
             return "write each camera under [[cameras]], and give the file as the input, not as --config"
-        table: type[Table] = Settings if len(place) == 1 else Zone if place[0] == "zones" else Weights
+        table: type[Table] = Settings if len(place) == 1 else Weights if place[0] == "weights" else Zone
         close = difflib.get_close_matches(str(place[-1]).lower(), table.model_fields, n=1)
         return f"unknown setting {name!r}" + (f"; did you mean {close[0]!r}?" if close else "")
     if problem["type"] == "missing":

@@ -58,3 +58,12 @@ Keyword = BeforeValidator(_keyword)
 
 class Table(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Zone(Table):
+    """A rectangle that is always painted over, measured from the top left of the upright picture."""
+
+    x: Length
+    y: Length
+    width: Length
+    height: Length

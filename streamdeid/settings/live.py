@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from streamdeid.settings.fields import Keyword, Number, PathText, Seconds, Table
+from streamdeid.settings.flags import Flag, Group
 
 _UNIT_SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
 
@@ -39,14 +40,33 @@ def _host_and_port(text: str) -> str:
 
 
 Span = Annotated[Seconds, BeforeValidator(_span)]
+Age = Annotated[Span, BeforeValidator(_with_unit), AfterValidator(_at_least_a_minute)]
 
 
 class LiveSettings(Table):
-    transport: Annotated[Literal["tcp", "udp"], Keyword] = "tcp"
-    record: PathText | None = None
-    segment: Span = Field(600.0, ge=1)
-    retain: Annotated[Span, BeforeValidator(_with_unit), AfterValidator(_at_least_a_minute)] | None = None
-    retain_gb: Annotated[Number, Field(gt=0)] | None = None
-    max_wait: Span = Field(1.0, ge=0.1, le=10)
-    stall_after: Span = Field(5.0, ge=0.5, le=600)
-    metrics: Annotated[str, AfterValidator(_host_and_port)] | None = None
+    transport: Annotated[
+        Literal["tcp", "udp"],
+        Keyword,
+        Flag(Group.CAMERAS, "NAME", "how an RTSP camera is read: tcp or udp (default: {default})"),
+    ] = "tcp"
+    record: Annotated[PathText | None, Flag(Group.CAMERAS, "FOLDER", "also record, beside an rtsp:// output")] = None
+    segment: Annotated[Span, Flag(Group.CAMERAS, "TIME", "the length of each recording (default: {default:g}s)")] = (
+        Field(600.0, ge=1)
+    )
+    retain: Annotated[
+        Age | None, Flag(Group.CAMERAS, "TIME", "delete this camera's recordings at this age, as in 12h or 30d")
+    ] = None
+    retain_gb: Annotated[
+        Annotated[Number, Field(gt=0)] | None,
+        Flag(Group.CAMERAS, "N", "delete its oldest recordings beyond this many gigabytes"),
+    ] = None
+    max_wait: Annotated[
+        Span, Flag(Group.CAMERAS, "TIME", "drop a frame that has waited this long for its turn (default: {default:g}s)")
+    ] = Field(1.0, ge=0.1, le=10)
+    stall_after: Annotated[
+        Span, Flag(Group.CAMERAS, "TIME", "reconnect after this long a silence (default: {default:g}s)")
+    ] = Field(5.0, ge=0.5, le=600)
+    metrics: Annotated[
+        Annotated[str, AfterValidator(_host_and_port)] | None,
+        Flag(Group.CAMERAS, "HOST:PORT", "serve Prometheus metrics there"),
+    ] = None

@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from streamdeid.settings.fields import Count, PathText, Table
+from streamdeid.settings.flags import Flag, Group
 
 
 def _pack_name(text: str) -> str:
@@ -19,10 +20,31 @@ def _optimiser_side(side_px: int) -> int:
 
 
 class PackSettings(Table):
-    pack: Annotated[PathText, AfterValidator(_pack_name)] = "compact"
-    models_dir: PathText | None = None
+    pack: Annotated[
+        PathText,
+        AfterValidator(_pack_name),
+        Flag(
+            Group.MODELS,
+            "NAME",
+            "the models that make the faces: compact, paper or a folder of your own (default: {default})",
+            also_in=("evaluate",),
+        ),
+    ] = "compact"
+    models_dir: Annotated[
+        PathText | None,
+        Flag(
+            Group.MODELS,
+            "FOLDER",
+            "where model files are kept (default: $STREAMDEID_MODELS_DIR, or ~/.cache/streamdeid/models)",
+            also_in=("audit", "evaluate", "models"),
+        ),
+    ] = None
 
     # The paper pack's alone.
-    optimise_px: Annotated[int, AfterValidator(_optimiser_side)] = 1024
+    optimise_px: Annotated[
+        int,
+        AfterValidator(_optimiser_side),
+        Flag(Group.MODELS, "N", "the paper pack's size while optimising: 1024, or 256 for speed (default: {default})"),
+    ] = 1024
     held_rows: Count = Field(4, le=4)
     literal: bool = False

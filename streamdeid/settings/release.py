@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from streamdeid.settings.fields import Number, PathText, PositiveCount, Table
+from streamdeid.settings.flags import Flag, Group
 
 
 def _several(value: Any) -> Any:
@@ -16,17 +17,79 @@ Place = Annotated[PathText, AfterValidator(os.path.expanduser)]
 
 
 class ReleaseSettings(Table):
-    jobs: PositiveCount | None = Field(None, le=1024)
-    ray: str | None = Field(None, min_length=1)
-    private: Place | None = None
-    neutral_names: bool = False
+    jobs: Annotated[
+        PositiveCount | None, Flag(Group.ARCHIVES, "N", "work on N files at once, each in a process of its own")
+    ] = Field(None, le=1024)
+    ray: Annotated[
+        str | None,
+        Flag(
+            Group.ARCHIVES,
+            "ADDRESS",
+            "work on a Ray cluster (default: a new, local one)",
+            argparse={"nargs": "?", "const": "local"},
+        ),
+    ] = Field(None, min_length=1)
+    private: Annotated[
+        Place | None,
+        Flag(Group.ARCHIVES, "FOLDER", "for the journal, the key and held files (default: OUTPUT.private)"),
+    ] = None
+    neutral_names: Annotated[
+        bool, Flag(Group.ARCHIVES, None, "number the outputs; the key goes into the private folder")
+    ] = False
 
-    audit: bool = False
-    coverage_only: bool = False
-    recogniser: str = "sface"
-    match_cosine: Number | None = Field(None, gt=0, lt=1)
-    keep: Annotated[tuple[Place, ...], BeforeValidator(_several)] = ()
-    pseudonyms: Place | None = None
+    audit: Annotated[bool, Flag(Group.IDENTITY, None, "check each output, and hold back those that fail")] = False
+    coverage_only: Annotated[
+        bool,
+        Flag(
+            Group.IDENTITY,
+            None,
+            "let --audit go without a recogniser, and not check identity",
+            also_in=("audit",),
+            help_in={"audit": "check untouched faces and metadata, and not identity"},
+        ),
+    ] = False
+    recogniser: Annotated[
+        str,
+        Flag(
+            Group.IDENTITY,
+            "NAME",
+            "sface (from Hugging Face), arcface, or FILE.onnx for 112 px RGB in [-1, 1] on the ArcFace template "
+            "(default: {default})",
+            also_in=("audit", "evaluate"),
+        ),
+    ] = "sface"
+    match_cosine: Annotated[
+        Number | None,
+        Flag(
+            Group.IDENTITY,
+            "0..1",
+            "the recogniser's threshold for one pair of faces (default: 0.363, which is sface's)",
+            also_in=("audit",),
+        ),
+    ] = Field(None, gt=0, lt=1)
+    keep: Annotated[
+        tuple[Place, ...],
+        BeforeValidator(_several),
+        Flag(
+            Group.IDENTITY,
+            "PHOTO",
+            "leave the person in each photo as they are; give it after the inputs",
+            argparse={"nargs": "+", "action": "extend"},
+        ),
+    ] = ()
+    pseudonyms: Annotated[
+        Place | None, Flag(Group.IDENTITY, "FILE", "give each person one stranger across files; FILE is biometric data")
+    ] = None
 
-    save_tracks: Place | None = None
-    tracks: Place | None = None
+    save_tracks: Annotated[
+        Place | None, Flag(Group.CORRECTIONS, "PATH", "write every track, for `streamdeid review` or an editor")
+    ] = None
+    tracks: Annotated[
+        Place | None,
+        Flag(
+            Group.CORRECTIONS,
+            "PATH",
+            "render from edited tracks; give the first run's other flags too",
+            once="put all of a video's corrections in one file",
+        ),
+    ] = None

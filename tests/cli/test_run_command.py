@@ -161,7 +161,7 @@ def test_a_folder_with_a_bad_file_exits_non_zero(run):
 def test_help_imports_nothing_heavy():
     result = subprocess.run([sys.executable, "-X", "importtime", *COMMAND[1:], "run", "--help"], capture_output=True)
     assert b"--similarity" in result.stdout
-    assert [name for name in (b"torch", b"numpy", b"cv2", b"pydantic") if name in result.stderr] == []
+    assert [name for name in (b"torch", b"numpy", b"cv2") if name in result.stderr] == []
 
 
 def test_ctrl_c_leaves_nothing(run, clip, monkeypatch):

@@ -1,1 +1,1 @@
-"""The flags of each command. Nothing here may import a heavy library, so that `--help` is instant."""
+"""The flags of each command. Nothing here may import torch, OpenCV or NumPy, so that `--help` is quick."""

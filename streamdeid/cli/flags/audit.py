@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from streamdeid.cli.flags.models import DETECTOR_HELP, MATCH_COSINE_HELP, MODELS_DIR_HELP, RECOGNISER_HELP
+from streamdeid.cli.flags.from_settings import add_settings
 from streamdeid.cli.flags.parser import Commands, add_command, share
+from streamdeid.settings.flags import Group
 
 
 def add(commands: Commands) -> None:
@@ -20,15 +21,7 @@ def add(commands: Commands) -> None:
     add("--report", "--json", type=Path, metavar="FILE.json", help="write the verdict, findings and tracks")
     add("--html", type=Path, metavar="FILE.html", help="write one page with the timelines and the worst frames")
     add("--show-faces", action="store_true", help="let the page show real faces")
-    add("--overwrite", action="store_true", help="replace an existing report or page")
+    add_settings(add, "audit", [None])
     add("--quiet", action="store_true", help="print nothing if the verdict is clean, and no progress")
 
-    add = audit.add_argument_group("checks").add_argument
-    add("--recogniser", metavar="NAME", help=RECOGNISER_HELP)
-    add("--match-cosine", type=share, metavar="0..1", help=MATCH_COSINE_HELP)
-    add("--coverage-only", action="store_true", help="check untouched faces and metadata, and not identity")
-    add("--detector", metavar="NAME", help=DETECTOR_HELP)
-    add("--models-dir", metavar="FOLDER", help=MODELS_DIR_HELP)
-    add("--start", metavar="TIME", help="where in the original a trimmed output starts")
-    add("--end", metavar="TIME", help="where in the original it ends")
-    add("--offline", action="store_true", help="never use the network")
+    add_settings(audit.add_argument_group("checks").add_argument, "audit", list(Group), match_cosine=share)

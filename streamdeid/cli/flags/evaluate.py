@@ -3,8 +3,9 @@
 import argparse
 from pathlib import Path
 
-from streamdeid.cli.flags.models import DETECTOR_HELP, MODELS_DIR_HELP, PACK_HELP, RECOGNISER_HELP
+from streamdeid.cli.flags.from_settings import add_settings
 from streamdeid.cli.flags.parser import ONE_CONFIG, Commands, Once, add_command, share
+from streamdeid.settings.flags import Group
 
 
 def add(commands: Commands) -> None:
@@ -21,18 +22,12 @@ def add(commands: Commands) -> None:
     add("--layout", choices=["auto", "people", "sets"], help="what each sub-folder holds (default: auto)")
     add("--levels", type=_levels, metavar="A,B,...", help="the similarities to try (default: 0,0.1,...,1)")
     add("--compare", type=_named_folder, action="append", metavar="NAME=FOLDER", help="add another tool's output")
-    add("--overwrite", action="store_true", help="start again instead of resuming")
+    add_settings(add, "evaluate", [None])
     add("--quiet", action="store_true", help="print only warnings and errors")
 
     add = evaluate.add_argument_group("models").add_argument
-    add("--recogniser", metavar="NAME", help=RECOGNISER_HELP)
     add("--config", action=Once, const=ONE_CONFIG, metavar="PRESET|FILE", help="the settings to evaluate, as for run")
-    add("--pack", metavar="NAME", help=PACK_HELP)
-    add("--detector", metavar="NAME", help=DETECTOR_HELP)
-    add("--models-dir", metavar="FOLDER", help=MODELS_DIR_HELP)
-    add("--seed", metavar="N", help="which strangers are drawn (default: 0)")
-    add("--device", metavar="NAME", help="auto (default), cpu, cuda or cuda:N")
-    add("--offline", action="store_true", help="never use the network")
+    add_settings(add, "evaluate", list(Group))
 
 
 def _levels(text: str) -> list[float]:
