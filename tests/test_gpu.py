@@ -6,7 +6,7 @@ import onnxruntime
 import pytest
 import torch
 
-from pipelines import benchmark_gpu
+from pipelines.benchmarks import gpu as gpu_benchmark
 from streamdeid import Settings, StreamdeidError, anonymise
 from streamdeid.vision.device import choose_device
 from streamdeid.vision.faces.choose import open_detector
@@ -26,7 +26,7 @@ def test_a_gpu_run_says_when_its_detector_is_left_on_the_cpu(monkeypatch, caplog
 
 
 def test_on_a_cpu_the_benchmark_gives_steps_and_no_speed(capsys):
-    benchmark_gpu.main(["--device", "cpu", "--frames", "4"])
+    gpu_benchmark.main(["--device", "cpu", "--frames", "4"])
     figures = json.loads(capsys.readouterr().out)["compact"]
     assert figures["steps_per_frame_without_warm_start"] == Settings().steps
     assert figures["times_fewer_steps"] >= 1.8  # four rounds of steps against one, or two for a hard face

@@ -1,6 +1,7 @@
 """Imports point one way, from the top of this list to the bottom."""
 
 import ast
+import re
 from pathlib import Path
 
 import pytest
@@ -47,3 +48,36 @@ def test_a_part_imports_only_from_below(part):
 
 def test_an_import_from_above_is_noticed():
     assert wrong_imports("files", "def run():\n    from streamdeid.release.run import release") == {"release"}
+
+
+def mentions(source, package):
+    """In an import of any form, or in a name for `import_module` or `python -m`."""
+    names = set()
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            start = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            names |= {start + alias.name for alias in node.names}
+        elif isinstance(node, ast.Constant) and re.fullmatch(r"\w+(\.\w+)+", str(node.value)):
+            names.add(str(node.value))
+    return any(f"{name}.".startswith(f"{package}.") for name in names)
+
+
+@pytest.mark.parametrize(
+    ("folder", "barred"),
+    [
+        ("streamdeid", "tests"),
+        ("streamdeid", "pipelines"),
+        ("pipelines", "tests"),
+        ("pipelines/rig", "pipelines.benchmarks"),
+    ],
+)
+def test_a_folder_does_not_import(folder, barred):
+    sources = {path: path.read_text() for path in (CHECKOUT / folder).rglob("*.py")}
+    suspects = [path for path, source in sources.items() if barred.rpartition(".")[2] in source]
+    assert sources and [path.name for path in suspects if mentions(sources[path], barred)] == []
+
+
+@pytest.mark.parametrize("source", ["import tests.faces", "from tests import faces", "import_module('tests.faces')"])
+def test_each_way_to_import_is_noticed(source):
+    assert mentions(source, "tests")
+    assert not mentions(source, "test")

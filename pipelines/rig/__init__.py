@@ -1,1 +1,1 @@
-"""A camera, an RTSP server and a viewer on loopback, for the live tests, the benchmark and the soak."""
+"""What tests and benchmarks share: real faces, a check for exposure, and a camera, server and viewer on loopback."""

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 
 import av
 import numpy as np
 
+from pipelines.rig import faces
+from pipelines.rig.exposure import is_untouched
 from streamdeid import Settings
 from streamdeid.live.encoder import live_encoder
 
-faces = import_module("tests.faces")  # by name, since the tests have no type annotations to check
 _BITS = 8
 
 
@@ -74,4 +74,4 @@ class Footage:
     def is_exposed(self, picture: np.ndarray) -> bool:
         """Whether the real face's detail is in this output frame. It owes nothing to the product's detector."""
         number = number_of(picture)
-        return bool(faces.is_untouched(self.pictures[number], picture, self.boxes[number]))
+        return is_untouched(self.pictures[number], picture, self.boxes[number])

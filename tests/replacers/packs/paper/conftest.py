@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from pipelines.stand_in_pack import write_stand_in_pack
+from pipelines.rig.stand_in_pack import write_stand_in_pack
 from streamdeid import Settings
 from streamdeid.media import array_frame
 from streamdeid.replacers.packs.choose import open_pack

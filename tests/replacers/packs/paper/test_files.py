@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 import torch
 
-from pipelines.stand_in_pack import write_stand_in_pack
+from pipelines.rig.stand_in_pack import write_stand_in_pack
 from streamdeid import Settings, StreamdeidError, anonymise
 from streamdeid.cli import models
 from streamdeid.cli.main import main

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from pipelines.stand_in_pack import E4E_OPTIONS
+from pipelines.rig.stand_in_pack import E4E_OPTIONS
 from streamdeid.replacers.packs.paper.checkpoints import BUILDERS
 from streamdeid.replacers.packs.paper.networks.arcface import face_of
 from tests.shared.material import SHARED, needs_shared

@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 import torch
 
-from pipelines.strangers.judges import Judges, Verdict, smile_scores
+from pipelines.benchmarks.strangers.judges import Judges, Verdict, smile_scores
 from pipelines.training import data, label_identities
 from streamdeid import Settings
 from streamdeid.media import array_frame

@@ -1,6 +1,6 @@
 """Speed against deface and plain transcoding, start-up, memory and the warm start's gain, side by side in one run.
 
-    python -m pipelines.benchmark [CASE...] [--seconds 30] [--extrapolate-deface SECONDS]
+    python -m pipelines.benchmarks.speed [CASE...] [--seconds 30] [--extrapolate-deface SECONDS]
 
 Each figure is for a whole process, start-up included. Run it on an idle machine. docs/speed.md gives the method.
 """
@@ -16,9 +16,9 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from pipelines import benchmark_clips
-from pipelines.benchmark_clips import CLIPS, FRAME_RATE
-from pipelines.benchmark_measures import Cost, describe_output, measure
+from pipelines.benchmarks import speed_clips
+from pipelines.benchmarks.speed_clips import CLIPS, FRAME_RATE
+from pipelines.benchmarks.speed_measures import Cost, describe_output, measure
 from pipelines.training.data import WORK
 
 DEFACE_PACKAGES = ["deface==1.5.0", "onnx", "onnxruntime"]  # without the last two it takes a slower back end
@@ -136,7 +136,7 @@ class Benchmark:
     def _clip(self, case: str, frames: int | None = None) -> Path:
         # Building takes memory, which `measure` would count. A fork would hang in OpenCV's pool of threads.
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as apart:
-            return apart.submit(benchmark_clips.clip, case, frames or self._frames, self._options.clips).result()
+            return apart.submit(speed_clips.clip, case, frames or self._frames, self._options.clips).result()
 
     def _rates(self, cost: Cost) -> Figures:
         return {

@@ -1,6 +1,6 @@
 """Relay a 720p camera at 15 frames a second with two talking faces, through MediaMTX on loopback.
 
-    python -m pipelines.benchmark_live [--seconds 45] [--rate 15] [--restarts 3] [--newcomers] [FLAGS FOR THE RELAY]
+    python -m pipelines.benchmarks.live [--seconds 45] [--rate 15] [--restarts 3] [--newcomers] [FLAGS FOR THE RELAY]
 
 Two viewers watch, one the camera and one the relay. Every frame shows its number, so a frame's added latency is the
 time between its two arrivals, and a dropped frame is one that only the first viewer saw. Then the server, which
@@ -21,7 +21,8 @@ import cv2
 import numpy as np
 import psutil
 
-from pipelines.rig.footage import faces, number_of, numbered, write_clip
+from pipelines.rig import faces
+from pipelines.rig.footage import number_of, numbered, write_clip
 from pipelines.rig.processes import Camera, Relay, Server, wait_for
 from pipelines.rig.viewer import Viewer
 from streamdeid.core.mask_reasons import MaskReason

@@ -1,6 +1,6 @@
 """Compare the faces that are covered by the fast search and by a plain one: every whole frame, in float32.
 
-    python -m pipelines.check_video_search [--detector NAME] [CLIP...]
+    python -m pipelines.benchmarks.video_search [--detector NAME] [CLIP...]
 
 It counts each tracked face of 16 px or more, in each frame, that one way detects and the other leaves uncovered.
 """

@@ -1,6 +1,6 @@
 """Break everything round a relay for half an hour, and check every frame it sent or recorded for the real face.
 
-    python -m pipelines.soak [--minutes 30] [--rounds 3]
+    python -m pipelines.benchmarks.soak [--minutes 30] [--rounds 3]
 
 One MediaMTX carries the camera and another the relay's output. Each round has eight kills and stalls, a change of
 resolution and a jump of the clock. Memory, threads and handles are read while all is well, just before each fault.

@@ -1,6 +1,6 @@
 """A release of 1,000 tiny files: does it survive three kills, and do time and memory stay flat from 100 files?
 
-    python -m pipelines.benchmark_release [--files N] [-- FLAGS FOR RUN]
+    python -m pipelines.benchmarks.release [--files N] [-- FLAGS FOR RUN]
 
 The files are tiny and the faces are masked, so that the bookkeeping is a large part of what is measured.
 Time is the processor's, so the machine need not be idle.
@@ -22,7 +22,7 @@ import numpy as np
 import psutil
 from PIL import Image
 
-SAMPLE = Path(__file__).parents[1] / "docs" / "samples" / "astronaut.mp4"
+SAMPLE = Path(__file__).parents[2] / "docs" / "samples" / "astronaut.mp4"
 SUFFIXES = (".png", ".jpg", ".mp4", ".webp", ".jpg", ".png", ".mkv", ".bmp", ".jpg", ".avi")
 SIDE_PX, FRAMES, BROKEN_EVERY, KILLS = 64, 3, 97, 3
 

@@ -1,6 +1,6 @@
 """Both packs' speed with one face at 1080p, against the goals for an H100, and the gain from the warm start.
 
-    python -m pipelines.benchmark_gpu [CLIP]
+    python -m pipelines.benchmarks.gpu [CLIP]
 
 Speeds leave out start-up and loading. On a CPU it gives only the optimiser's steps per frame.
 """
@@ -17,7 +17,7 @@ import cv2
 import numpy as np
 import torch
 
-from pipelines.stand_in_pack import write_stand_in_pack
+from pipelines.rig.stand_in_pack import write_stand_in_pack
 from pipelines.training.data import CHECKOUT
 from streamdeid import Settings, StreamdeidError, anonymise
 from streamdeid.media import open_source

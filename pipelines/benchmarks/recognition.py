@@ -1,6 +1,6 @@
 """How often --keep and --pseudonyms take one person for another, on two photos each of many people.
 
-    python -m pipelines.measure_people FIRST_PHOTOS SECOND_PHOTOS RECOGNISER
+    python -m pipelines.benchmarks.recognition FIRST_PHOTOS SECOND_PHOTOS RECOGNISER
 
 The two folders hold one photo a person, under the same names.
 """
