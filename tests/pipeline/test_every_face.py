@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
 
+from streamdeid.core.patches import Patch
 from streamdeid.replacers.masks import SOLID_RGB
 from tests import faces
 from tests.faces import add_face, backdrop, is_untouched, scene
@@ -51,6 +54,24 @@ def test_a_face_that_gets_through_would_be_noticed(case, run_frames, monkeypatch
     monkeypatch.setattr("streamdeid.vision.faces.video_search.VideoSearch.detect", lambda *_: [])
     picture, box = CASES[case]()
     assert is_untouched(picture, run_frames([picture], mode="solid")[0][0], box)
+
+
+@pytest.mark.parametrize("case", ["filling_a_small_frame", "tilted", "cut_by_the_left_edge", "night_vision"])
+def test_the_real_face_moved_a_pixel_in_place_of_the_stranger_would_be_noticed(case, run_frames, monkeypatch):
+    paste_into = Patch.paste_into
+
+    def paste_the_real_face(patch, frame, **options):
+        rows, columns = np.indices(patch.alpha.shape)
+        real = frame.rgb()[
+            np.clip(patch.top + rows, 0, frame.height - 1), np.clip(patch.left + columns - 1, 0, frame.width - 1)
+        ]
+        paste_into(replace(patch, rgb=real), frame, **options)
+
+    monkeypatch.setattr(Patch, "paste_into", paste_the_real_face)
+    picture, box = CASES[case]()
+    (after,), report = run_frames([picture])
+    assert report["faces_replaced"] == 1
+    assert is_untouched(picture, after, box)
 
 
 @pytest.mark.parametrize("case", CASES)
