@@ -14,6 +14,7 @@ def package_with(folder, files):
     shutil.copytree(CHECKOUT / "streamdeid", folder / "streamdeid")
     shutil.copytree(CHECKOUT / "configs", folder / "configs")
     for name, text in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_text(text)
 
     def python(*arguments):

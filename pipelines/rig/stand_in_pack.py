@@ -7,8 +7,8 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from streamdeid.downloads.model_files import PAPER_FILES
 from streamdeid.replacers.packs.paper.checkpoints import E4e
+from streamdeid.replacers.packs.paper.files import PAPER_FILES
 from streamdeid.replacers.packs.paper.networks.arcface import ArcFace
 from streamdeid.replacers.packs.paper.networks.dan import Dan
 from streamdeid.replacers.packs.paper.networks.resnet import GenderNetwork

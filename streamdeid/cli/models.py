@@ -6,20 +6,22 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from streamdeid.cli.terminal import printable
+from streamdeid.core.choices import PACKS
 from streamdeid.downloads.hub import models_folder, sha256_of
-from streamdeid.downloads.model_files import ARCFACE_FILE, PAPER_FILES, SCRFD_FILE, ModelFile
+from streamdeid.downloads.model_files import ARCFACE_FILE, SCRFD_FILE, ModelFile
 from streamdeid.errors import StreamdeidError
 from streamdeid.vision.faces.detectors.yunet import YUNET_FILE
 from streamdeid.vision.recogniser import SFACE_FILE
 
-FILES = (
-    *PAPER_FILES,
+_FILES_OF_NO_PACK = (
     SCRFD_FILE,
     ARCFACE_FILE,
     ModelFile.on_hub("yunet", "--detector auto or yunet", "MIT", YUNET_FILE, 232_589),
     ModelFile.on_hub("sface", "--recogniser sface", "Apache-2.0", SFACE_FILE, 38_696_353),
 )
-_GROUPS = {"all": FILES, "paper": PAPER_FILES, "insightface": (SCRFD_FILE, ARCFACE_FILE)}
+_FILES_BY_PACK = {name: files for name in PACKS.names if (files := PACKS[name].downloads)}
+FILES = (*(file for files in _FILES_BY_PACK.values() for file in files), *_FILES_OF_NO_PACK)
+_GROUPS = {"all": FILES, **_FILES_BY_PACK, "insightface": (SCRFD_FILE, ARCFACE_FILE)}
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +33,7 @@ def command(options: argparse.Namespace) -> int:
         for file in _chosen(names or ["all"]):
             _describe(file, folder)
         return 0
-    files = _chosen(names or ["paper"])
+    files = _chosen(names or list(_FILES_BY_PACK))
     if options.action == "verify" and not names:
         files += [file for file in FILES if file not in files and file.find(folder)]
     failed = []
@@ -89,10 +91,11 @@ def _verify(file: ModelFile, folder: Path) -> str:
     path = file.checked(folder)
     if file.sha256:
         return f"{path} has the right SHA-256"
-    from streamdeid.replacers.packs.paper.checkpoints import load_checkpoint  # brings in torch
-
-    load_checkpoint(file.name, path)
-    return f"{path} has the right tensors; its SHA-256 is {sha256_of(path)}, with none to compare"
+    no_hash = f"its SHA-256 is {sha256_of(path)}, with none to compare"
+    if not file.check_tensors:
+        return f"{path} is there; {no_hash}"
+    file.check_tensors(file.name, path)
+    return f"{path} has the right tensors; {no_hash}"
 
 
 def _say(line: str) -> None:

@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING
 from streamdeid.core.registry import Registry
 
 if TYPE_CHECKING:
+    from streamdeid.replacers.packs.kinds import PackLoader
     from streamdeid.replacers.replacer import OpenReplacer
     from streamdeid.targets import Target
     from streamdeid.vision.faces.detector import OpenDetector
 
 TARGETS: "Registry[Target]" = Registry("streamdeid.targets", "TARGET")
 MODES: "Registry[OpenReplacer]" = Registry("streamdeid.replacers.modes", "open_replacer")
+PACKS: "Registry[type[PackLoader]]" = Registry("streamdeid.replacers.packs.kinds", "LOADER")
 FACE_DETECTORS: "Registry[OpenDetector]" = Registry("streamdeid.vision.faces.detectors", "open_detector")

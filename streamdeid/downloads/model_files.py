@@ -4,6 +4,7 @@ Sizes and hashes are from upstream and from other users' records.
 """
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -23,6 +24,7 @@ class ModelFile:
     sha256: str | None = None
     hub: HubFile | None = None
     also_at: str | None = None  # where else it is looked for: under another name in the folder, or elsewhere
+    check_tensors: Callable[[str, Path], None] | None = None  # given the name and the path, if there is no hash
 
     @classmethod
     def on_hub(
@@ -44,47 +46,6 @@ class ModelFile:
         if self.sha256 and sha256_of(path) != self.sha256:
             raise StreamdeidError(f"{path}: damaged or another file: it has the wrong SHA-256; {advice}")
         return path
-
-
-PAPER_FILES = (
-    ModelFile.on_hub(
-        "e4e",
-        "--pack paper: encoder and generator",
-        "non-commercial (NVIDIA's StyleGAN2 licence; FFHQ)",
-        HubFile(
-            "AIRI-Institute/HairFastGAN",
-            "main",
-            "pretrained_models/encoder4editing/e4e_ffhq_encode.pt",
-            "2ace1d9a8c05c10a399bcd500b8dda118f759ff1aac89dbdab7435f2136a0999",
-        ),
-        1_201_649_680,
-    ),
-    ModelFile(
-        "ir-se50",
-        "--pack paper: identity (ArcFace)",
-        "treat as research only, for its training data",
-        "model_ir_se50.pth",
-        "https://github.com/xinntao/facexlib/releases/download/v0.1.0/recognition_arcface_ir_se50.pth",
-        175_367_323,
-        "a035c768259b98ab1ce0e646312f48b9e1e218197a0f80ac6765e88f8b6ddf28",
-        also_at="recognition_arcface_ir_se50.pth",
-    ),
-    ModelFile(
-        "gender",
-        "--pack paper: gender",
-        "none stated",
-        "face_gender_classification_transfer_learning_with_ResNet18.pth",
-        "the link in the README of https://github.com/ndb796/Face-Gender-Classification-PyTorch",
-        44_791_417,
-    ),
-    ModelFile(
-        "dan",
-        "--pack paper: expression",
-        "treat as research only (AffectNet)",
-        "affecnet8_epoch5_acc0.6209.pth",
-        "https://drive.google.com/file/d/1uHNADViICyJEjJljv747nfvrGu12kjtu",
-    ),
-)
 
 
 def _from_buffalo(name: str, used_by: str, file_name: str, size_bytes: int, sha256: str) -> ModelFile:

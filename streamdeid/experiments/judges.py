@@ -4,18 +4,18 @@ from importlib import metadata, util
 from typing import Protocol
 
 import numpy as np
-import torch
 
-from streamdeid.replacers.packs.compact.traits import load_traits
+from streamdeid.replacers.packs.choose import pack_loader
+from streamdeid.settings import Settings
+from streamdeid.settings.packs import DEFAULT_PACK
 from streamdeid.vision.crops import cut
 from streamdeid.vision.mesh.geometry import Window
 from streamdeid.vision.sightings import Sighting
-from streamdeid.vision.weights import WEIGHTS
 
 NO_FACE = "no face"
 # Places among MediaPipe's 52 expression scores. The first that passes names the expression.
 _EXPRESSIONS = {"smiling": [44, 45], "mouth open": [25], "eyes shut": [9, 10], "frowning": [1, 2]}
-EXPRESSION_JUDGE = {"name": "the compact pack's mesh network", "independent": False}
+EXPRESSION_JUDGE = {"name": f"the {DEFAULT_PACK} pack's mesh network", "independent": False}
 
 
 def expression_of(face: Sighting) -> str:
@@ -46,15 +46,13 @@ class OutsideGenderJudge:
 
 
 class OwnGenderJudge:
-    name, independent = "the compact pack's gender criterion", False
+    name, independent = f"the {DEFAULT_PACK} pack's gender criterion", False
 
     def __init__(self) -> None:
-        self._network = load_traits(WEIGHTS, torch.device("cpu"))
+        self._is_male = pack_loader(Settings()).gender_classifier()
 
-    @torch.inference_mode()
     def is_male(self, rgb: np.ndarray, face: Sighting) -> bool:
-        crop = torch.as_tensor(cut(rgb, face.to_picture, self._network.side_px))
-        return bool(self._network(crop.permute(2, 0, 1)[None] / 255).male_logit > 0)
+        return self._is_male(rgb, face.to_picture)
 
 
 def open_gender_judge() -> GenderJudge:

@@ -1,16 +1,19 @@
-"""Settings that choose and tune the models. docs/paper-pack.md and docs/models.md explain them."""
+"""Settings that choose and tune the models."""
 
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
+from streamdeid.core.choices import PACKS
 from streamdeid.settings.fields import Count, PathText, Table
 from streamdeid.settings.flags import Flag, Group
 
+DEFAULT_PACK = "compact"
+
 
 def _pack_name(text: str) -> str:
-    """A folder keeps its spelling. One that is called paper is written ./paper."""
-    return name if (name := text.strip().lower()) in ("compact", "paper") else text
+    """A folder keeps its spelling. One that has a pack's name is written ./NAME."""
+    return name if (name := text.strip().lower()) in PACKS.names else text
 
 
 def _optimiser_side(side_px: int) -> int:
@@ -26,10 +29,10 @@ class PackSettings(Table):
         Flag(
             Group.MODELS,
             "NAME",
-            "the models that make the faces: compact, paper or a folder of your own (default: {default})",
+            f"the models that make the faces: {', '.join(PACKS.names)} or a folder of your own (default: {{default}})",
             also_in=("evaluate",),
         ),
-    ] = "compact"
+    ] = DEFAULT_PACK
     models_dir: Annotated[
         PathText | None,
         Flag(
@@ -40,11 +43,11 @@ class PackSettings(Table):
         ),
     ] = None
 
-    # The paper pack's alone.
+    # Only for packs that draw with StyleGAN.
     optimise_px: Annotated[
         int,
         AfterValidator(_optimiser_side),
-        Flag(Group.MODELS, "N", "the paper pack's size while optimising: 1024, or 256 for speed (default: {default})"),
+        Flag(Group.MODELS, "N", "StyleGAN's size while optimising: 1024, or 256 for speed (default: {default})"),
     ] = 1024
     held_rows: Count = Field(4, le=4)
     literal: bool = False

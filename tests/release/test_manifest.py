@@ -24,7 +24,7 @@ def test_it_records_counts_settings_and_models_and_no_secret(out, tmp_path):
     (row,), (cells,) = manifest(out).values(), sheet(out / "manifest.csv")
     assert (row["version"], row["status"], row["faces_replaced"], row["faces_masked"]) == (1, "done", 1, 0)
     assert (row["settings"]["steps"], row["settings"]["seed"]) == (9, True)
-    for path in WEIGHTS.iterdir():
+    for path in WEIGHTS.glob("*.*"):
         assert row["models"][f"pack/{path.name}"] == hashlib.sha256(path.read_bytes()).hexdigest()
     assert row["models"]["detector/detector.onnx"] == row["models"]["pack/detector.onnx"]
     assert (list(cells), cells["sha256"], json.loads(cells["models"])) == (list(row), row["sha256"], row["models"])

@@ -14,5 +14,11 @@ def add(commands: Commands) -> None:
     )
     add = models.add_argument
     add("action", type=str.lower, choices=("list", "download", "verify"), metavar="list|download|verify")
-    add("names", nargs="*", default=[], metavar="NAME", help="a listed name, paper (default), insightface or all")
+    add(
+        "names",
+        nargs="*",
+        default=[],
+        metavar="NAME",
+        help="a listed name, a pack, insightface or all (default: the packs' files)",
+    )
     add_settings(add, "models", list(Group))

@@ -4,11 +4,13 @@ import math
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
 
 from streamdeid.replacers.packs.compact.layers import Conv, load_frozen, stage, standardise
+from streamdeid.vision.crops import cut
 from streamdeid.vision.mesh.topology import EXPRESSION_COUNT
 
 IDENTITY_SIZE = 128
@@ -49,6 +51,12 @@ class TraitNetwork(nn.Module):
         gender = self.gender(features).tanh()
         identity, expression = functional.normalize(self.identity(features)), (self.expression(features) - 2).sigmoid()
         return Traits(identity, gender, self.male(gender)[:, 0], expression, self.age(features)[:, 0])
+
+    @torch.inference_mode()
+    def is_male(self, rgb: np.ndarray, to_picture: np.ndarray) -> bool:
+        """On the CPU. `to_picture` maps the ArcFace template into the uint8 picture."""
+        crop = torch.as_tensor(cut(rgb, to_picture, self.side_px))
+        return bool(self(crop.permute(2, 0, 1)[None] / 255).male_logit > 0)
 
 
 def load_traits(folder: Path, device: torch.device) -> TraitNetwork:

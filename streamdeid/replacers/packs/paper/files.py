@@ -6,10 +6,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError
 
-from streamdeid.downloads.hub import models_folder, sha256_of
-from streamdeid.downloads.model_files import PAPER_FILES
+from streamdeid.downloads.hub import HubFile, models_folder, sha256_of
+from streamdeid.downloads.model_files import ModelFile
 from streamdeid.errors import StreamdeidError
-from streamdeid.replacers.packs.paper.checkpoints import load_checkpoint
 from streamdeid.settings import Settings
 from streamdeid.settings.fields import Keyword, Number, Table
 
@@ -17,6 +16,56 @@ MANIFEST_VERSION = 1
 IDENTITY_MARGIN = 0.3
 TERMS = "non-commercial research use only; `streamdeid models list` gives each file's terms."
 _CRITERIA = {"gender": "gender", "dan": "expression"}  # the files that a run can do without
+
+
+def _check_tensors(name: str, path: Path) -> None:
+    from streamdeid.replacers.packs.paper.checkpoints import load_checkpoint  # brings in torch
+
+    load_checkpoint(name, path)
+
+
+# Sizes and hashes are from upstream and from other users' records.
+PAPER_FILES = (
+    ModelFile.on_hub(
+        "e4e",
+        "--pack paper: encoder and generator",
+        "non-commercial (NVIDIA's StyleGAN2 licence; FFHQ)",
+        HubFile(
+            "AIRI-Institute/HairFastGAN",
+            "main",
+            "pretrained_models/encoder4editing/e4e_ffhq_encode.pt",
+            "2ace1d9a8c05c10a399bcd500b8dda118f759ff1aac89dbdab7435f2136a0999",
+        ),
+        1_201_649_680,
+    ),
+    ModelFile(
+        "ir-se50",
+        "--pack paper: identity (ArcFace)",
+        "treat as research only, for its training data",
+        "model_ir_se50.pth",
+        "https://github.com/xinntao/facexlib/releases/download/v0.1.0/recognition_arcface_ir_se50.pth",
+        175_367_323,
+        "a035c768259b98ab1ce0e646312f48b9e1e218197a0f80ac6765e88f8b6ddf28",
+        also_at="recognition_arcface_ir_se50.pth",
+    ),
+    ModelFile(
+        "gender",
+        "--pack paper: gender",
+        "none stated",
+        "face_gender_classification_transfer_learning_with_ResNet18.pth",
+        "the link in the README of https://github.com/ndb796/Face-Gender-Classification-PyTorch",
+        44_791_417,
+        check_tensors=_check_tensors,
+    ),
+    ModelFile(
+        "dan",
+        "--pack paper: expression",
+        "treat as research only (AffectNet)",
+        "affecnet8_epoch5_acc0.6209.pth",
+        "https://drive.google.com/file/d/1uHNADViICyJEjJljv747nfvrGu12kjtu",
+        check_tensors=_check_tensors,
+    ),
+)
 
 
 @dataclass(frozen=True)
@@ -30,7 +79,7 @@ class PaperFiles:
     def check_contents(self) -> None:
         for name, path in self.paths.items():
             if name not in self.pinned:
-                load_checkpoint(name, path)
+                _check_tensors(name, path)
 
 
 def public_files(settings: Settings) -> PaperFiles:

@@ -13,11 +13,11 @@ from streamdeid import Settings, StreamdeidError, anonymise
 from streamdeid.cli import models
 from streamdeid.cli.main import main
 from streamdeid.downloads.hub import sha256_of
-from streamdeid.downloads.model_files import PAPER_FILES
 from streamdeid.replacers.packs.choose import check_files, open_pack
 from streamdeid.replacers.packs.compact.pack import WEIGHTS
 from streamdeid.replacers.packs.paper import files
 from streamdeid.replacers.packs.paper.checkpoints import load_checkpoint
+from streamdeid.replacers.packs.paper.files import PAPER_FILES
 from tests import faces
 from tests.media.awkward import write_video
 from tests.media.viewing import watch
