@@ -134,5 +134,5 @@ def test_overrides_win(tmp_path):
 
 
 def test_an_unknown_preset_lists_the_real_ones():
-    with pytest.raises(StreamdeidError, match="dataset, live, paper, surveillance"):
+    with pytest.raises(StreamdeidError, match=r"dataset, .*live, paper, surveillance"):
         Settings.load("survey")

@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field, ValidationError, model_validator
 from streamdeid.core.choices import FACE_DETECTORS, MODES
 from streamdeid.core.wording import alternatives
 from streamdeid.errors import StreamdeidError
-from streamdeid.settings.fields import Count, Keyword, Number, PositiveCount, Seconds, Table, Zone
+from streamdeid.settings.fields import Count, FloatFromFile, Keyword, Number, PositiveCount, Seconds, Table, Zone
 from streamdeid.settings.flags import Flag, Group
 from streamdeid.settings.live import LiveSettings
 from streamdeid.settings.packs import PackSettings
@@ -179,7 +179,7 @@ class Settings(TargetSettings, PackSettings, LiveSettings, ReleaseSettings):
         name = config.strip().lower() if isinstance(config, str) else config
         path = _PRESET_FOLDER / f"{name}.toml" if name in PRESETS else Path(config)
         try:
-            values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+            values = tomllib.loads(path.read_text(encoding="utf-8-sig"), parse_float=FloatFromFile)
             if not values:  # a failed save would otherwise drop every zone without a word
                 raise StreamdeidError("the file has no settings")
             if (version := values.pop("version", CONFIG_VERSION)) not in (CONFIG_VERSION, str(CONFIG_VERSION)):

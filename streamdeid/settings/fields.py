@@ -8,6 +8,20 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 _DECIMAL = r"(\d+(?:\.\d*)?|\.\d+)"
+_UNIT_SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
+
+
+class FloatFromFile(float):
+    """A config's decimal number, with its spelling, for settings that must tell 2.000 from 2.0."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+
+def duration_seconds(text: str) -> float | None:
+    """Of a number with one unit, such as 12h. None for any other text."""
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([a-z]+)", text.strip().lower())
+    return float(match[1]) * _UNIT_SECONDS[match[2]] if match and match[2] in _UNIT_SECONDS else None
 
 
 def _seconds(value: Any) -> Any:
@@ -31,10 +45,10 @@ def _length(value: Any) -> str:
     return text
 
 
-def _not_a_switch(value: Any) -> Any:
+def _plain_number(value: Any) -> Any:
     if isinstance(value, bool):  # true would be taken for 1, which as a similarity hides nobody
         raise ValueError("should be a number")
-    return value
+    return float(value) if isinstance(value, FloatFromFile) else value
 
 
 def _path_text(value: Any) -> Any:
@@ -47,11 +61,11 @@ def _keyword(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-Seconds = Annotated[float, BeforeValidator(_seconds), BeforeValidator(_not_a_switch), Field(ge=0)]
+Seconds = Annotated[float, BeforeValidator(_seconds), BeforeValidator(_plain_number), Field(ge=0)]
 Length = Annotated[str, BeforeValidator(_length)]
-Number = Annotated[float, BeforeValidator(_not_a_switch), Field(ge=0)]
-Count = Annotated[int, BeforeValidator(_not_a_switch), Field(ge=0)]
-PositiveCount = Annotated[int, BeforeValidator(_not_a_switch), Field(ge=1)]
+Number = Annotated[float, BeforeValidator(_plain_number), Field(ge=0)]
+Count = Annotated[int, BeforeValidator(_plain_number), Field(ge=0)]
+PositiveCount = Annotated[int, BeforeValidator(_plain_number), Field(ge=1)]
 PathText = Annotated[str, BeforeValidator(_path_text)]
 Keyword = BeforeValidator(_keyword)
 
