@@ -9,7 +9,7 @@ from streamdeid import Settings
 from streamdeid.replacers.packs.compact.latent import Latent
 from streamdeid.replacers.packs.compact.pack import CompactPack, Steering
 from streamdeid.replacers.packs.criteria import AttributeCriterion
-from streamdeid.replacers.strangers.optimiser.descent import Optimiser, Subjects
+from streamdeid.replacers.strangers.optimiser.descent import Optimiser, RealFaces
 from streamdeid.replacers.strangers.optimiser.warm_start import WarmStarter
 from tests import faces
 
@@ -19,21 +19,21 @@ def talking(observe):
     return [observe(rgb) for rgb in faces.talking_head(12)]
 
 
-def subjects_of(pack, observations):
+def real_faces_of(pack, observations):
     anchors = torch.stack([pack.start([seen], np.random.default_rng(1)) for seen in observations])
     real = pack.view(observations)
-    return Subjects(observations, real, pack.identities(real), anchors)
+    return RealFaces(observations, real, pack.identities(real), anchors)
 
 
-def optimised(pack, subjects, **weights):
+def optimised(pack, real_faces, **weights):
     optimiser = Optimiser(pack, weights)
-    return optimiser.attempt(subjects, optimiser.descend(subjects, subjects.anchors, 15))
+    return optimiser.attempt(real_faces, optimiser.descend(real_faces, real_faces.anchors, 15))
 
 
 @pytest.mark.parametrize("similarity", [0.15, 0.3, 0.6])
 def test_the_similarity_comes_to_its_target(talking, similarity):
     pack = CompactPack(torch.device("cpu"), similarity)
-    reached = optimised(pack, subjects_of(pack, talking[:1])).similarity.item()
+    reached = optimised(pack, real_faces_of(pack, talking[:1])).similarity.item()
     assert reached == pytest.approx(pack.identity_target, abs=0.12)
 
 
@@ -41,8 +41,8 @@ def test_two_runs_on_one_face_end_as_different_people(pack, talking):
     """Without the pull towards a stranger they meet in the face's opposite, which links them."""
     starts = [pack.start(talking[:1], np.random.default_rng(seed)) for seed in range(6)]
     real = pack.view(talking[:1] * 6)
-    subjects = Subjects(talking[:1] * 6, real, pack.identities(real), torch.stack(starts))
-    results = [optimised(pack, subjects, **weights) for weights in ({}, {"stranger": 0})]
+    real_faces = RealFaces(talking[:1] * 6, real, pack.identities(real), torch.stack(starts))
+    results = [optimised(pack, real_faces, **weights) for weights in ({}, {"stranger": 0})]
     pulled, unpulled = ((torch.pdist(pack.identities(r.rendered)).square() / -2 + 1).mean() for r in results)
     assert pulled < min(0.3, unpulled - 0.1)
     assert results[0].similarity.max() < 0.15
@@ -53,11 +53,11 @@ def test_two_runs_on_one_face_end_as_different_people(pack, talking):
 )
 def test_each_term_lowers_its_own_loss(pack, talking, observe, name):
     (criterion,) = (criterion for criterion in pack.criteria if criterion.name == name)
-    a_woman = subjects_of(pack, [observe(faces.portrait())]).anchors  # so that there is a gender to mend
+    a_woman = real_faces_of(pack, [observe(faces.portrait())]).anchors  # so that there is a gender to mend
     if name == "age":  # and an age
         Latent.of(a_woman).usual.add_(torch.tensor(pack._model.usual_codes(0, 1.5) - pack._model.usual_codes(0, -1.5)))
-    subjects = dataclasses.replace(subjects_of(pack, talking[:1]), anchors=a_woman)
-    heavy, without = (optimised(pack, subjects, **{name: criterion.weight * factor}) for factor in (30, 0))
+    real_faces = dataclasses.replace(real_faces_of(pack, talking[:1]), anchors=a_woman)
+    heavy, without = (optimised(pack, real_faces, **{name: criterion.weight * factor}) for factor in (30, 0))
     assert criterion.loss(heavy) < 0.8 * criterion.loss(without)
 
 
@@ -66,14 +66,14 @@ def test_a_new_attribute_is_one_small_class(pack, talking):
         def features(self, view):
             return (view.pictures[:, 0] - view.pictures[:, 1])[:, 40:56]
 
-    extended, subjects = copy.copy(pack), subjects_of(pack, talking[:1])
+    extended, real_faces = copy.copy(pack), real_faces_of(pack, talking[:1])
     extended.criteria = [*pack.criteria, redness := Redness("redness", 1e4)]
-    assert redness.loss(optimised(extended, subjects)) < redness.loss(optimised(pack, subjects))
+    assert redness.loss(optimised(extended, real_faces)) < redness.loss(optimised(pack, real_faces))
 
 
 def test_a_face_gets_the_same_result_alone_and_in_a_batch(pack, talking, observe):
-    alone = optimised(pack, subjects_of(pack, talking[:1]))
-    together = optimised(pack, subjects_of(pack, [talking[0], observe(faces.portrait())]))
+    alone = optimised(pack, real_faces_of(pack, talking[:1]))
+    together = optimised(pack, real_faces_of(pack, [talking[0], observe(faces.portrait())]))
     assert (alone.rendered.pictures[0] - together.rendered.pictures[0]).abs().mean() < 0.005
 
 
@@ -96,15 +96,15 @@ def test_without_it_every_frame_takes_every_step(pack, talking):
 def test_a_latent_that_has_drifted_far_takes_six_steps(pack, talking):
     starter, _ = run_track(pack, talking[:1], check_every_frames=1)
     lookalike = CompactPack(torch.device("cpu"), Steering(0.9, 1.1, real_share=0.0))
-    starter._tracks[0].latent = optimised(lookalike, subjects_of(lookalike, talking[:1])).latents[0]
+    starter._tracks[0].latent = optimised(lookalike, real_faces_of(lookalike, talking[:1])).latents[0]
     starter.advance({0: talking[1:2]})
     assert starter.steps_taken == 15 + 6
 
 
 def test_a_latent_that_has_drifted_a_little_takes_two(pack, talking):
     starter, _ = run_track(pack, talking[:1], check_every_frames=1)
-    starter._tracks[0].lasting = True
-    starter._tracks[0].settled_miss -= 0.13
+    starter._tracks[0].multi_frame = True
+    starter._tracks[0].initial_error -= 0.13
     starter.advance({0: talking[:1]})
     assert starter.steps_taken == 15 + 2
 
@@ -128,7 +128,7 @@ def test_one_seed_gives_one_stranger_in_any_run(pack, talking):
 def test_a_hurried_frame_is_checked_but_not_refined(pack, talking):
     starter, _ = run_track(pack, talking[:1], check_every_frames=1)
     lookalike = CompactPack(torch.device("cpu"), Steering(0.9, 1.1, real_share=0.0))
-    starter._tracks[0].latent = optimised(lookalike, subjects_of(lookalike, talking[:1])).latents[0]
+    starter._tracks[0].latent = optimised(lookalike, real_faces_of(lookalike, talking[:1])).latents[0]
     assert starter.advance({0: talking[1:2]}, hurried=True) == {}
     assert starter.steps_taken == 15
 
@@ -136,11 +136,11 @@ def test_a_hurried_frame_is_checked_but_not_refined(pack, talking):
 def test_a_batch_that_does_not_fit_in_memory_is_halved(pack, talking, monkeypatch):
     descend, sizes = Optimiser.descend, []
 
-    def small_device(self, subjects, latents, *arguments):
+    def small_device(self, real_faces, latents, *arguments):
         sizes.append(len(latents))
         if len(latents) > 2:
             raise torch.OutOfMemoryError
-        return descend(self, subjects, latents, *arguments)
+        return descend(self, real_faces, latents, *arguments)
 
     monkeypatch.setattr(Optimiser, "descend", small_device)
     latents = WarmStarter(pack, Settings(), np.random.default_rng(0)).advance(dict.fromkeys(range(5), talking[:1]))
@@ -160,6 +160,6 @@ def test_a_track_is_taken_further_from_the_real_face_than_a_still_picture(pack, 
 def test_a_track_that_comes_back_is_checked_at_once(pack, talking):
     starter, _ = run_track(pack, talking[:1])
     lookalike = CompactPack(torch.device("cpu"), Steering(0.9, 1.1, real_share=0.0))
-    starter._tracks[0].latent = optimised(lookalike, subjects_of(lookalike, talking[:1])).latents[0]
+    starter._tracks[0].latent = optimised(lookalike, real_faces_of(lookalike, talking[:1])).latents[0]
     starter.advance({})
     assert starter.advance({0: talking[:1]}, hurried=True) == {}

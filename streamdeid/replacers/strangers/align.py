@@ -10,8 +10,9 @@ from streamdeid.media import Frame
 from streamdeid.replacers.packs.pack import AnyPack
 from streamdeid.settings import Settings
 
-# Seeking a mesh at every roll costs several times what following one does, and most that fail are not faces.
-EAGER_FRAMES, RETRY_EVERY_FRAMES = 6, 4
+# Fitting a new mesh costs several times as much as tracking one, and most regions where it fails are not faces.
+ALWAYS_RETRY_FRAMES, RETRY_EVERY_FRAMES = 6, 4
+SIZE_HYSTERESIS = 0.9  # or a face near the smallest size would flicker between stranger and mask
 
 
 class AlignAndInvert(Stage[TrackedFrame, TrackedFrame]):
@@ -41,11 +42,10 @@ class AlignAndInvert(Stage[TrackedFrame, TrackedFrame]):
         if face.mask_only:
             return face.mask_reason
         previous = self._previous.get(face.track)
-        # A face that hovers round the limit would otherwise flash between stranger and mask.
-        if face.region.size_px < self._smallest_px * (0.9 if previous else 1.0):
+        if face.region.size_px < self._smallest_px * (SIZE_HYSTERESIS if previous else 1.0):
             return MaskReason.TOO_SMALL
         if (
             hidden_frames := self._hidden_frames.get(face.track, 0)
-        ) > EAGER_FRAMES and hidden_frames % RETRY_EVERY_FRAMES:
+        ) > ALWAYS_RETRY_FRAMES and hidden_frames % RETRY_EVERY_FRAMES:
             return MaskReason.HIDDEN
         return self._pack.observe(frame, face.region, previous)

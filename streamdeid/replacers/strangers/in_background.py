@@ -1,4 +1,4 @@
-"""Make a new track's stranger beside the stream. That takes several frames' time, and a camera cannot wait for it."""
+"""Make a new track's stranger on another thread. That takes several frames' time, and a camera cannot wait."""
 
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence

@@ -45,7 +45,7 @@ class Optimise(Stage[TrackedFrame, TrackedFrame]):
                 face.mask_reason = MaskReason.TOO_SIMILAR
 
     def _fade(self, record: TrackedFrame, later: deque[TrackedFrame]) -> None:
-        """A fade takes its frames from the stranger's side, so the mask is never thin over a real face."""
+        """Fades happen only in frames that have a stranger, so a see-through mask never lies over a real face."""
         coming = [{face.track for face in other.faces if not face.observation} for other in later]
         for face in record.faces:
             frames_to_mask = next((n for n, masked in enumerate(coming, 1) if face.track in masked), FADE_FRAMES)

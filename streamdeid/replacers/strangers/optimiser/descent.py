@@ -13,16 +13,19 @@ from streamdeid.replacers.packs import precision
 from streamdeid.replacers.packs.criteria import Attempt, View
 from streamdeid.replacers.packs.pack import AnyPack
 
+MEAN_RATE, VARIANCE_RATE, EPSILON = 0.3, 0.01, 1e-8  # Adam's 1 - beta1, 1 - beta2 and epsilon
+WARM_UP_SHARE, DECAY_SHARE = 0.05, 0.4  # of the steps
+
 
 @dataclass(frozen=True)
-class Subjects:
+class RealFaces:
     """The real faces of one batch."""
 
     observations: Sequence[Observation]
     real: View
     identities: torch.Tensor  # N unit vectors, from which the renders must differ
     anchors: torch.Tensor
-    lasting: torch.Tensor | float = 0.0  # N: 1 for a face that is seen in more than one frame
+    multi_frame: torch.Tensor | float = 0.0  # N: 1 for a face that is seen in more than one frame
 
 
 class Optimiser:
@@ -32,11 +35,13 @@ class Optimiser:
         terms = [(weights.get(criterion.name, criterion.weight), criterion) for criterion in pack.criteria]
         self._terms = [(weight, criterion) for weight, criterion in terms if weight]
 
-    def attempt(self, subjects: Subjects, latents: torch.Tensor) -> Attempt:
+    def attempt(self, real_faces: RealFaces, latents: torch.Tensor) -> Attempt:
         """With the networks in float32, since this decides whether a face is safe to show."""
-        return self._compare(subjects, latents, self._pack.view(subjects.observations, latents), in_a_step=False)
+        return self._compare(real_faces, latents, self._pack.view(real_faces.observations, latents), in_a_step=False)
 
-    def descend(self, subjects: Subjects, latents: torch.Tensor, steps: int, rate_share: float = 1.0) -> torch.Tensor:
+    def descend(
+        self, real_faces: RealFaces, latents: torch.Tensor, steps: int, rate_scale: float = 1.0
+    ) -> torch.Tensor:
         """Adam, with a short warm-up and a cosine tail. No face's result depends on the others in its batch.
 
         No step reads a value back from the device, so a GPU is never left waiting for Python.
@@ -46,29 +51,30 @@ class Optimiser:
         for step in range(1, steps + 1 if self._terms else 0):
             with torch.enable_grad():
                 tried = latents.detach().requires_grad_()
-                (gradient,) = torch.autograd.grad(self._loss(subjects, tried), tried)
-            mean, variance = mean.lerp(gradient, 0.3), variance.lerp(gradient.square(), 0.01)
-            direction = mean / (1 - 0.7**step) / ((variance / (1 - 0.99**step)).sqrt() + 1e-8)
-            latents = latents - self._pack.learning_rate * rate_share * _schedule((step - 0.5) / steps) * direction
+                (gradient,) = torch.autograd.grad(self._loss(real_faces, tried), tried)
+            mean, variance = mean.lerp(gradient, MEAN_RATE), variance.lerp(gradient.square(), VARIANCE_RATE)
+            mean_bias, variance_bias = 1 - (1 - MEAN_RATE) ** step, 1 - (1 - VARIANCE_RATE) ** step
+            direction = mean / mean_bias / ((variance / variance_bias).sqrt() + EPSILON)
+            latents = latents - self._pack.learning_rate * rate_scale * _schedule((step - 0.5) / steps) * direction
         return latents
 
-    def _loss(self, subjects: Subjects, latents: torch.Tensor) -> torch.Tensor:
+    def _loss(self, real_faces: RealFaces, latents: torch.Tensor) -> torch.Tensor:
         # Rendering stays outside the mixed precision: a coordinate in bfloat16 would be off by a pixel.
-        rendered, dtype = self._pack.view(subjects.observations, latents), precision.fast_dtype(latents.device)
+        rendered, dtype = self._pack.view(real_faces.observations, latents), precision.fast_dtype(latents.device)
         with nullcontext() if dtype == torch.float32 else torch.autocast(latents.device.type, dtype):
-            attempt = self._compare(subjects, latents, rendered, in_a_step=True)
+            attempt = self._compare(real_faces, latents, rendered, in_a_step=True)
             losses = [
-                weight * (1 + term.track_weight * subjects.lasting) * term.loss(attempt).float()
+                weight * (1 + term.track_weight * real_faces.multi_frame) * term.loss(attempt).float()
                 for weight, term in self._terms
             ]
             return torch.stack(losses).sum()
 
-    def _compare(self, subjects: Subjects, latents: torch.Tensor, rendered: View, *, in_a_step: bool) -> Attempt:
+    def _compare(self, real_faces: RealFaces, latents: torch.Tensor, rendered: View, *, in_a_step: bool) -> Attempt:
         identities = self._pack.identities(rendered, in_a_step=in_a_step).float()
-        similarity = functional.cosine_similarity(identities, subjects.identities)
-        return Attempt(subjects.real, rendered, latents, subjects.anchors, similarity)
+        similarity = functional.cosine_similarity(identities, real_faces.identities)
+        return Attempt(real_faces.real, rendered, latents, real_faces.anchors, similarity)
 
 
 def _schedule(progress: float) -> float:
-    tail = min(1.0, (1 - progress) / 0.4)
-    return min(1.0, progress / 0.05) * (1 - math.cos(math.pi * tail)) / 2
+    tail = min(1.0, (1 - progress) / DECAY_SHARE)
+    return min(1.0, progress / WARM_UP_SHARE) * (1 - math.cos(math.pi * tail)) / 2

@@ -14,7 +14,7 @@ from streamdeid.replacers.packs.paper.alignment import Square
 from streamdeid.replacers.packs.paper.inversion import Inverter
 from streamdeid.replacers.packs.paper.networks.resnet import imagenet_input
 from streamdeid.replacers.packs.paper.pack import HELD_REACH, STRANGER_ROWS
-from streamdeid.replacers.strangers.optimiser.descent import Optimiser, Subjects
+from streamdeid.replacers.strangers.optimiser.descent import Optimiser, RealFaces
 from streamdeid.replacers.strangers.optimiser.warm_start import WarmStarter
 from streamdeid.vision.crops import cut
 from streamdeid.vision.mesh.geometry import five_points
@@ -30,17 +30,17 @@ def heads(paper, see):
 
 
 @pytest.fixture(scope="module")
-def subjects(paper, heads):
-    return subjects_of(paper, heads)
+def real_faces(paper, heads):
+    return real_faces_of(paper, heads)
 
 
-def subjects_of(pack, heads):
+def real_faces_of(pack, heads):
     anchors = torch.stack([pack.start([seen], np.random.default_rng(1)) for seen in heads])
-    return Subjects(heads, real := pack.view(heads), pack.identities(real), anchors)
+    return RealFaces(heads, real := pack.view(heads), pack.identities(real), anchors)
 
 
-def step(pack, subjects):
-    return Optimiser(pack, {}).descend(subjects, subjects.anchors, 1) - subjects.anchors
+def step(pack, real_faces):
+    return Optimiser(pack, {}).descend(real_faces, real_faces.anchors, 1) - real_faces.anchors
 
 
 @pytest.mark.parametrize("degrees", [0, 40])
@@ -61,8 +61,8 @@ def test_the_square_damps_noise_and_keeps_up_with_motion():
     assert jumped.steadied(steady[-1]).to_picture == pytest.approx(jumped.to_picture)
 
 
-def test_the_whole_head_is_replaced_and_the_patch_fades_out(paper, heads, subjects):
-    patch, frame = rendered(paper, heads[0], subjects.anchors[0]), array_frame(faces.portrait(), 0, 0.0)
+def test_the_whole_head_is_replaced_and_the_patch_fades_out(paper, heads, real_faces):
+    patch, frame = rendered(paper, heads[0], real_faces.anchors[0]), array_frame(faces.portrait(), 0, 0.0)
     frame.paste(patch.left, patch.top, patch.rgb, patch.alpha)
     x, y = (heads[0].mesh.points_px[:, :2] - (patch.left, patch.top)).astype(int).T
     assert patch.face[y, x].min() > 0.999
@@ -93,12 +93,12 @@ def test_a_head_takes_the_footages_tone_and_meets_its_background(heads):
     assert new[0, :, 100, 4] == pytest.approx([0.3] * 3, abs=0.05)
 
 
-def test_a_check_sees_what_is_pasted_even_when_steps_are_small(paper, heads, subjects):
+def test_a_check_sees_what_is_pasted_even_when_steps_are_small(paper, heads, real_faces):
     seen, frame = heads[0], array_frame(faces.portrait(), 0, 0.0)
-    patch = rendered(paper, seen, subjects.anchors[0])
+    patch = rendered(paper, seen, real_faces.anchors[0])
     frame.paste(patch.left, patch.top, patch.rgb, patch.alpha)
     pasted = torch.from_numpy(cut(frame.rgb(), seen.square.to_picture, 256)).permute(2, 0, 1)[None] / 255
-    checked, stepped = (paper.view([seen], subjects.anchors[:1].clone().requires_grad_(g)) for g in (False, True))
+    checked, stepped = (paper.view([seen], real_faces.anchors[:1].clone().requires_grad_(g)) for g in (False, True))
     misses = [torch.nn.functional.avg_pool2d(view.pictures - pasted, 8).abs().mean() for view in (checked, stepped)]
     assert misses[0] < min(0.01, misses[1])
 
@@ -109,22 +109,22 @@ def test_the_stranger_depends_on_the_seed_and_leaves_pose_and_light(paper, heads
     assert latents[0].abs().sum(dim=1).nonzero().flatten().tolist() == list(range(18))[STRANGER_ROWS]
 
 
-def test_two_people_who_draw_the_same_stranger_get_the_same_rows(paper, heads, subjects):
-    first, second = paper.codes(heads, subjects.anchors)
+def test_two_people_who_draw_the_same_stranger_get_the_same_rows(paper, heads, real_faces):
+    first, second = paper.codes(heads, real_faces.anchors)
     assert torch.allclose(first[STRANGER_ROWS], second[STRANGER_ROWS], atol=1e-4)
     assert not torch.allclose(first[:4], second[:4], atol=1e-4)
 
 
-def test_strangers_are_drawn_until_the_gender_agrees(paper, heads, subjects, monkeypatch):
+def test_strangers_are_drawn_until_the_gender_agrees(paper, heads, real_faces, monkeypatch):
     verdicts = [True, False, False, True, "never asked"]
     monkeypatch.setattr(paper, "_is_male", lambda _: verdicts.pop(0))
-    assert not torch.equal(paper.start(heads[:1], np.random.default_rng(1)), subjects.anchors[0])
+    assert not torch.equal(paper.start(heads[:1], np.random.default_rng(1)), real_faces.anchors[0])
     assert verdicts == ["never asked"]
 
 
-def test_the_code_follows_the_encoder_and_its_coarse_rows_stay_near(paper, heads, subjects):
-    wild = subjects.anchors[0] + 50
-    encoded = paper.codes(heads, torch.zeros_like(subjects.anchors))
+def test_the_code_follows_the_encoder_and_its_coarse_rows_stay_near(paper, heads, real_faces):
+    wild = real_faces.anchors[0] + 50
+    encoded = paper.codes(heads, torch.zeros_like(real_faces.anchors))
     codes = paper.codes(heads, torch.stack([wild, paper.carry(wild, *heads)]))
     assert torch.allclose(codes[1], codes[0] + encoded[1] - encoded[0], atol=1e-3)
     assert (codes - encoded)[:, :4].abs().max() <= HELD_REACH + 1e-4
@@ -141,8 +141,8 @@ def test_the_preset_alone_has_the_literal_loss_and_no_stranger(paper, open_stand
     assert [pack.criteria[0].loss(attempt).item() for pack in (literal, paper)] == [0.25, 0]
 
 
-def test_every_term_has_a_gradient_and_the_descent_lowers_the_similarity(paper, subjects):
-    one = subjects_of(paper, subjects.observations[:1])
+def test_every_term_has_a_gradient_and_the_descent_lowers_the_similarity(paper, real_faces):
+    one = real_faces_of(paper, real_faces.observations[:1])
     optimiser = Optimiser(paper, {})
     before = optimiser.attempt(one, (one.anchors + 0.01).requires_grad_())
     for criterion in paper.criteria:
@@ -155,16 +155,16 @@ def test_the_classifiers_get_imagenets_range():
     assert imagenet_input(torch.ones(1, 3, 8, 8))[0, :, 0, 0] == pytest.approx([2.249, 2.429, 2.64], abs=1e-3)
 
 
-def test_a_batch_gives_what_its_faces_give_alone(paper, heads, subjects):
+def test_a_batch_gives_what_its_faces_give_alone(paper, heads, real_faces):
     assert (
         torch.cosine_similarity(
-            step(paper, subjects)[1].flatten(), step(paper, subjects_of(paper, heads[1:])).flatten(), 0
+            step(paper, real_faces)[1].flatten(), step(paper, real_faces_of(paper, heads[1:])).flatten(), 0
         )
         > 0.98
     )
     together, alone = (
-        paper.render_many(heads, subjects.anchors)[1].on_host(),
-        rendered(paper, heads[1], subjects.anchors[1]),
+        paper.render_many(heads, real_faces.anchors)[1].on_host(),
+        rendered(paper, heads[1], real_faces.anchors[1]),
     )
     assert np.abs(together.rgb - alone.rgb.astype(int)).max() <= 1
 
@@ -215,9 +215,9 @@ class HostTraffic(TorchFunctionMode):
         return function(*arguments, **options or {})
 
 
-def test_a_step_neither_reads_from_the_device_nor_copies_to_it(paper, subjects):
+def test_a_step_neither_reads_from_the_device_nor_copies_to_it(paper, real_faces):
     with HostTraffic() as traffic:
-        step(paper, subjects)
+        step(paper, real_faces)
     assert "conv2d" in traffic.calls
     assert not traffic.WAITS & set(traffic.calls)
 
@@ -230,7 +230,7 @@ def test_no_tensor_is_made_on_the_default_device(paper, see):
 
 
 def test_bfloat16_steps_the_same_way_and_checks_stay_in_float32(paper, open_stand_in, heads, monkeypatch):
-    one = subjects_of(paper, heads[:1])
+    one = real_faces_of(paper, heads[:1])
     plain, dtypes = step(paper, one), []
     monkeypatch.setattr(precision, "fast_dtype", lambda _: torch.bfloat16)
     mixed = open_stand_in(optimise_px=256)
@@ -245,7 +245,7 @@ def test_bfloat16_steps_the_same_way_and_checks_stay_in_float32(paper, open_stan
 class TestOnAGpu:
     def test_a_step_never_waits_and_agrees_with_the_cpus(self, paper, open_stand_in, see):
         on_gpu = open_stand_in("cuda", optimise_px=256)
-        plain, fast = (subjects_of(pack, [see(pack, faces.portrait())]) for pack in (paper, on_gpu))
+        plain, fast = (real_faces_of(pack, [see(pack, faces.portrait())]) for pack in (paper, on_gpu))
         step(on_gpu, fast)  # libraries wait while they set themselves up
         torch.cuda.set_sync_debug_mode("error")
         try:
