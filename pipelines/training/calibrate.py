@@ -12,7 +12,7 @@ import torch
 from pipelines.training import data, label_boxes, label_identities
 from streamdeid.core.mask_reasons import MaskReason
 from streamdeid.media import array_frame
-from streamdeid.replacers.packs.compact.pack import PACK_VERSION, CompactPack, Steering
+from streamdeid.replacers.packs.compact.pack import PACK_VERSION, Calibration, CompactPack
 from streamdeid.replacers.strangers.optimiser.warm_start import WarmStarter
 from streamdeid.settings import Settings
 from streamdeid.vision.faces.detectors.embedded import EmbeddedDetector
@@ -23,13 +23,13 @@ TERMS = "non-commercial research use only (CC BY-NC-SA 4.0), as it was trained o
 # From most private to unchanged. The other terms hold the optimiser well short of the first target. A lower one
 # makes one person's strangers alike, and so links them.
 PATH = [
-    Steering(identity_target=-0.39, identity_limit=0.3, real_share=0.0, track_weight=6.0),
-    Steering(identity_target=0.1, identity_limit=0.5, real_share=0.0),
-    Steering(identity_target=0.4, identity_limit=0.75, real_share=0.05),
-    Steering(identity_target=0.62, identity_limit=0.95, real_share=0.25),
-    Steering(identity_target=0.82, identity_limit=1.1, real_share=0.5),
-    Steering(identity_target=0.95, identity_limit=1.1, real_share=0.8),
-    Steering(identity_target=1.0, identity_limit=1.1, real_share=1.0),
+    Calibration(identity_target=-0.39, identity_limit=0.3, real_share=0.0, track_weight=6.0),
+    Calibration(identity_target=0.1, identity_limit=0.5, real_share=0.0),
+    Calibration(identity_target=0.4, identity_limit=0.75, real_share=0.05),
+    Calibration(identity_target=0.62, identity_limit=0.95, real_share=0.25),
+    Calibration(identity_target=0.82, identity_limit=1.1, real_share=0.5),
+    Calibration(identity_target=0.95, identity_limit=1.1, real_share=0.8),
+    Calibration(identity_target=1.0, identity_limit=1.1, real_share=1.0),
 ]
 
 

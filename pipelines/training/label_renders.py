@@ -38,8 +38,10 @@ def renders(model: MorphableModel, shard: int) -> Iterator[tuple[np.ndarray, np.
         mesh = Mesh(points.astype(float) * len(picture), expression, 0.0, np.zeros(2))
         seen = observe(model.atlas, Surroundings(picture, np.zeros(2, int)), mesh)
         for _ in range(PER_FACE):
-            maleness, person = float(random.integers(2)), model.draw_person(random)
-            usual = model.usual_codes(maleness, random.normal(0, 0.6)) - model.own_codes(mesh.points_px, seen.motion)
+            maleness, person = float(random.integers(2)), model.sample_person(random)
+            usual = model.usual_codes(maleness, random.normal(0, 0.6)) - model.codes_of_mesh(
+                mesh.points_px, seen.motion
+            )
             # The optimiser takes faces further out than a draw does.
             parts = (
                 person * random.uniform(0.9, 1.4),

@@ -57,7 +57,7 @@ class Textures:
         self.real = real.lerp(real.mean(dim=0), FOLD_SHIFT * folds)  # as the generator's own are
         random = np.random.default_rng(0)
         maleness = random.integers(2, size=(STRANGERS, 1))
-        person = [model.draw_person(random) * random.uniform(0.7, 1.5) for _ in maleness]
+        person = [model.sample_person(random) * random.uniform(0.7, 1.5) for _ in maleness]
         usual = [model.usual_codes(male, random.normal(0, 0.6)) for (male,) in maleness]
         codes = model.codes(*(torch.tensor(np.array(part)).float() for part in (person, usual, maleness)))
         self.drawn = torch.cat([model.luma[TEXTURE_PX](some[:, model.texture]) for some in codes.split(100)])

@@ -8,7 +8,7 @@ import torch
 
 from streamdeid.replacers.packs.compact import raster
 from streamdeid.replacers.packs.compact.atlas import LUMA, Atlas
-from streamdeid.replacers.packs.compact.finish import contrast_of
+from streamdeid.replacers.packs.compact.footage_stats import contrast_of
 from streamdeid.replacers.packs.compact.light import LIGHT_PX, estimate_light
 from streamdeid.replacers.packs.compact.morphable import TEXTURE_PX
 
@@ -38,8 +38,8 @@ class Unwrapper:
         return torch.tensor(np.pad(cheeks.ravel(), (0, 2 * LIGHT_PX**2)), dtype=torch.float32)
 
     def _row(self, picture: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, float]:
-        log, squareness = self._fine.unwrap(np.asarray(picture), points)
-        light, skin = estimate_light(self._coarse, small := _shrunk(log), _shrunk(squareness[None])[0])
+        log, visibility = self._fine.unwrap(np.asarray(picture), points)
+        light, skin = estimate_light(self._coarse, small := _shrunk(log), _shrunk(visibility[None])[0])
         detail = log - raster.blur(light, 0.5 / LIGHT_PX, TEXTURE_PX)
         # Teeth, eyeballs and the rim are painted out, so that none is baked into lips, lids or cheeks.
         filling = raster.weighted_blur(detail, (1 - self._holes) ** 4, 0.012) - 0.25 * self._openings

@@ -7,7 +7,7 @@ import torch
 
 from streamdeid import Settings
 from streamdeid.replacers.packs.compact.latent import Latent
-from streamdeid.replacers.packs.compact.pack import CompactPack, Steering
+from streamdeid.replacers.packs.compact.pack import Calibration, CompactPack
 from streamdeid.replacers.packs.criteria import AttributeCriterion
 from streamdeid.replacers.strangers.optimiser.descent import Optimiser, RealFaces
 from streamdeid.replacers.strangers.optimiser.warm_start import WarmStarter
@@ -95,7 +95,7 @@ def test_without_it_every_frame_takes_every_step(pack, talking):
 
 def test_a_latent_that_has_drifted_far_takes_six_steps(pack, talking):
     starter, _ = run_track(pack, talking[:1], check_every_frames=1)
-    lookalike = CompactPack(torch.device("cpu"), Steering(0.9, 1.1, real_share=0.0))
+    lookalike = CompactPack(torch.device("cpu"), Calibration(0.9, 1.1, real_share=0.0))
     starter._tracks[0].latent = optimised(lookalike, real_faces_of(lookalike, talking[:1])).latents[0]
     starter.advance({0: talking[1:2]})
     assert starter.steps_taken == 15 + 6
@@ -119,7 +119,7 @@ def test_one_seed_gives_one_stranger_in_any_run(pack, talking):
         WarmStarter(pack, Settings(), np.random.default_rng(run)).advance({0: [seen, seen]}, {0: seed})[0]
         for run, (seen, seed) in enumerate([(talking[0], 7), (talking[11], 7), (talking[11], 8)])
     ]
-    first, same_seed, other_seed = (Latent.of(latent).aim for latent in latents)
+    first, same_seed, other_seed = (Latent.of(latent).stranger_identity for latent in latents)
     assert float(first @ same_seed) > 0.8 > 0.3 > float(first @ other_seed)
     faces_shown = pack.identities(pack.view(talking[:1] * 2, torch.stack(latents[:2])))
     assert float(faces_shown[0] @ faces_shown[1]) > 0.6
@@ -127,7 +127,7 @@ def test_one_seed_gives_one_stranger_in_any_run(pack, talking):
 
 def test_a_hurried_frame_is_checked_but_not_refined(pack, talking):
     starter, _ = run_track(pack, talking[:1], check_every_frames=1)
-    lookalike = CompactPack(torch.device("cpu"), Steering(0.9, 1.1, real_share=0.0))
+    lookalike = CompactPack(torch.device("cpu"), Calibration(0.9, 1.1, real_share=0.0))
     starter._tracks[0].latent = optimised(lookalike, real_faces_of(lookalike, talking[:1])).latents[0]
     assert starter.advance({0: talking[1:2]}, hurried=True) == {}
     assert starter.steps_taken == 15
@@ -159,7 +159,7 @@ def test_a_track_is_taken_further_from_the_real_face_than_a_still_picture(pack, 
 
 def test_a_track_that_comes_back_is_checked_at_once(pack, talking):
     starter, _ = run_track(pack, talking[:1])
-    lookalike = CompactPack(torch.device("cpu"), Steering(0.9, 1.1, real_share=0.0))
+    lookalike = CompactPack(torch.device("cpu"), Calibration(0.9, 1.1, real_share=0.0))
     starter._tracks[0].latent = optimised(lookalike, real_faces_of(lookalike, talking[:1])).latents[0]
     starter.advance({})
     assert starter.advance({0: talking[:1]}, hurried=True) == {}

@@ -1,1 +1,1 @@
-"""Packs: a generator, and the criteria that steer it."""
+"""Packs: a generator, and the criteria that its latents are optimised for."""

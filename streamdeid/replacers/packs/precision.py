@@ -1,4 +1,4 @@
-"""Where 16-bit arithmetic pays."""
+"""Use 16-bit arithmetic where it is faster."""
 
 import torch
 

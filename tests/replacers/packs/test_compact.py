@@ -185,7 +185,9 @@ def test_the_refiner_adds_fine_detail_and_keeps_the_identity(pack, observe, tmp_
     shutil.copytree(WEIGHTS, tmp_path / "pack", ignore=shutil.ignore_patterns("refiner*", "occluders*", "detector*"))
     large = cv2.resize(faces.portrait()[:256, 96:352], None, fx=2, fy=2, interpolation=cv2.INTER_LANCZOS4)
     seen = observe(large)
-    seen = dataclasses.replace(seen, finish=dataclasses.replace(seen.finish, softness=0.0, roughness=0.0, grain=0.0))
+    seen = dataclasses.replace(
+        seen, footage_stats=dataclasses.replace(seen.footage_stats, softness=0.0, roughness=0.0, grain=0.0)
+    )
     pair = [replaced(one, seen, large) for one in (CompactPack(torch.device("cpu"), folder=tmp_path / "pack"), pack)]
     plain, refined = (np.abs(cv2.Laplacian(rgb[170:230, 200:320, 1], cv2.CV_32F)).mean() for rgb in pair)
     assert refined > 1.05 * plain

@@ -1,4 +1,4 @@
-"""The mean face laid flat: the texture's coordinates, its regions, and the way from a picture into it."""
+"""The mean face laid flat: the texture's coordinates, its regions, and unwrapping a picture into it."""
 
 import cv2
 import numpy as np
@@ -18,7 +18,7 @@ class Atlas:
         self.frontal, self.triangles, self.side_px = frontal, triangles, side_px
         self.points = (frontal - (frontal.min(axis=0) + frontal.max(axis=0)) / 2) / TEXTURE_SPAN + 0.5
         inside = raster.polygons([self.points[PARTS["outline"]]], _DRAWN_PX).astype(np.uint8)
-        self.depth = self._fitted(cv2.distanceTransform(inside, cv2.DIST_L2, 5) / _DRAWN_PX)  # from the outline
+        self.depth = self._resized(cv2.distanceTransform(inside, cv2.DIST_L2, 5) / _DRAWN_PX)  # from the outline
         height = raster.pixel_centres(side_px)[1]
         feather = 0.045 + 0.05 * raster.ramp(height, 0.3, 0.1)  # longest across the forehead
         self.drawn = raster.ramp(self.depth / feather, 0, 1)
@@ -27,19 +27,19 @@ class Atlas:
         self.skin = (self.depth / 0.06).clip(max=1) * (1 - 4 * raster.blur(features, 0.02)).clip(min=0)
         inner = [index for part in ("left_brow", "right_brow", "sockets", "lips") for index in PARTS[part]]
         hull = cv2.convexHull(self.points[inner, :2].astype(np.float32))[:, 0]
-        self.core = (2 * raster.blur(self._fitted(raster.polygons([hull], _DRAWN_PX)), 0.03)).clip(max=1)
+        self.core = (2 * raster.blur(self._resized(raster.polygons([hull], _DRAWN_PX)), 0.03)).clip(max=1)
         self._corners, self._shares = raster.barycentric(self.points, triangles, side_px)
         self._touches = (triangles[None] == np.arange(len(frontal))[:, None, None]).any(axis=2).astype(float)
         self._flat_areas = self._touches @ raster.signed_areas(frontal[triangles])
 
     def region(self, *parts: str) -> np.ndarray:
-        return self._fitted(raster.polygons([self.points[PARTS[part]] for part in parts], _DRAWN_PX))
+        return self._resized(raster.polygons([self.points[PARTS[part]] for part in parts], _DRAWN_PX))
 
     def features(self, sigma: float) -> np.ndarray:
         """1 on the brows, eyes, nose and lips, and fading out round them."""
         nose = cv2.convexHull(self.points[PARTS["nose"], :2].astype(np.float32))[:, 0]
         parts = self.region("left_eye", "right_eye", "left_brow", "right_brow", "lips")
-        return (3 * raster.blur(parts + self._fitted(raster.polygons([nose], _DRAWN_PX)), sigma)).clip(max=1)
+        return (3 * raster.blur(parts + self._resized(raster.polygons([nose], _DRAWN_PX)), sigma)).clip(max=1)
 
     def upper_lids(self) -> np.ndarray:
         eyes = [self.points[PARTS[eye], :2] for eye in ("left_eye", "right_eye")]
@@ -54,13 +54,13 @@ class Atlas:
     ) -> tuple[np.ndarray, np.ndarray]:
         """A face as log RGB, and how squarely the camera sees each texel. `points` are in the unit square."""
         areas = self._touches @ raster.signed_areas(points[self.triangles]).clip(min=0) / self._flat_areas
-        squareness = (areas / np.sort(areas)[len(areas) // 2]).clip(max=1)
-        at_points = np.array([*(points[:, :2].T * len(rgb) - 0.5), squareness], np.float32)
-        x, y, squareness = (at_points.take(self._corners, axis=1) * self._shares).sum(axis=1)
+        visibility = (areas / np.sort(areas)[len(areas) // 2]).clip(max=1)
+        at_points = np.array([*(points[:, :2].T * len(rgb) - 0.5), visibility], np.float32)
+        x, y, visibility = (at_points.take(self._corners, axis=1) * self._shares).sum(axis=1)
         if hidden is not None:
-            squareness = squareness * (1 - cv2.remap(hidden, x, y, cv2.INTER_LINEAR))
+            visibility = visibility * (1 - cv2.remap(hidden, x, y, cv2.INTER_LINEAR))
         flat = cv2.remap(rgb, x, y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
-        return np.ascontiguousarray(cv2.LUT(flat, _LOG_OF_BYTE).transpose(2, 0, 1)), squareness
+        return np.ascontiguousarray(cv2.LUT(flat, _LOG_OF_BYTE).transpose(2, 0, 1)), visibility
 
-    def _fitted(self, drawn: np.ndarray) -> np.ndarray:
+    def _resized(self, drawn: np.ndarray) -> np.ndarray:
         return cv2.resize(drawn, (self.side_px, self.side_px), interpolation=cv2.INTER_AREA)

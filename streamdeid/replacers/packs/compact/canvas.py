@@ -12,7 +12,7 @@ from streamdeid.replacers.packs.compact.observation import CompactObservation
 
 LARGEST_DRAWN_PX = 512  # larger faces are drawn at this size and enlarged; the skin holds no more
 MARGIN = 0.1  # round the mesh, in window sides
-RIM_GAIN = 6  # the patch is opaque wherever the warp moves anything by much
+WARP_ALPHA_GAIN = 6  # the patch is opaque wherever the warp moves anything by much
 
 
 @dataclass(frozen=True)
@@ -22,14 +22,16 @@ class Canvas:
     from_window: np.ndarray  # 2 x 3, to the canvas's unit square
 
     @classmethod
-    def round(cls, seen: CompactObservation) -> "Canvas":
-        around, window = seen.surroundings, seen.window
-        points_px, margin_px = seen.mesh.points_px[:, :2] - around.corner_px, MARGIN * window.side_px
-        extent = np.array(around.rgb.shape[1::-1])
+    def around(cls, seen: CompactObservation) -> "Canvas":
+        surroundings, window = seen.surroundings, seen.window
+        points_px, margin_px = seen.mesh.points_px[:, :2] - surroundings.corner_px, MARGIN * window.side_px
+        extent = np.array(surroundings.rgb.shape[1::-1])
         low = np.floor(points_px.min(axis=0) - margin_px).clip(0, extent - 1).astype(int)
         high = np.ceil(points_px.max(axis=0) + margin_px).clip(low + 1, extent).astype(int)
-        from_window = (window.to_picture - np.c_[np.zeros((2, 2)), around.corner_px + low]) / (high - low)[:, None]
-        return cls(around.corner_px + low, around.rgb[low[1] : high[1], low[0] : high[0]], from_window)
+        from_window = (window.to_picture - np.c_[np.zeros((2, 2)), surroundings.corner_px + low]) / (high - low)[
+            :, None
+        ]
+        return cls(surroundings.corner_px + low, surroundings.rgb[low[1] : high[1], low[0] : high[0]], from_window)
 
     @property
     def to_window(self) -> np.ndarray:
@@ -44,9 +46,11 @@ class Canvas:
     def real(self, size: tuple[int, int]) -> np.ndarray:
         return _resized(self.rgb, size)
 
-    def patch(self, rgb: np.ndarray, reach: np.ndarray, face: np.ndarray, *, halved: bool) -> Patch:
+    def patch(self, rgb: np.ndarray, warp_weight: np.ndarray, face: np.ndarray, *, halved: bool) -> Patch:
         left, top = self.corner_px.tolist()
-        rgb, alpha, face = (_resized(p, self.rgb.shape[1::-1]) for p in (rgb, (RIM_GAIN * reach).clip(max=1), face))
+        rgb, alpha, face = (
+            _resized(p, self.rgb.shape[1::-1]) for p in (rgb, (WARP_ALPHA_GAIN * warp_weight).clip(max=1), face)
+        )
         return Patch(left, top, rgb, alpha, face, halved)
 
     def device_patch(self, layers: torch.Tensor) -> DevicePatch:

@@ -12,7 +12,7 @@ from streamdeid.replacers.packs.criteria import Attempt, AttributeCriterion, Cri
 
 @dataclass
 class StrangerCriterion(Criterion):
-    """Draws the identity towards the stranger's.
+    """Pulls the identity towards the stranger's.
 
     Pushing away from the real person alone would give all their photos one anti-face, and so link them.
     """
@@ -20,7 +20,9 @@ class StrangerCriterion(Criterion):
     network: TraitNetwork
 
     def loss(self, attempt: Attempt) -> torch.Tensor:
-        return 1 - (attempt.rendered.through(self.network).identity * Latent.of(attempt.anchors).aim).sum(dim=1)
+        return 1 - (attempt.rendered.through(self.network).identity * Latent.of(attempt.anchors).stranger_identity).sum(
+            dim=1
+        )
 
 
 @dataclass
@@ -36,7 +38,7 @@ class SurroundingsCriterion(Criterion):
 
 @dataclass
 class ProportionsCriterion(Criterion):
-    """Holds off caricatures: a few proportions that are far out look worse than many that are a little."""
+    """Prevents caricatures: a few proportions that are far out look worse than many that are a little."""
 
     model: MorphableModel
 

@@ -8,9 +8,9 @@ from torch.nn import functional
 
 from streamdeid.core.patches import DevicePatch
 from streamdeid.replacers.packs.compact import raster
-from streamdeid.replacers.packs.compact.canvas import RIM_GAIN, Canvas
+from streamdeid.replacers.packs.compact.canvas import WARP_ALPHA_GAIN, Canvas
 from streamdeid.replacers.packs.compact.morphable import MorphableModel
-from streamdeid.replacers.packs.compact.observation import REACH_PX, CompactObservation
+from streamdeid.replacers.packs.compact.observation import WARP_GRID_PX, CompactObservation
 from streamdeid.replacers.packs.compact.refiner import Refiner
 from streamdeid.replacers.packs.compact.skin import Skin
 from streamdeid.vision.mesh.geometry import ARCFACE_POINTS, TO_FIVE_POINTS
@@ -33,7 +33,7 @@ class Generator:
         self._model, self.new_share, self.skin = model, 1 - real_share, Skin(model, refiner)
         self._to_five = torch.tensor(TO_FIVE_POINTS, dtype=torch.float32, device=model.device)
         self._template = self._to_five.new_tensor(ARCFACE_POINTS)
-        self._warp_nodes = self._pixel_centres(REACH_PX)[0, :, 0]
+        self._warp_nodes = self._pixel_centres(WARP_GRID_PX)[0, :, 0]
 
     def view(self, faces: Faces, codes: torch.Tensor | None, side_px: int) -> torch.Tensor:
         """N x 3 x side x side on the ArcFace template: the new faces as a recogniser would align them, or the real."""
@@ -49,7 +49,7 @@ class Generator:
     @torch.no_grad()
     def patches(self, faces: Faces, codes: torch.Tensor) -> list[DevicePatch]:
         """The path for a GPU, and the reference for painter.py. Every face is drawn on a square of the same size."""
-        canvases = [Canvas.round(seen) for seen in faces]
+        canvases = [Canvas.around(seen) for seen in faces]
         side_px = max(max(canvas.drawn_size) for canvas in canvases)
         real = self._to_five.new_tensor(np.array([canvas.real((side_px, side_px)) for canvas in canvases]))
         from_window, to_window = (self._stacked(canvases, name).mT[:, None] for name in ("from_window", "to_window"))
@@ -59,10 +59,10 @@ class Generator:
             return sample(real.permute(0, 3, 1, 2) / 255, source @ from_window[..., :2, :] + from_window[..., 2:, :])
 
         offsets = self.offsets(faces, codes)
-        rgb, face, reach = self._draw(faces, self.skin.fine(faces, codes).rgb(), offsets, at, real_at)
-        if not (rgb.sum() + face.sum() + reach.sum()).isfinite():
+        rgb, face, warp_weight = self._draw(faces, self.skin.fine(faces, codes).rgb(), offsets, at, real_at)
+        if not (rgb.sum() + face.sum() + warp_weight.sum()).isfinite():
             raise FloatingPointError("a rendered face has values that are not numbers")
-        layers = torch.cat([rgb, (RIM_GAIN * reach).clamp(max=1), face], dim=1)
+        layers = torch.cat([rgb, (WARP_ALPHA_GAIN * warp_weight).clamp(max=1), face], dim=1)
         return [canvas.device_patch(square) for canvas, square in zip(canvases, layers, strict=True)]
 
     def five_points_px(self, seen: CompactObservation, codes: torch.Tensor) -> np.ndarray:
@@ -76,13 +76,16 @@ class Generator:
         return moves @ self._stacked(faces, "projection")
 
     def warps(self, faces: Faces, offsets: torch.Tensor) -> torch.Tensor:
-        """N x 3 maps over the window: how far each place has been moved (2), and the reach."""
-        moved, reach = (self._stacked(faces, "points") + offsets).detach(), self._stacked(faces, "reach")[:, None]
+        """N x 3 maps over the window: how far each place has been moved (2), and the warp's weight."""
+        moved, warp_weight = (
+            (self._stacked(faces, "points") + offsets).detach(),
+            self._stacked(faces, "warp_weight")[:, None],
+        )
         # A Gaussian's weight is that across times that down, so the grid's rows and columns are weighed apart.
         exponents = ((self._warp_nodes[:, None] - moved.mT[:, :, None]) / WARP_SIGMA).square() / -2
         across, down = exponents.clamp(min=-30).exp().split(1, dim=1)
         sums = (down * functional.pad(offsets, (0, 1), value=1).mT[:, :, None]) @ across.mT
-        return torch.cat([sums[:, :2] / sums[:, 2:] * reach, reach], dim=1)
+        return torch.cat([sums[:, :2] / sums[:, 2:] * warp_weight, warp_weight], dim=1)
 
     def _stacked(self, things: Sequence[object], name: str) -> torch.Tensor:
         return self._to_five.new_tensor(np.array([getattr(thing, name) for thing in things]))
@@ -106,10 +109,14 @@ class Generator:
         at: torch.Tensor,
         real_at: Callable[[torch.Tensor], torch.Tensor],
     ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        """RGB, the face's matte and the warp's reach, at N x H x W x 2 places in the windows."""
-        warp, reach = sample(self.warps(faces, offsets), at).split(2, dim=1)
+        """RGB, the face's matte and the warp's weight, at N x H x W x 2 places in the windows."""
+        warp, warp_weight = sample(self.warps(faces, offsets), at).split(2, dim=1)
         source = at - warp.permute(0, 2, 3, 1)
         maps = sample(self._stacked(faces, "maps").permute(0, 3, 1, 2), source)
         coordinates, silhouette, openings = maps[:, :2].permute(0, 2, 3, 1), maps[:, 2:3], maps[:, 3:]
         face = silhouette * sample(self._stacked(faces, "matte")[:, None], coordinates)
-        return real_at(source).lerp(sample(skins, coordinates), face * (1 - openings) * self.new_share), face, reach
+        return (
+            real_at(source).lerp(sample(skins, coordinates), face * (1 - openings) * self.new_share),
+            face,
+            warp_weight,
+        )

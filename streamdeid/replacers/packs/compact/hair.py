@@ -14,25 +14,25 @@ from streamdeid.vision.mesh.geometry import Window
 from streamdeid.vision.mesh.topology import CHIN, FOREHEAD, PARTS, TEMPLES
 
 STYLE_SIZE = 5  # colour, length, volume, parting and fringe, each from 0 to 1
-REACH_PER_BOX = 1.7  # how much of the frame round a face is needed
+RADIUS_PER_BOX = 1.7  # how much of the frame round a face is needed
 _SIDE_PX, _SPAN = 176, 2.2  # the head is drawn on a square this many windows wide
 _SKULL = np.array([0, -0.17, 0.24])  # its centre, from the face's, in the frontal mesh's axes
 _COLOURS = np.array([[0.07, 0.06, 0.06], [0.12, 0.1, 0.08], [0.2, 0.15, 0.12], [0.3, 0.22, 0.16], [0.46, 0.38, 0.28]])
 _STRANDS = np.random.default_rng(0).standard_normal((10, 260), np.float32)
 
 
-def draw_style(maleness: float, random: np.random.Generator) -> np.ndarray:
+def sample_style(maleness: float, random: np.random.Generator) -> np.ndarray:
     colour, length, volume, parting, fringe = random.random(STYLE_SIZE)
     length = (1 - maleness) * (0.55 + 0.45 * length) + maleness * 0.15 * length
     return np.array([colour, length, volume, parting, fringe * (1 - 0.4 * maleness)])
 
 
-def bared(seen: CompactObservation, atlas: Atlas) -> CompactObservation:
-    """No real fringe stays in front, and no shadow of real hair stays at the rim."""
+def without_hair(seen: CompactObservation, atlas: Atlas) -> CompactObservation:
+    """Draw over the real fringe too, and take the real hair's shadow out of the light."""
     return replace(seen, matte=atlas.drawn, light=raster.weighted_blur(seen.light, atlas.core, 0.13))
 
 
-def dress(seen: CompactObservation, style: np.ndarray) -> tuple[CompactObservation, np.ndarray]:
+def draw_hair(seen: CompactObservation, style: np.ndarray) -> tuple[CompactObservation, np.ndarray]:
     """The observation with new hair in its surroundings, and how opaque that is over them."""
     around, head = seen.surroundings, replace(seen.window, side_px=seen.window.side_px * _SPAN)
     rgb, alpha = _draw(seen, around.cut(head, _SIDE_PX) / np.float32(255), style)
@@ -45,19 +45,19 @@ def dress(seen: CompactObservation, style: np.ndarray) -> tuple[CompactObservati
     spared = np.maximum(raster.ramp(matte * silhouette, 0.97, 1), cv2.dilate(openings, np.ones((3, 3))))
     opacity = cover[..., 3] * np.float32(1 / 255) * (1 - _placed(spared.astype(np.float32), seen.window, around))
     blended = cv2.blendLinear(cv2.cvtColor(cover, cv2.COLOR_RGBA2RGB), around.rgb, opacity, 1 - opacity)
-    dressed = Surroundings(blended, around.corner_px)
+    with_hair = Surroundings(blended, around.corner_px)
     maps = cv2.merge([u, v, silhouette, openings])
-    return replace(seen, surroundings=dressed, real=dressed.cut(seen.window, MAP_PX), maps=maps), opacity
+    return replace(seen, surroundings=with_hair, real=with_hair.cut(seen.window, MAP_PX), maps=maps), opacity
 
 
-def with_hair(face: Patch, dressed: CompactObservation, opacity: np.ndarray) -> Patch:
-    """One patch for the whole head, from the face that was drawn on `dressed`."""
-    rgb, alpha, matte = dressed.surroundings.rgb.copy(), opacity.copy(), opacity.copy()
-    left, top = (face.left, face.top) - dressed.surroundings.corner_px
+def head_patch(face: Patch, with_hair: CompactObservation, opacity: np.ndarray) -> Patch:
+    """One patch for the whole head, from the face that was drawn on `with_hair`."""
+    rgb, alpha, matte = with_hair.surroundings.rgb.copy(), opacity.copy(), opacity.copy()
+    left, top = (face.left, face.top) - with_hair.surroundings.corner_px
     place = np.s_[top : top + face.rgb.shape[0], left : left + face.rgb.shape[1]]
     rgb[place] = cv2.blendLinear(face.rgb, rgb[place], face.alpha, 1 - face.alpha)
     alpha[place], matte[place] = np.maximum(alpha[place], face.alpha), np.minimum(matte[place] + face.face, 1)
-    corner_left, corner_top = dressed.surroundings.corner_px.tolist()
+    corner_left, corner_top = with_hair.surroundings.corner_px.tolist()
     return Patch(corner_left, corner_top, rgb, alpha, matte, face.halved)
 
 
@@ -85,7 +85,7 @@ def _draw(seen: CompactObservation, real: np.ndarray, style: np.ndarray) -> tupl
     skin = np.exp(raster.blur(seen.light, 0.3, 2).mean(axis=1)) - LOG_OFFSET  # RGB x (left, right)
     skin = skin[:, :1, None] + (skin[:, 1:, None] - skin[:, :1, None]) * (x + 0.5).clip(0, 1)
     hair = _hair_colour(seen, colour)
-    strands = _strands(across - 0.3 * (parting - 0.5), down + 0.42, seen.finish.softness)
+    strands = _strands(across - 0.3 * (parting - 0.5), down + 0.42, seen.footage_stats.softness)
     width, fall = 0.33 + 0.05 * volume + 0.07 * length, 0.24 + 0.6 * length
     edge = _distance(across / width, down / np.where(down < 0, np.float32(0.39 + 0.05 * volume), np.float32(fall)))
     rgb += raster.ramp(edge - 0.05 * np.log(strands), 1.03, 0.97) * (
@@ -126,7 +126,7 @@ def _distance(across: np.ndarray, down: np.ndarray) -> np.ndarray:
 def _hair_colour(seen: CompactObservation, choice: float) -> np.ndarray:
     """Lit as brightly as the skin, so that hair does not glow in a dark room."""
     rgb = np.array([np.interp(choice, np.linspace(0, 1, len(_COLOURS)), channel) for channel in _COLOURS.T])
-    rgb += (1 - seen.finish.colourfulness) * (rgb @ LUMA - rgb)
+    rgb += (1 - seen.footage_stats.colourfulness) * (rgb @ LUMA - rgb)
     brightness = (np.exp(seen.light.mean()) - LOG_OFFSET) / 0.55
     return (rgb * np.clip(brightness, 0.05, 1.1)).astype(np.float32)[:, None, None]
 

@@ -11,11 +11,11 @@ from streamdeid.replacers.packs.compact.traits import IDENTITY_SIZE
 class Latent(NamedTuple):
     """Only `person` is optimised. Each part has a row for each face, or is one face's."""
 
-    person: torch.Tensor  # the way from `usual`, with a spread of 1 over people of this gender
+    person: torch.Tensor  # the offset from `usual`, with a spread of 1 over people of this gender
     usual: torch.Tensor  # the usual codes of this gender and age, less the proportions that the real mesh brings
     maleness: torch.Tensor
     hair: torch.Tensor
-    aim: torch.Tensor  # the stranger's identity
+    stranger_identity: torch.Tensor
     surroundings: torch.Tensor  # the identity that the real hair, outline and eyes lend to any face drawn among them
 
     @classmethod

@@ -9,15 +9,15 @@ LIGHT_PX = 64
 _FINE_SIGMA, _WIDE_SIGMA = 0.07, 0.2
 
 
-def estimate_light(atlas: Atlas, log: np.ndarray, squareness: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def estimate_light(atlas: Atlas, log: np.ndarray, visibility: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The light to draw a stranger in, and a closer fit to the real skin that must not be drawn.
 
     A face is symmetric, so what differs between its sides is light and is kept in some detail. What they share
     may be cheekbones or a beard, and is kept only broadly, except at the rim, where the skins must meet.
     """
-    weights = atlas.skin * squareness
+    weights = atlas.skin * visibility
     # Hair, frames and hands would darken the light, so look again without whatever is unlike the skin.
-    skin = _smoothed(log, weights * likeness(log - _smoothed(log, weights), 0.3))
+    skin = _smoothed(log, weights * colour_match(log - _smoothed(log, weights), 0.3))
     shared = (skin + skin[..., ::-1]) / 2
     return skin + atlas.inward * (raster.weighted_blur(shared, atlas.drawn, _WIDE_SIGMA) - shared), skin
 
@@ -29,6 +29,6 @@ def _smoothed(log: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return weighted[:3] / weighted[3]
 
 
-def likeness(difference: np.ndarray, tolerance: float) -> np.ndarray:
+def colour_match(difference: np.ndarray, tolerance: float) -> np.ndarray:
     """1 where a log colour difference is well inside the tolerance, 0 well outside."""
     return 1 / (1 + np.square(np.square(difference).mean(axis=0) / tolerance**2))

@@ -7,8 +7,8 @@ import numpy as np
 
 from streamdeid.replacers.packs.compact import raster
 from streamdeid.replacers.packs.compact.atlas import Atlas
-from streamdeid.replacers.packs.compact.finish import MIDDLE_PX, MIDDLE_SHARE, Finish, measure_finish
-from streamdeid.replacers.packs.compact.light import estimate_light, likeness
+from streamdeid.replacers.packs.compact.footage_stats import MIDDLE_PX, MIDDLE_SHARE, FootageStats, measure_footage
+from streamdeid.replacers.packs.compact.light import colour_match, estimate_light
 from streamdeid.replacers.packs.compact.morphable import motion_features
 from streamdeid.replacers.packs.compact.occluders import OccluderFinder
 from streamdeid.vision.mesh.fitting import Mesh, Surroundings
@@ -16,8 +16,8 @@ from streamdeid.vision.mesh.geometry import Window, head_pose, transform
 from streamdeid.vision.mesh.topology import PARTS
 
 MAP_PX = 112
-REACH_PX = 28
-_FINISH_EVERY_FRAMES = 4
+WARP_GRID_PX = 28
+_STATS_EVERY_FRAMES = 4
 _THUMBNAIL_PX, _SAME_LEVELS = 8, 6
 
 
@@ -30,17 +30,17 @@ class CompactObservation:
     projection: np.ndarray  # 3 x 2, from the frontal mesh's axes to the window's
     facing: np.ndarray
     motion: np.ndarray
-    finish: Finish
+    footage_stats: FootageStats
     frames_seen: int  # before this one, without a break
     # Over the window:
     real: np.ndarray  # side x side x 3 bytes
     maps: np.ndarray  # side x side x 4: texture coordinates (2), the mesh's silhouette, the openings
     occluder: np.ndarray | None  # 1 on a hand or thing in front, which the silhouette leaves out
-    reach: np.ndarray  # 1 on the face, falling to 0 where new proportions stop moving the surroundings
+    warp_weight: np.ndarray  # 1 on the face, falling to 0 where new proportions stop moving the surroundings
     # In the atlas:
     light: np.ndarray  # log RGB
     matte: np.ndarray  # where the new face is drawn
-    lit_as: np.ndarray  # a thumbnail of the window that those two were measured in
+    light_thumbnail: np.ndarray  # a thumbnail of the window that those two were measured in
     halved: bool = False  # its pixels are those of the frame's HalvedFrame
     occluded_share: float = 0.0
 
@@ -61,21 +61,26 @@ def observe(
     is_due = last_occluder is not None or not frames_seen % 2
     occluder = occluders.find(real, points, last_occluder) if occluders and is_due else None
     thumbnail = cv2.resize(real, (_THUMBNAIL_PX, _THUMBNAIL_PX), interpolation=cv2.INTER_AREA)
-    is_finish_due = not frames_seen % _FINISH_EVERY_FRAMES
+    are_stats_due = not frames_seen % _STATS_EVERY_FRAMES
     is_clear = occluder is None and last_occluder is None
-    if previous and is_clear and not is_finish_due and _looks_same(thumbnail, previous.lit_as):
-        light, matte, finish, thumbnail = previous.light, previous.matte, previous.finish, previous.lit_as
+    if previous and is_clear and not are_stats_due and _looks_same(thumbnail, previous.light_thumbnail):
+        light, matte, footage_stats, thumbnail = (
+            previous.light,
+            previous.matte,
+            previous.footage_stats,
+            previous.light_thumbnail,
+        )
     else:
-        log, squareness = atlas.unwrap(real, points, occluder)
-        light, skin = estimate_light(atlas, log, squareness)
+        log, visibility = atlas.unwrap(real, points, occluder)
+        light, skin = estimate_light(atlas, log, visibility)
         # Outside the features, what is not skin stays in front.
-        in_front = 1 - raster.blur(likeness(log - skin, 0.45), 0.016)
+        in_front = 1 - raster.blur(colour_match(log - skin, 0.45), 0.016)
         matte = atlas.drawn * (1 - in_front * (1 - atlas.core))
-        if previous and (not is_finish_due or occluder is not None):
-            finish = previous.finish
+        if previous and (not are_stats_due or occluder is not None):
+            footage_stats = previous.footage_stats
         else:
-            finish = measure_finish(atlas, log, skin, *_middle(surroundings, window))
-            finish = finish.after(previous.finish if previous else None)
+            footage_stats = measure_footage(atlas, log, skin, *_middle(surroundings, window))
+            footage_stats = footage_stats.smoothed(previous.footage_stats if previous else None)
 
     (u, v), covered = raster.interpolate(points, atlas.triangles, atlas.points[:, :2], MAP_PX)
     # Continued just past the edge, or reading between an inner pixel and an outer one would cross the whole texture.
@@ -99,15 +104,15 @@ def observe(
         projection=(scale * rotation[:2].T).astype(np.float32),
         facing=rotation[2],
         motion=motion_features(mesh.expression, rotation),
-        finish=finish,
+        footage_stats=footage_stats,
         frames_seen=frames_seen,
         real=real,
         maps=cv2.merge([u, v, silhouette, openings]),
         occluder=occluder,
-        reach=(2.3 * raster.blur(covered, 0.045, REACH_PX) - 0.1).clip(0, 1),
+        warp_weight=(2.3 * raster.blur(covered, 0.045, WARP_GRID_PX) - 0.1).clip(0, 1),
         light=light,
         matte=matte,
-        lit_as=thumbnail,
+        light_thumbnail=thumbnail,
         occluded_share=occluded_share,
     )
 

@@ -1,4 +1,4 @@
-"""Find what is in front of a face. A wrong yes would show the real face, so every doubt is a no."""
+"""Find what is in front of a face. A false positive would show the real face, so doubtful cases are drawn over."""
 
 from pathlib import Path
 
@@ -11,12 +11,12 @@ from streamdeid.vision.network import Network
 from streamdeid.vision.weights import WEIGHTS
 
 OCCLUDERS_FILE, OCCLUDERS_PX = "occluders.onnx", 56
-# In logits: the matte rises from EDGE to SOLID, in pieces that have a core above SURE.
-EDGE, SOLID, SURE = 0.5, 2.0, 3.0
-STILL_SURE = 1.5  # enough where the last frame's matte was, or a hand near the limit would blink
+# The matte rises from EDGE_LOGIT to OPAQUE_LOGIT, in connected components that have a core above CORE_LOGIT.
+EDGE_LOGIT, OPAQUE_LOGIT, CORE_LOGIT = 0.5, 2.0, 3.0
+TRACKED_CORE_LOGIT = 1.5  # enough where the last frame's matte was, or a hand near the limit would flicker
 # As shares of the face's area:
 LEAST_CORE, LEAST_OUTSIDE, MOST_COVERED = 0.02, 0.02, 0.6
-MOST_BURNT_OUT = 0.25  # of the window's middle: overexposed skin looks like paper
+MOST_OVEREXPOSED = 0.25  # of the window's middle: overexposed skin looks like paper
 
 
 class OccluderFinder:
@@ -33,7 +33,7 @@ class OccluderFinder:
         """
         small = cv2.resize(real, (OCCLUDERS_PX, OCCLUDERS_PX), interpolation=cv2.INTER_AREA)
         middle = small[OCCLUDERS_PX // 4 : -OCCLUDERS_PX // 4, OCCLUDERS_PX // 4 : -OCCLUDERS_PX // 4, 1]
-        if np.count_nonzero(middle >= 250) > MOST_BURNT_OUT * middle.size:
+        if np.count_nonzero(middle >= 250) > MOST_OVEREXPOSED * middle.size:
             return None
         return guarded_matte(self._network.run(small[None], ["logits"])[0][0], points, len(real), previous)
 
@@ -42,20 +42,20 @@ def guarded_matte(
     logits: np.ndarray, points: np.ndarray, side_px: int, previous: np.ndarray | None = None
 ) -> np.ndarray | None:
     """The part of the network's answer that could be a thing held in front of this face."""
-    sure = SURE if previous is None else np.where(previous > 0.5, STILL_SURE, SURE)
-    if logits.max() < np.min(sure) or not (np.isfinite(logits).all() and np.isfinite(points).all()):
+    core_logit = CORE_LOGIT if previous is None else np.where(previous > 0.5, TRACKED_CORE_LOGIT, CORE_LOGIT)
+    if logits.max() < np.min(core_logit) or not (np.isfinite(logits).all() and np.isfinite(points).all()):
         return None
     logits = cv2.resize(logits, (side_px, side_px))
     face = raster.polygons([cv2.convexHull(points[:, :2].astype(np.float32))[:, 0]], side_px) > 0.5
-    count, pieces = cv2.connectedComponents((logits > EDGE).view(np.uint8), connectivity=4)
+    count, pieces = cv2.connectedComponents((logits > EDGE_LOGIT).view(np.uint8), connectivity=4)
     core, outside, inside = (
-        np.bincount(pieces[where], minlength=count) / max(face.sum(), 1) for where in (logits > sure, ~face, face)
+        np.bincount(pieces[where], minlength=count) / max(face.sum(), 1) for where in (logits > core_logit, ~face, face)
     )
     # What lies wholly within the outline belongs to the face: a mouth, a moustache, a lens.
     kept = (core > LEAST_CORE) & (outside > LEAST_OUTSIDE) & (inside > 0)
     kept[0] = False
     if not kept.any() or inside[kept].sum() > MOST_COVERED:
         return None
-    matte = raster.ramp(logits, EDGE, SOLID) * kept[pieces.astype(np.intp)]
+    matte = raster.ramp(logits, EDGE_LOGIT, OPAQUE_LOGIT) * kept[pieces.astype(np.intp)]
     eyes = (points[[PARTS["left_eye"], PARTS["right_eye"]], :2] * side_px).clip(0, side_px - 1).astype(int)
     return None if matte[eyes[..., 1], eyes[..., 0]].any(axis=1).all() else matte

@@ -41,13 +41,25 @@ from streamdeid.vision.weights import WEIGHTS
 PACK_VERSION = 1
 MOST_TURNED_DEGREES = 55  # beyond it the real nose and lips make the silhouette, which a stranger keeps
 HALVED_FROM_PX = 620  # a face this large is drawn at about half size anyway
-HEAD_RELIEF = 0.28  # with the hair gone there is less to push away from, and pushing too far links photos
-START_SHARE = 0.7  # the pull towards the stranger strengthens their features, so they start out mild
+HEAD_TARGET_OFFSET = 0.28  # a new head needs less distance from the real identity, and too much links photos
+INITIAL_STRENGTH = 0.7  # of the stranger's features, which the optimiser then strengthens
+# Each criterion's weight in the loss. A config's [weights] table replaces them.
+LOSS_WEIGHTS = {
+    "pixel": 50.0,
+    "latent": 1.2,
+    "identity": 3.8,
+    "stranger": 2.9,
+    "surroundings": 3.1,
+    "proportions": 0.05,
+    "gender": 1.2,
+    "age": 0.1,
+    "expression": 90.0,
+}
 
 
 @dataclass(frozen=True)
-class Steering:
-    """What the pack must aim for so that a real recogniser measures the similarity that was asked for."""
+class Calibration:
+    """The targets at which a real recogniser measures the similarity that was asked for."""
 
     identity_target: float
     identity_limit: float
@@ -60,35 +72,43 @@ class CompactPack:
     learning_rate = 0.33
 
     def __init__(
-        self, device: torch.device, similarity: float | Steering = 0.0, folder: Path = WEIGHTS, *, head: bool = False
+        self, device: torch.device, similarity: float | Calibration = 0.0, folder: Path = WEIGHTS, *, head: bool = False
     ) -> None:
         manifest = json.loads((folder / "pack.json").read_bytes())
         if manifest["version"] != PACK_VERSION:
             raise StreamdeidError(f"pack version {manifest['version']} is unknown; this release reads {PACK_VERSION}")
-        steering = similarity if isinstance(similarity, Steering) else _calibrated(manifest["calibration"], similarity)
+        calibration = (
+            similarity if isinstance(similarity, Calibration) else _calibrated(manifest["calibration"], similarity)
+        )
         self.terms: str = manifest["terms"]
-        privacy = float(np.interp(steering.identity_target, (-0.2, 0.5), (1, 0)))
-        relief = HEAD_RELIEF * privacy * head
-        self.identity_target, self.identity_limit = steering.identity_target + relief, steering.identity_limit
+        privacy = float(np.interp(calibration.identity_target, (-0.2, 0.5), (1, 0)))
+        target_offset = HEAD_TARGET_OFFSET * privacy * head
+        self.identity_target, self.identity_limit = (
+            calibration.identity_target + target_offset,
+            calibration.identity_limit,
+        )
         with np.load(folder / "generator.npz") as arrays:
             self._model = MorphableModel(arrays, device)
-        self._generator = Generator(self._model, steering.real_share, load_refiner(folder, device))
+        self._generator = Generator(self._model, calibration.real_share, load_refiner(folder, device))
         self._fitter = MeshFitter(folder)
         # A new head is drawn over all that is near the face, and would leave only a stump of a hand.
         self._occluders = OccluderFinder(folder) if (folder / OCCLUDERS_FILE).exists() and not head else None
         self._traits = load_traits(folder, device)
-        self._head, self._dressed_by_observation = head, WeakIdKeyDictionary()
+        self._head, self._hair_by_observation = head, WeakIdKeyDictionary()
+        track_weight = calibration.track_weight
         self.criteria: list[Criterion] = [
-            PixelCriterion("pixel", 50.0, cells=8),
-            LatentCriterion("latent", 1.2),
-            # A track gives a recogniser many tries, of which one is enough. What must be kept then has to hold harder.
-            IdentityCriterion("identity", 3.8, self.identity_target, track_weight=steering.track_weight),
-            StrangerCriterion("stranger", 2.9 * privacy, self._traits),
-            SurroundingsCriterion("surroundings", 3.1 * privacy, self._traits),
-            ProportionsCriterion("proportions", 0.05, self._model, track_weight=8 * steering.track_weight),
-            TraitCriterion("gender", 1.2, self._traits, track_weight=steering.track_weight / 3),
-            TraitCriterion("age", 0.1, self._traits, track_weight=steering.track_weight / 3),
-            TraitCriterion("expression", 90.0, self._traits, track_weight=steering.track_weight / 6),
+            PixelCriterion("pixel", LOSS_WEIGHTS["pixel"], cells=8),
+            LatentCriterion("latent", LOSS_WEIGHTS["latent"]),
+            # In a video one matching frame is enough, so identity weighs more there, and the traits rise with it.
+            IdentityCriterion("identity", LOSS_WEIGHTS["identity"], self.identity_target, track_weight=track_weight),
+            StrangerCriterion("stranger", LOSS_WEIGHTS["stranger"] * privacy, self._traits),
+            SurroundingsCriterion("surroundings", LOSS_WEIGHTS["surroundings"] * privacy, self._traits),
+            ProportionsCriterion(
+                "proportions", LOSS_WEIGHTS["proportions"], self._model, track_weight=8 * track_weight
+            ),
+            TraitCriterion("gender", LOSS_WEIGHTS["gender"], self._traits, track_weight=track_weight / 3),
+            TraitCriterion("age", LOSS_WEIGHTS["age"], self._traits, track_weight=track_weight / 3),
+            TraitCriterion("expression", LOSS_WEIGHTS["expression"], self._traits, track_weight=track_weight / 6),
         ]
 
     @classmethod
@@ -108,37 +128,37 @@ class CompactPack:
     def _observe(
         self, frame: Frame, face: Region, previous: CompactObservation | None
     ) -> CompactObservation | MaskReason:
-        reach_px = (hair.REACH_PER_BOX if self._head else 0.8) * face.size_px
-        surroundings = Surroundings.read(frame, face.centre_px, reach_px)
+        radius_px = (hair.RADIUS_PER_BOX if self._head else 0.8) * face.size_px
+        surroundings = Surroundings.read(frame, face.centre_px, radius_px)
         mesh = self._fitter.fit(surroundings, face, previous.mesh if previous else None)
         if mesh is None:
             return MaskReason.HIDDEN
         # A patch that was cut short by its surroundings would leave a part of the face showing.
         needed_px = np.abs(mesh.points_px[:, :2] - face.centre_px).max() + MARGIN * mesh.window.side_px + 1
-        if needed_px > reach_px:
+        if needed_px > radius_px:
             surroundings = Surroundings.read(frame, face.centre_px, needed_px)
         seen = observe(self._model.atlas, surroundings, mesh, previous, self._occluders)
         if seen.facing[2] < np.cos(np.radians(MOST_TURNED_DEGREES)):
             return MaskReason.TOO_TURNED
-        return hair.bared(seen, self._model.atlas) if self._head else seen
+        return hair.without_hair(seen, self._model.atlas) if self._head else seen
 
     @torch.no_grad()
     def start(self, observations: Sequence[CompactObservation], random: np.random.Generator) -> torch.Tensor:
         real = self.view(observations).through(self._traits)
         # In doubt, lean female: a man without stubble looks right, and a woman with it does not.
         maleness = float(torch.sigmoid(2 * (real.male_logit.mean() - 1)))
-        # The mesh has the real proportions, so the codes hold the way from them to the stranger's.
-        own = np.mean([self._model.own_codes(seen.mesh.points_px, seen.motion) for seen in observations], axis=0)
-        drawn = self._model.draw_person(random), self._model.usual_codes(maleness, float(real.age.mean())) - own
+        # The mesh has the real proportions, so the codes hold the offset from them to the stranger's.
+        own = np.mean([self._model.codes_of_mesh(seen.mesh.points_px, seen.motion) for seen in observations], axis=0)
+        sampled = self._model.sample_person(random), self._model.usual_codes(maleness, float(real.age.mean())) - own
         person, usual, gender, style = map(
-            real.identity.new_tensor, (*drawn, [maleness], hair.draw_style(maleness, random))
+            real.identity.new_tensor, (*sampled, [maleness], hair.sample_style(maleness, random))
         )
-        first = hair.dress(observations[0], style.cpu().numpy())[0] if self._head else observations[0]
+        first = hair.draw_hair(observations[0], style.cpu().numpy())[0] if self._head else observations[0]
         # A face and its opposite differ by the stranger alone, and share what the real surroundings add.
         codes = self._model.codes(torch.stack([person, -person]), usual, gender)
         stranger, opposite = self._traits(self._generator.view([first] * 2, codes, self._traits.side_px))[0]
-        aim, shared = functional.normalize(torch.stack([stranger - opposite, stranger + opposite]))
-        return Latent(START_SHARE * person, usual, gender, style, aim, shared).vector()
+        stranger_identity, shared = functional.normalize(torch.stack([stranger - opposite, stranger + opposite]))
+        return Latent(INITIAL_STRENGTH * person, usual, gender, style, stranger_identity, shared).vector()
 
     def carry(self, latent: torch.Tensor, previous: CompactObservation, current: CompactObservation) -> torch.Tensor:
         """Unchanged: all motion is in the observation."""
@@ -146,7 +166,7 @@ class CompactPack:
 
     def view(self, observations: Sequence[CompactObservation], latents: torch.Tensor | None = None) -> View:
         if self._head and latents is not None:
-            observations = [self._dressed(*pair)[0] for pair in zip(observations, latents, strict=True)]
+            observations = [self._with_new_hair(*pair)[0] for pair in zip(observations, latents, strict=True)]
         return View(
             self._generator.view(observations, None if latents is None else self.codes(latents), self._traits.side_px)
         )
@@ -157,9 +177,9 @@ class CompactPack:
     def render_many(self, observations: Sequence[CompactObservation], latents: torch.Tensor) -> Sequence[AnyPatch]:
         if not self._head:
             return self._faces(observations, latents)
-        dressed = [self._dressed(*pair) for pair in zip(observations, latents, strict=True)]
-        faces = self._faces([seen for seen, _ in dressed], latents)
-        return [hair.with_hair(face.on_host(), *pair) for face, pair in zip(faces, dressed, strict=True)]
+        with_hair = [self._with_new_hair(*pair) for pair in zip(observations, latents, strict=True)]
+        faces = self._faces([seen for seen, _ in with_hair], latents)
+        return [hair.head_patch(face.on_host(), *pair) for face, pair in zip(faces, with_hair, strict=True)]
 
     def codes(self, latents: torch.Tensor) -> torch.Tensor:
         return self._model.codes(*Latent.of(latents)[:3])
@@ -177,13 +197,15 @@ class CompactPack:
             else self._generator.patches(observations, codes)
         )
 
-    def _dressed(self, seen: CompactObservation, latent: torch.Tensor) -> tuple[CompactObservation, np.ndarray]:
+    def _with_new_hair(self, seen: CompactObservation, latent: torch.Tensor) -> tuple[CompactObservation, np.ndarray]:
         """Once for each observation, which belongs to one track and so to one style."""
-        if seen not in self._dressed_by_observation:
-            self._dressed_by_observation[seen] = hair.dress(seen, Latent.of(latent).hair.cpu().numpy())
-        return self._dressed_by_observation[seen]
+        if seen not in self._hair_by_observation:
+            self._hair_by_observation[seen] = hair.draw_hair(seen, Latent.of(latent).hair.cpu().numpy())
+        return self._hair_by_observation[seen]
 
 
-def _calibrated(rows: list[dict[str, float]], similarity: float) -> Steering:
+def _calibrated(rows: list[dict[str, float]], similarity: float) -> Calibration:
     measured = [row["similarity"] for row in rows]
-    return Steering(*(float(np.interp(similarity, measured, [row[f.name] for row in rows])) for f in fields(Steering)))
+    return Calibration(
+        *(float(np.interp(similarity, measured, [row[f.name] for row in rows])) for f in fields(Calibration))
+    )

@@ -8,7 +8,7 @@ from streamdeid.core.patches import Patch
 from streamdeid.replacers.packs.compact.atlas import LOG_OFFSET
 from streamdeid.replacers.packs.compact.canvas import Canvas
 from streamdeid.replacers.packs.compact.generator import Faces, Generator
-from streamdeid.replacers.packs.compact.observation import MAP_PX, REACH_PX, CompactObservation
+from streamdeid.replacers.packs.compact.observation import MAP_PX, WARP_GRID_PX, CompactObservation
 from streamdeid.replacers.packs.compact.skin import skin_side_px
 
 GRID_PX = 128  # where each pixel comes from is smooth, so it is worked out on a grid no finer than this
@@ -33,15 +33,15 @@ def _patch(
     if not np.isfinite(colour.sum() + detail.sum() + nodes.sum() + seen.maps.sum() + seen.matte.sum()):
         raise FloatingPointError("a rendered face has values that are not numbers")
     skin = _skin(colour, detail)
-    canvas = Canvas.round(seen)
+    canvas = Canvas.around(seen)
     size, to_window = canvas.drawn_size, canvas.to_window
     grid = min(size[0], GRID_PX), min(size[1], GRID_PX)
 
     (a, b, x), (c, d, y) = (to_window / (*grid, 1)).tolist()
     from_grid = np.array([[a, b, x + (a + b) / 2], [c, d, y + (c + d) / 2]])
-    to_nodes, flags = from_grid * REACH_PX - (0, 0, 0.5), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    to_nodes, flags = from_grid * WARP_GRID_PX - (0, 0, 0.5), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     moved = cv2.warpAffine(cv2.merge(list(nodes)), to_nodes, grid, flags=flags, borderMode=cv2.BORDER_REPLICATE)
-    *warp, reach = cv2.split(moved)
+    *warp, warp_weight = cv2.split(moved)
     columns, rows = np.arange(grid[0], dtype=np.float32), np.arange(grid[1], dtype=np.float32)[:, None]
     source = [
         (per_column * columns + (per_row * rows + offset) - shift) * MAP_PX - 0.5
@@ -56,7 +56,7 @@ def _patch(
     shifts = (cv2.resize(per_x * warp[0] + per_y * warp[1], size) for per_x, per_y in back)
     real = _read(cv2.cvtColor(canvas.real(size), cv2.COLOR_RGB2RGBA), *shifts, flags=cv2.WARP_RELATIVE_MAP)
     rgb = cv2.cvtColor(cv2.blendLinear(new, real, share, 1 - share), cv2.COLOR_RGBA2RGB)
-    return canvas.patch(rgb, reach, face, halved=seen.halved)
+    return canvas.patch(rgb, warp_weight, face, halved=seen.halved)
 
 
 def _skin(colour: np.ndarray, detail: np.ndarray) -> np.ndarray:

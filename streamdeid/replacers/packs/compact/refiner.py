@@ -43,7 +43,7 @@ class Refiner(nn.Module):
         """N x 1 x TEXTURE_PX x TEXTURE_PX of log luma. The noise is fixed, so hairs stay put when the codes move."""
         noise = luma.new_tensor(np.random.default_rng(0).standard_normal((NOISE_CHANNELS, CELLS, CELLS)))
         refined = self.refine(luma, *(maps.expand(len(luma), -1, -1, -1) for maps in (self.places(), noise)))
-        # The optimiser steers the texture without the refiner, so all that a recogniser sees of it must stay.
+        # The optimiser runs without the refiner, so the low frequencies, which a recogniser sees, must not change.
         blur = luma.new_tensor(raster.gaussian(TEXTURE_PX, TEXTURE_PX, _FINEST_KEPT))
         return refined - blur @ (refined - luma) @ blur.T
 

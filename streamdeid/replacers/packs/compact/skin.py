@@ -1,4 +1,4 @@
-"""A face's codes as a picture in the atlas, in the footage's light and finish."""
+"""A face's codes as a picture in the atlas, matched to the footage's light, contrast and grain."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -20,10 +20,10 @@ LARGEST_SKIN_PX = 256
 _SKIN_SIDES_PX = (48, 64, 80, 96, 128, 160, 192)
 _SHARPENING, _SHARPENING_SIGMA = 0.7, 0.008  # principal components are softer than any one portrait
 _REFINED_FROM_PX, _REFINED_SHARPENING = 96, 0.35  # a smaller face shows nothing of the refiner's work
-_COOLING = 0.6  # of a tint towards grey. In full, brows and shadows look dirty on pale skin
-_ROUGHEST = 0.03
+_COOL_TINT_SCALE = 0.6  # of a tint towards grey. In full, brows and shadows look dirty on pale skin
+_MOST_ROUGHNESS = 0.03
 _LEAST_GRAIN = 0.012  # below this it is the skin's own texture, or rounding
-_REMEMBERED_FACES = 64
+_CACHED_FACES = 64
 
 
 @lru_cache(maxsize=512)
@@ -56,8 +56,8 @@ class Layers(NamedTuple):
         return (colour * self.detail - LOG_OFFSET).clamp(0, 1)
 
 
-class _Looks(NamedTuple):
-    """How the footage renders each face."""
+class _Adjustments(NamedTuple):
+    """What makes each face match its footage."""
 
     softness: tuple[float, ...]
     contrast: torch.Tensor  # N x 1 x 1 x 1
@@ -76,35 +76,39 @@ class Skin:
         self._lids = self._pores.new_tensor(model.atlas.upper_lids())[None, None]
         self._grain = torch.tensor(np.tile(noise.T, (2, 2)), device=model.device)
         # A track keeps its codes for many frames, and its size and softness for several.
-        self._sized_by_codes = lru_cache(_REMEMBERED_FACES)(self._sized_from_bytes)
-        self._texture_by_codes = lru_cache(_REMEMBERED_FACES)(self._texture_from_bytes)
+        self._sized_by_codes = lru_cache(_CACHED_FACES)(self._sized_from_bytes)
+        self._texture_by_codes = lru_cache(_CACHED_FACES)(self._texture_from_bytes)
 
     def coarse(self, faces: Sequence[CompactObservation], all_codes: torch.Tensor) -> Layers:
         """At 64 px, with gradients."""
-        codes, looks = all_codes[:, self._model.texture], self._looks(faces)
-        luma = _resampled(self._model.luma[LIGHT_PX](codes), LIGHT_PX, looks.softness, _SHARPENING)
-        return self._layers(faces, looks, luma * looks.contrast, self._model.chroma(codes), LIGHT_PX)
+        codes, adjustments = all_codes[:, self._model.texture], self._adjustments(faces)
+        luma = _resampled(self._model.luma[LIGHT_PX](codes), LIGHT_PX, adjustments.softness, _SHARPENING)
+        return self._layers(faces, adjustments, luma * adjustments.contrast, self._model.chroma(codes), LIGHT_PX)
 
     @torch.no_grad()
     def fine(self, faces: Sequence[CompactObservation], all_codes: torch.Tensor) -> Layers:
         """At the size that the largest face needs."""
-        side_px, codes, looks = max(map(skin_side_px, faces)), all_codes[:, self._model.texture], self._looks(faces)
+        side_px, codes, adjustments = (
+            max(map(skin_side_px, faces)),
+            all_codes[:, self._model.texture],
+            self._adjustments(faces),
+        )
         if codes.is_cpu:
-            keys = zip((row.tobytes() for row in codes.numpy()), looks.softness, strict=True)
+            keys = zip((row.tobytes() for row in codes.numpy()), adjustments.softness, strict=True)
             each = [self._sized_by_codes(content, side_px, softness) for content, softness in keys]
             luma, closing, chroma, pores = map(torch.cat, zip(*each, strict=True))
-        else:  # to look the codes up, a GPU would have to stop and hand them over
+        else:  # to look the codes up, a GPU would have to copy them to the CPU
             texture = self._texture(codes, self._is_refined(side_px))
-            luma, closing, chroma, pores = self._sized(*texture, side_px, looks.softness)
+            luma, closing, chroma, pores = self._sized(*texture, side_px, adjustments.softness)
         closed = raster.ramp(np.array([seen.mesh.expression[BLINKS].mean() for seen in faces]), 0.25, 0.55)
-        luma = luma.addcmul(closing, luma.new_tensor(closed).view(-1, 1, 1, 1)) * looks.contrast
+        luma = luma.addcmul(closing, luma.new_tensor(closed).view(-1, 1, 1, 1)) * adjustments.contrast
         for face, its_pores, seen in zip(luma, pores, faces, strict=True):
-            face.add_(its_pores, alpha=min(seen.finish.roughness, _ROUGHEST))
-            if seen.finish.grain > _LEAST_GRAIN:
+            face.add_(its_pores, alpha=min(seen.footage_stats.roughness, _MOST_ROUGHNESS))
+            if seen.footage_stats.grain > _LEAST_GRAIN:
                 top, left = (seen.frames_seen * stride % LARGEST_SKIN_PX for stride in (37, 101))  # new in every frame
                 grain = self._grain[top : top + side_px, left : left + side_px]
-                face.add_(grain, alpha=1.4 * (seen.finish.grain - _LEAST_GRAIN))
-        return self._layers(faces, looks, luma, chroma, LIGHT_PX if side_px <= MOTION_PX else MOTION_PX)
+                face.add_(grain, alpha=1.4 * (seen.footage_stats.grain - _LEAST_GRAIN))
+        return self._layers(faces, adjustments, luma, chroma, LIGHT_PX if side_px <= MOTION_PX else MOTION_PX)
 
     def _is_refined(self, side_px: int) -> bool:
         return bool(self._refiner) and side_px >= _REFINED_FROM_PX
@@ -131,27 +135,31 @@ class Skin:
             luma = luma.lerp(self._refiner(luma), self._features)  # on bare skin it would invent wrinkles
         return luma, self._model.chroma(codes)
 
-    def _looks(self, faces: Sequence[CompactObservation]) -> _Looks:
+    def _adjustments(self, faces: Sequence[CompactObservation]) -> _Adjustments:
         rows = []
-        for finish in (seen.finish for seen in faces):
+        for footage_stats in (seen.footage_stats for seen in faces):
             # Over 1 on usual footage, since principal components hold only a part of a portrait's contrast.
-            contrast = min(max(1.2 * (finish.contrast / self._model.usual_contrast) ** 0.9, 0.5), 1.3)
-            rows.append((contrast, contrast * finish.colourfulness))
+            contrast = min(max(1.2 * (footage_stats.contrast / self._model.usual_contrast) ** 0.9, 0.5), 1.3)
+            rows.append((contrast, contrast * footage_stats.colourfulness))
         contrasts, colourfulness = self._grain.new_tensor(rows).T[..., None, None, None]
-        return _Looks(tuple(round(seen.finish.softness, 3) for seen in faces), contrasts, colourfulness)
+        return _Adjustments(tuple(round(seen.footage_stats.softness, 3) for seen in faces), contrasts, colourfulness)
 
     def _layers(
         self,
         faces: Sequence[CompactObservation],
-        looks: _Looks,
+        adjustments: _Adjustments,
         luma: torch.Tensor,
         chroma: torch.Tensor,
         colour_px: int,
     ) -> Layers:
         motion, light = (luma.new_tensor(np.array([getattr(s, name) for s in faces])) for name in ("motion", "light"))
         creases = (motion @ self._model.motion_luma[colour_px].flatten(1)).view(-1, 1, colour_px, colour_px)
-        creases = _resampled(creases, colour_px, looks.softness, _SHARPENING)
-        chroma = functional.leaky_relu(chroma * self._warmer, _COOLING) * self._warmer
-        chroma = (chroma + (motion @ self._model.motion_chroma.flatten(1)).view(chroma.shape)) * looks.colourfulness
+        creases = _resampled(creases, colour_px, adjustments.softness, _SHARPENING)
+        chroma = functional.leaky_relu(chroma * self._warmer, _COOL_TINT_SCALE) * self._warmer
+        chroma = (
+            chroma + (motion @ self._model.motion_chroma.flatten(1)).view(chroma.shape)
+        ) * adjustments.colourfulness
         tinted = light + (self._from_chroma @ chroma.flatten(2)).view(light.shape)
-        return Layers(_resampled(tinted, colour_px, looks.softness).addcmul(creases, looks.contrast).exp(), luma.exp())
+        return Layers(
+            _resampled(tinted, colour_px, adjustments.softness).addcmul(creases, adjustments.contrast).exp(), luma.exp()
+        )

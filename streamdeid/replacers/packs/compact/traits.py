@@ -1,4 +1,4 @@
-"""The network that the optimiser steers by. It takes N x 3 x side x side RGB in [0, 1]."""
+"""The network behind the optimiser's losses. It takes N x 3 x side x side RGB in [0, 1]."""
 
 import math
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Where a head's FFHQ square lies, steadied along a track. Points are complex numbers: x + iy, in pixels."""
+"""Where a head's FFHQ square lies, smoothed along a track. Points are complex numbers: x + iy, in pixels."""
 
 from dataclasses import dataclass
 
@@ -20,7 +20,7 @@ class Square:
         side_px = max(4 * abs(eye_to_eye), 3.6 * abs(down))
         return cls(complex(eyes + 0.1 * down), complex(direction / abs(direction) * side_px))
 
-    def steadied(self, previous: "Square") -> "Square":
+    def smoothed(self, previous: "Square") -> "Square":
         """Small changes are landmark noise or speech, and would make the whole head shake. Large ones pass at once."""
         shift, turn = self.centre_px - previous.centre_px, self.across_px - previous.across_px
         shift_gain = min(1, max(0.3, abs(shift) / (0.015 * self.side_px)))

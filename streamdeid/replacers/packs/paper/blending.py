@@ -11,7 +11,7 @@ from streamdeid.replacers.packs.paper.observation import PaperObservation
 SEAM_SIGMA_CELLS = 3.0
 
 
-def matched(generated: torch.Tensor, real: torch.Tensor, mattes: torch.Tensor) -> torch.Tensor:
+def colour_matched(generated: torch.Tensor, real: torch.Tensor, mattes: torch.Tensor) -> torch.Tensor:
     """In the footage's colours.
 
     From the real face it takes four numbers: its mean colour and how colourful it is. The seam takes more, but only

@@ -31,7 +31,7 @@ class E4e(nn.Module):
         return self.encoder(pictures) + self.latent_avg
 
 
-def _filled(kind: Callable[[int], Network], state: Content, first_layer: str) -> Network:
+def _with_weights(kind: Callable[[int], Network], state: Content, first_layer: str) -> Network:
     with torch.device("meta"):  # random weights for the encoder would take seconds and a gigabyte
         network = kind(len(state[first_layer]))
     wanted = network.state_dict()
@@ -56,14 +56,14 @@ def _e4e(content: Content) -> E4e:
         if options[option] != value:
             raise ValueError(f"its {option} is {options[option]!r}, not {value!r}")
     state = {**content["state_dict"], "latent_avg": content["latent_avg"]}
-    return _filled(E4e, state, "encoder.input_layer.0.weight")
+    return _with_weights(E4e, state, "encoder.input_layer.0.weight")
 
 
 BUILDERS: dict[str, Callable[[Content], nn.Module]] = {
     "e4e": _e4e,
-    "ir-se50": lambda content: _filled(ArcFace, content, "input_layer.0.weight"),
-    "gender": lambda content: _filled(GenderNetwork, content, "conv1.weight"),
-    "dan": lambda content: _filled(Dan, content["model_state_dict"], "features.0.weight"),
+    "ir-se50": lambda content: _with_weights(ArcFace, content, "input_layer.0.weight"),
+    "gender": lambda content: _with_weights(GenderNetwork, content, "conv1.weight"),
+    "dan": lambda content: _with_weights(Dan, content["model_state_dict"], "features.0.weight"),
 }
 
 

@@ -87,7 +87,7 @@ def public_files(settings: Settings) -> PaperFiles:
     needed = [file for file in PAPER_FILES if _is_needed(file.name, settings)]
     if missing := [file for file in needed if not file.find(folder)]:
         names = ", ".join(file.file_name for file in missing)
-        advice = "`streamdeid models download` fetches them or says where to" + _ways_round([f.name for f in missing])
+        advice = "`streamdeid models download` fetches them or says where to" + _workaround([f.name for f in missing])
         raise StreamdeidError(f"the paper pack needs {names} in {folder}; {advice}")
     for file in needed:
         paths[file.name] = file.checked(folder)
@@ -117,14 +117,14 @@ def own_files(path: Path, content: dict[str, Any], settings: Settings) -> PaperF
         raise StreamdeidError(f"{path}: {'.'.join(map(str, problem['loc'][:2]))}: {problem['msg']}") from None
     needed = [file.name for file in PAPER_FILES if _is_needed(file.name, settings)]
     if missing := [name for name in needed if name not in manifest.files]:
-        raise StreamdeidError(f"{path}: its files have no {', '.join(missing)}{_ways_round(missing)}")
+        raise StreamdeidError(f"{path}: its files have no {', '.join(missing)}{_workaround(missing)}")
     paths: dict[str, Path] = {}
     for name, file_name in manifest.files.items():
         if name not in needed:
             continue
         paths[name] = file = path.parent / Path(file_name).expanduser()
         if not file.is_file():
-            raise StreamdeidError(f"{file}: no such file, though {path.name} names it{_ways_round([name])}")
+            raise StreamdeidError(f"{file}: no such file, though {path.name} names it{_workaround([name])}")
         if name in manifest.sha256 and sha256_of(file) != manifest.sha256[name]:
             raise StreamdeidError(f"{file}: damaged or replaced: its SHA-256 is not the one in {path.name}")
     return PaperFiles(path.parent.resolve().name, manifest.terms, paths, frozenset(), manifest.identity_margin)
@@ -134,6 +134,6 @@ def _is_needed(name: str, settings: Settings) -> bool:
     return name not in _CRITERIA or getattr(settings.weights, _CRITERIA[name]) != 0
 
 
-def _ways_round(missing: list[str]) -> str:
+def _workaround(missing: list[str]) -> str:
     zeros = " and ".join(f"{_CRITERIA[name]} = 0" for name in missing if name in _CRITERIA)
     return zeros and f"; to do without a criterion, set {zeros} under [weights] in a config file"

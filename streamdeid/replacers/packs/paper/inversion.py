@@ -41,7 +41,7 @@ class Inverter:
     def _encode(self, batch: list[Head]) -> None:
         if not batch:  # another stage got there first
             return
-        # Those taken along leave the queue for good, so that a second try after running out of memory is smaller.
+        # Extra heads are not put back in the queue, so that a retry after running out of memory is smaller.
         while self._waiting and len(batch) < BATCH_HEADS:
             if (head := self._waiting.popleft()()) and head.code is None and head not in batch:
                 batch.append(head)

@@ -41,12 +41,12 @@ class Observer:
         if (facing := _facing(mesh.points_px))[2] < np.cos(np.radians(MOST_TURNED_DEGREES)):
             return MaskReason.TOO_TURNED
         square = Square.around(five_points(mesh.points_px))
-        square = square.steadied(previous.square) if previous else square
+        square = square.smoothed(previous.square) if previous else square
         points = square.locate(mesh.points_px[:, :2])
         if np.abs(points - 0.5).max() > 0.5 + MARGIN / 2:  # the mattes could not cover all of this face
             return MaskReason.HIDDEN
-        reach_px = (0.5 + MARGIN) * (abs(square.across_px.real) + abs(square.across_px.imag))
-        around = Surroundings.read(frame, np.array([square.centre_px.real, square.centre_px.imag]), reach_px)
+        radius_px = (0.5 + MARGIN) * (abs(square.across_px.real) + abs(square.across_px.imag))
+        around = Surroundings.read(frame, np.array([square.centre_px.real, square.centre_px.imag]), radius_px)
         crop = cut(around.rgb, square.to_picture - np.c_[np.zeros((2, 2)), around.corner_px], SIDE_PX)
         head = self._inverter.submit(torch.as_tensor(crop, device=self._device).permute(2, 0, 1) / 255)
         (left, top), (height, width) = around.corner_px.tolist(), around.rgb.shape[:2]

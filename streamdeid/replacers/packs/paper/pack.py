@@ -1,7 +1,7 @@
 """The paper pack, put together from its checkpoints.
 
-A latent is the way from the encoder's code to the code that is drawn. Leaving it unchanged from frame to frame is the
-warm start `w + E(frame) - E(previous frame)`, with no sum in which errors could gather.
+A latent is the offset from the encoder's code to the code that is drawn. Leaving it unchanged from frame to frame is
+the warm start `w + E(frame) - E(previous frame)`, with no sum in which errors could gather.
 """
 
 from collections.abc import Sequence
@@ -28,10 +28,11 @@ from streamdeid.replacers.packs.paper.observation import Observer, PaperObservat
 from streamdeid.settings import Settings
 from streamdeid.vision.mesh.fitting import MeshFitter
 
-HELD_REACH = 0.1  # how far a number in a held row can get from the encoder's
+HELD_ROW_LIMIT = 0.1  # how far a number in a held row can get from the encoder's
 STRANGER_ROWS = slice(4, 10)  # features and hair; the rows before are pose, and those after are light and skin
 TRUNCATION = 0.7
-MOST_DRAWS = 12
+MOST_SAMPLES = 12  # strangers tried, to find one of the same gender
+LOSS_WEIGHTS = {"pixel": 1.0, "latent": 0.0016, "identity": 2.5, "gender": 0.01, "expression": 0.01}  # as published
 
 
 class PaperPack:
@@ -52,14 +53,16 @@ class PaperPack:
         self.identity_target = settings.similarity
         self.identity_limit = settings.similarity + files.identity_margin
         self.criteria: list[Criterion] = [
-            PixelCriterion("pixel", 1.0, cells=e4e.SIDE_PX if settings.literal else 8),
-            LatentCriterion("latent", 0.0016),
-            IdentityCriterion("identity", 2.5, self.identity_target),
+            PixelCriterion("pixel", LOSS_WEIGHTS["pixel"], cells=e4e.SIDE_PX if settings.literal else 8),
+            LatentCriterion("latent", LOSS_WEIGHTS["latent"]),
+            IdentityCriterion("identity", LOSS_WEIGHTS["identity"], self.identity_target),
         ]
         if self._gender is not None:
-            self.criteria.append(ClassifierCriterion("gender", 0.01, self._gender.features))
+            self.criteria.append(ClassifierCriterion("gender", LOSS_WEIGHTS["gender"], self._gender.features))
         if "dan" in networks:
-            self.criteria.append(ClassifierCriterion("expression", 0.01, networks["dan"].features, border_px=32))
+            self.criteria.append(
+                ClassifierCriterion("expression", LOSS_WEIGHTS["expression"], networks["dan"].features, border_px=32)
+            )
 
     def observe(self, frame: Frame, face: Region, previous: PaperObservation | None) -> PaperObservation | MaskReason:
         return self._observer.observe(frame, face, previous)
@@ -71,7 +74,7 @@ class PaperPack:
             return latent
         own = self._inverter.codes([seen.head for seen in observations]).mean(dim=0)
         is_male = self._is_male(self.view(observations).pictures)
-        for z in average.new_tensor(random.standard_normal((MOST_DRAWS, 1, average.shape[1]))):
+        for z in average.new_tensor(random.standard_normal((MOST_SAMPLES, 1, average.shape[1]))):
             stranger = average.lerp(self._e4e.decoder.mapping(z), TRUNCATION)
             latent[STRANGER_ROWS] = (1 - self._settings.similarity) * (stranger - own)[STRANGER_ROWS]
             if is_male is None or is_male == self._is_male(self._draw(observations[:1], latent[None], e4e.SIDE_PX)):
@@ -91,21 +94,23 @@ class PaperPack:
         drawn = functional.avg_pool2d(drawn, drawn.shape[-1] // e4e.SIDE_PX)
         if is_step and self._settings.literal:
             return View(drawn)
-        return View(blending.composite(blending.matched(drawn, real, mattes).clamp(0, 1), real, mattes, self._opacity))
+        return View(
+            blending.composite(blending.colour_matched(drawn, real, mattes).clamp(0, 1), real, mattes, self._opacity)
+        )
 
     def identities(self, view: View, *, in_a_step: bool = False) -> torch.Tensor:
         return view.through(self._identities_of)
 
     @torch.no_grad()
     def render_many(self, observations: Sequence[PaperObservation], latents: torch.Tensor) -> list[DevicePatch]:
-        heads = blending.matched(self._draw(observations, latents, stylegan.SIDE_PX), *_stacked(observations))
+        heads = blending.colour_matched(self._draw(observations, latents, stylegan.SIDE_PX), *_stacked(observations))
         return [blending.patch(*pair, self._opacity) for pair in zip(heads, observations, strict=True)]
 
     def codes(self, observations: Sequence[PaperObservation], latents: torch.Tensor) -> torch.Tensor:
         """The W+ codes that the latents stand for. The coarse rows stay near the encoder's, and so keep the pose."""
         held, free = latents.tensor_split([self._settings.held_rows], dim=1)
         own = self._inverter.codes([seen.head for seen in observations])
-        return own + torch.cat([HELD_REACH * held.tanh(), free], dim=1)
+        return own + torch.cat([HELD_ROW_LIMIT * held.tanh(), free], dim=1)
 
     def _draw(self, observations: Sequence[PaperObservation], latents: torch.Tensor, side_px: int) -> torch.Tensor:
         return (self._e4e.decoder(self.codes(observations, latents), side_px, self._dtype) + 1) / 2

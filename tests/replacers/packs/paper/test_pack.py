@@ -13,7 +13,7 @@ from streamdeid.replacers.packs.paper import blending
 from streamdeid.replacers.packs.paper.alignment import Square
 from streamdeid.replacers.packs.paper.inversion import Inverter
 from streamdeid.replacers.packs.paper.networks.resnet import imagenet_input
-from streamdeid.replacers.packs.paper.pack import HELD_REACH, STRANGER_ROWS
+from streamdeid.replacers.packs.paper.pack import HELD_ROW_LIMIT, STRANGER_ROWS
 from streamdeid.replacers.strangers.optimiser.descent import Optimiser, RealFaces
 from streamdeid.replacers.strangers.optimiser.warm_start import WarmStarter
 from streamdeid.vision.crops import cut
@@ -54,11 +54,11 @@ def test_the_square_damps_noise_and_keeps_up_with_motion():
     noisy = [Square.around(p) for p in 400 * FFHQ_POINTS + np.random.default_rng(0).normal(0, 1, (60, 5, 2))]
     steady = [noisy[0]]
     for square in noisy[1:]:
-        steady.append(square.steadied(steady[-1]))
+        steady.append(square.smoothed(steady[-1]))
     before, after = (np.diff([s.to_picture for s in squares], axis=0).std() for squares in (noisy, steady))
     assert after < 0.3 * before
     jumped = Square.around(500 * FFHQ_POINTS + 30)
-    assert jumped.steadied(steady[-1]).to_picture == pytest.approx(jumped.to_picture)
+    assert jumped.smoothed(steady[-1]).to_picture == pytest.approx(jumped.to_picture)
 
 
 def test_the_whole_head_is_replaced_and_the_patch_fades_out(paper, heads, real_faces):
@@ -87,7 +87,7 @@ def test_a_head_takes_the_footages_tone_and_meets_its_background(heads):
     mattes, real = heads[0].mattes[None], torch.full((1, 3, 256, 256), 0.3)
     drawn = torch.tensor([0.9, 0.6, 0.4]).view(1, 3, 1, 1).repeat(1, 1, 256, 256)
     drawn[..., :50] = 0.1  # its own background
-    new = blending.matched(drawn, real, mattes)
+    new = blending.colour_matched(drawn, real, mattes)
     assert new.std(dim=1).max() < 1e-3  # grey footage stays grey
     assert new[0, :, 150, 128] == pytest.approx([0.3] * 3, abs=0.03)
     assert new[0, :, 100, 4] == pytest.approx([0.3] * 3, abs=0.05)
@@ -127,7 +127,7 @@ def test_the_code_follows_the_encoder_and_its_coarse_rows_stay_near(paper, heads
     encoded = paper.codes(heads, torch.zeros_like(real_faces.anchors))
     codes = paper.codes(heads, torch.stack([wild, paper.carry(wild, *heads)]))
     assert torch.allclose(codes[1], codes[0] + encoded[1] - encoded[0], atol=1e-3)
-    assert (codes - encoded)[:, :4].abs().max() <= HELD_REACH + 1e-4
+    assert (codes - encoded)[:, :4].abs().max() <= HELD_ROW_LIMIT + 1e-4
     assert (codes - encoded)[:, 4:].abs().min() > 10
 
 

@@ -1,4 +1,4 @@
-"""How the footage renders any face: its contrast, colourfulness, softness and grain."""
+"""The footage's contrast, colourfulness, softness and grain, measured on a face so that the stranger can match."""
 
 from dataclasses import astuple, dataclass
 
@@ -13,21 +13,21 @@ _REBLUR_PX = 2.0
 _SHARPEST_PX = 0.95  # the width of edges in a sharp portrait
 _SECOND_DIFFERENCE = np.array([1, -2, 1]) / 6**0.5  # passes white noise at its own strength, and no shading
 _USUAL_SATURATION = 0.5  # of the portraits' warmer skins. On paler skin, their brows' tint would overshoot into blue
-_CATCH_UP = 0.4
+_SMOOTHING_RATE = 0.4
 
 
 @dataclass(frozen=True)
-class Finish:
+class FootageStats:
     contrast: float  # of the features, in log units
     colourfulness: float  # 0 on grey footage, up to 1
     softness: float  # a Gaussian's sigma, over the texture's side
     roughness: float  # of the skin, as a spread in log units
     grain: float  # the camera's noise, likewise
 
-    def after(self, previous: "Finish | None") -> "Finish":
-        """Part of the way from the last measurement, since each is noisy."""
+    def smoothed(self, previous: "FootageStats | None") -> "FootageStats":
+        """An exponential moving average, since each measurement is noisy."""
         old = np.array(astuple(previous or self))
-        return Finish(*(old + _CATCH_UP * (astuple(self) - old)).tolist())
+        return FootageStats(*(old + _SMOOTHING_RATE * (astuple(self) - old)).tolist())
 
 
 def contrast_of(atlas: Atlas, detail: np.ndarray) -> float:
@@ -35,7 +35,9 @@ def contrast_of(atlas: Atlas, detail: np.ndarray) -> float:
     return float((np.abs(luma) * atlas.core).sum() / atlas.core.sum())
 
 
-def measure_finish(atlas: Atlas, log: np.ndarray, skin: np.ndarray, middle: np.ndarray, pixels: np.ndarray) -> Finish:
+def measure_footage(
+    atlas: Atlas, log: np.ndarray, skin: np.ndarray, middle: np.ndarray, pixels: np.ndarray
+) -> FootageStats:
     """`middle` is the middle of the face's window, and `pixels` some of the frame's own from there, as RGB bytes."""
     saturation = ((skin.max(axis=0) - skin.min(axis=0)) * atlas.core).sum() / atlas.core.sum()
     grey = _log_grey(middle)
@@ -46,7 +48,7 @@ def measure_finish(atlas: Atlas, log: np.ndarray, skin: np.ndarray, middle: np.n
     roughness = 0.6 * _spread((grey - reblurred)[::2, ::2])
     grain = _spread(cv2.sepFilter2D(_log_grey(pixels), -1, _SECOND_DIFFERENCE, _SECOND_DIFFERENCE))
     softness = blur_px / MIDDLE_PX * MIDDLE_SHARE / TEXTURE_SPAN
-    return Finish(
+    return FootageStats(
         contrast_of(atlas, log - skin), min(float(saturation) / _USUAL_SATURATION, 1), float(softness), roughness, grain
     )
 
