@@ -25,7 +25,7 @@ _AFTER_INTERRUPTION = {
 log = logging.getLogger("streamdeid")
 
 
-class _OneLine(logging.Handler):
+class _OneLineHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         from tqdm import tqdm  # it writes round a progress bar
 
@@ -34,11 +34,11 @@ class _OneLine(logging.Handler):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    return _obey(parse(arguments))
+    return _run_command(parse(arguments))
 
 
-def _obey(options: argparse.Namespace) -> int:
-    log.addHandler(handler := _OneLine())
+def _run_command(options: argparse.Namespace) -> int:
+    log.addHandler(handler := _OneLineHandler())
     log.setLevel(logging.WARNING if "quiet" in options else logging.INFO)
     on_terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up, as after Ctrl-C
     try:
@@ -62,7 +62,7 @@ def _obey(options: argparse.Namespace) -> int:
 def program() -> int:
     """`main`, for a process that ends with it."""
     tune_process()
-    status = _obey(options := parse(None))
+    status = _run_command(options := parse(None))
     if not vars(options).get("stopped_in_time", True):
         # The outputs are closed, but a thread that is still inside FFmpeg or a model crashes if Python ends under it.
         sys.stdout.flush()

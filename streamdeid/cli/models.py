@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 def command(options: argparse.Namespace) -> int:
     folder, names = models_folder(vars(options).get("models_dir")), vars(options).get("names")
     if options.action == "list":
-        _say(f"Models folder: {folder}")
+        _print_line(f"Models folder: {folder}")
         for file in _chosen(names or ["all"]):
             _describe(file, folder)
         return 0
@@ -40,8 +40,8 @@ def command(options: argparse.Namespace) -> int:
     for file in files:
         try:
             if not file.find(folder):
-                _get(file, folder, download=options.action == "download")
-            _say(f"{file.name}: {_verify(file, folder)}")
+                _download(file, folder, download=options.action == "download")
+            _print_line(f"{file.name}: {_verify(file, folder)}")
         except StreamdeidError as error:
             log.error("%s: %s", file.name, error)
             failed.append(file.name)
@@ -61,8 +61,8 @@ def _chosen(names: Sequence[str]) -> list[ModelFile]:
 
 
 def _describe(file: ModelFile, folder: Path) -> None:
-    _say("")
-    _say(f"{file.name} ({file.used_by})")
+    _print_line("")
+    _print_line(f"{file.name} ({file.used_by})")
     facts = {
         "file": file.file_name,
         "source": file.address,
@@ -72,15 +72,15 @@ def _describe(file: ModelFile, folder: Path) -> None:
         "here": file.find(folder) or "no",
     }
     for label, fact in facts.items():
-        _say(f"  {label:8} {fact}")
+        _print_line(f"  {label:8} {fact}")
 
 
-def _get(file: ModelFile, folder: Path, *, download: bool) -> None:
+def _download(file: ModelFile, folder: Path, *, download: bool) -> None:
     by_hand = f"get it from {file.address} and put it in {folder} as {file.file_name}"
     if not (download and file.hub):
         by_command = f", or run `streamdeid models download {file.name}`" if file.hub else ""
         raise StreamdeidError(f"missing; {by_hand}{by_command}")
-    _say(f"{file.name}: downloading {file.size_bytes:,} bytes. Terms: {file.terms}")
+    _print_line(f"{file.name}: downloading {file.size_bytes:,} bytes. Terms: {file.terms}")
     try:
         file.hub.download_into(folder)
     except StreamdeidError as error:
@@ -98,5 +98,5 @@ def _verify(file: ModelFile, folder: Path) -> str:
     return f"{path} has the right tensors; {no_hash}"
 
 
-def _say(line: str) -> None:
+def _print_line(line: str) -> None:
     print(printable(line), flush=True)

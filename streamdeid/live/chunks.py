@@ -1,4 +1,4 @@
-"""Encoded, safe video and sound, in a form that can go to a thread or a process and into any muxer."""
+"""Encoded, safe video and audio, in a form that can go to a thread or a process and into any muxer."""
 
 from dataclasses import dataclass
 from fractions import Fraction
@@ -9,8 +9,8 @@ from av.stream import Stream
 
 TICKS_PER_SECOND = 90_000
 SHORTEST_STEP_SECONDS = 0.001
-SOUND_CODEC, SOUND_RATE, SOUND_LAYOUT = "aac", 48_000, "mono"
-# Otherwise a muxer holds the video back for ten seconds when the sound stops.
+AUDIO_CODEC, AUDIO_RATE, AUDIO_LAYOUT = "aac", 48_000, "mono"
+# Otherwise a muxer holds the video back for ten seconds when the audio stops.
 MUXER_OPTIONS = {"max_interleave_delta": "200000", "flush_packets": "1"}
 
 
@@ -20,7 +20,7 @@ class Encoding:
     codec: str
     width: int
     height: int
-    has_sound: bool
+    has_audio: bool
 
 
 @dataclass(frozen=True)
@@ -40,12 +40,12 @@ class Muxer:
         self._container, self._zero_seconds, encoding = container, first.seconds, first.encoding
         self._video = container.add_mux_stream(encoding.codec, width=encoding.width, height=encoding.height)
         self._video.time_base = Fraction(1, TICKS_PER_SECOND)
-        self._sound: Stream | None = None
-        if encoding.has_sound:
-            self._sound = container.add_stream(SOUND_CODEC, SOUND_RATE, layout=SOUND_LAYOUT)
+        self._audio: Stream | None = None
+        if encoding.has_audio:
+            self._audio = container.add_stream(AUDIO_CODEC, AUDIO_RATE, layout=AUDIO_LAYOUT)
 
     def write(self, chunk: Chunk) -> None:
-        stream, rate = (self._video, TICKS_PER_SECOND) if chunk.is_video else (self._sound, SOUND_RATE)
+        stream, rate = (self._video, TICKS_PER_SECOND) if chunk.is_video else (self._audio, AUDIO_RATE)
         if stream is None or chunk.seconds < self._zero_seconds:
             return
         packet = av.Packet(chunk.data)

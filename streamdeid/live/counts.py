@@ -19,7 +19,7 @@ class Counts:
     received: int = 0
     sent: int = 0
     hurried: int = 0
-    masked: int = 0  # frames whose faces were all masked, for want of time
+    masked: int = 0  # frames whose faces were all masked, because the machine was behind
     dropped: dict[str, int] = field(default_factory=lambda: dict.fromkeys(DROP_REASONS, 0))
     clock_jumps: int = 0
     delays: list[int] = field(default_factory=lambda: [0] * len(DELAY_BOUNDS_SECONDS))

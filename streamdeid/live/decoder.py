@@ -25,7 +25,7 @@ from streamdeid.media.demuxing import fraction
 from streamdeid.media.timeline import Timed
 from streamdeid.media.video_frame import VideoFrame
 
-_MOST_SOUND_FRAMES = 200
+_MOST_AUDIO_FRAMES = 200
 log = logging.getLogger(__name__)
 
 
@@ -39,9 +39,9 @@ class Decoder:
         self.video.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
         self.video.codec_context.thread_count = 1  # frame threads add delay, and slice threads hide damage
         audios = container.streams.audio if plan.settings.audio else ()
-        self._audio = next((stream for stream in audios if stream.codec_context), None)
+        self._audio_stream = next((stream for stream in audios if stream.codec_context), None)
         self._packets: queue.SimpleQueue[tuple[av.Packet, float] | None] = queue.SimpleQueue()
-        self._sound: deque[av.AudioFrame] = deque(maxlen=_MOST_SOUND_FRAMES)
+        self._audio_frames: deque[av.AudioFrame] = deque(maxlen=_MOST_AUDIO_FRAMES)
         self._clock = Clock()
         self._arrived_at = self.picture_at = time.monotonic()
         self.error: Exception | None = None
@@ -68,11 +68,11 @@ class Decoder:
                     log.info("%s: the picture is now %dx%d", self._plan.name, image.width, image.height)
                 size, orientation = (image.width, image.height), Orientation.of(image)
                 feed = self._feed_of(image, orientation)
-                self._sound.clear()
+                self._audio_frames.clear()
             self._status.up()
             frame = VideoFrame(conform(image, orientation, feed.layout), feed.layout, 0, seconds, 0.0)
-            self._inbox.put(Captured(feed, frame, self._arrived_at, list(self._sound)))
-            self._sound.clear()
+            self._inbox.put(Captured(feed, frame, self._arrived_at, list(self._audio_frames)))
+            self._audio_frames.clear()
 
     def _feed_of(self, image: av.VideoFrame, orientation: Orientation) -> Feed:
         context = self.video.codec_context
@@ -82,7 +82,7 @@ class Decoder:
         colour = replace(layout.colour, bits=8)
         layout = replace(layout, stored_width=width, stored_height=height, subsampling="420", colour=colour)
         rate = fraction(context.framerate)
-        return Feed(layout, rate if 0 < rate <= 240 else Fraction(25), self._audio is not None)
+        return Feed(layout, rate if 0 < rate <= 240 else Fraction(25), self._audio_stream is not None)
 
     def _pictures(self) -> Iterator[Timed]:
         """Whole pictures only. Damage can hide a face from the detector, and lasts until the next key frame."""
@@ -91,9 +91,9 @@ class Decoder:
             packet, self._arrived_at = waiting
             is_late = time.monotonic() - self._arrived_at > self._plan.settings.max_wait
             if packet.stream_index != self.video.index:
-                if self._audio and packet.stream_index == self._audio.index and not is_late:
+                if self._audio_stream and packet.stream_index == self._audio_stream.index and not is_late:
                     with suppress(av.FFmpegError):
-                        self._sound += self._audio.decode(packet)
+                        self._audio_frames += self._audio_stream.decode(packet)
                 continue
             if not (started := started or packet.is_keyframe):
                 continue

@@ -15,9 +15,9 @@ from av.video.reformatter import ColorPrimaries, ColorTrc
 
 from streamdeid.core.records import SafeFrame
 from streamdeid.errors import StreamdeidError
+from streamdeid.live.audio import AudioEncoder
 from streamdeid.live.chunks import TICKS_PER_SECOND, Chunk, Encoding
 from streamdeid.live.inbox import Captured, Feed
-from streamdeid.live.sound import SoundEncoder
 from streamdeid.media.encoders import WORST_QUALITY, encoder_options, find_encoder
 from streamdeid.media.video_frame import VideoFrame
 from streamdeid.settings import Settings
@@ -47,8 +47,8 @@ class Encoder:
     def __init__(self, feed: Feed, settings: Settings) -> None:
         (codec, options), layout = live_encoder(settings), feed.layout
         size = layout.stored_width, layout.stored_height
-        self._encoding = Encoding(next(_numbers), codec.canonical_name, *size, feed.has_sound)
-        self._sound = SoundEncoder() if feed.has_sound else None
+        self._encoding = Encoding(next(_numbers), codec.canonical_name, *size, feed.has_audio)
+        self._audio = AudioEncoder() if feed.has_audio else None
         self._key_seconds = -math.inf
         self._video = video = cast(av.VideoCodecContext, av.CodecContext.create(codec, "w"))
         video.options, video.pix_fmt, (video.width, video.height) = options, layout.pixel_format, size
@@ -67,7 +67,7 @@ class Encoder:
         """The picture is taken from `safe` alone."""
         image, seconds = cast(VideoFrame, safe.frame).image, safe.frame.time_seconds
         unix_time = time.time() - (time.monotonic() - captured.arrived_at)
-        for data, at_seconds in self._sound.encode(captured.sound, seconds) if self._sound else ():
+        for data, at_seconds in self._audio.encode(captured.audio, seconds) if self._audio else ():
             yield Chunk(self._encoding, data, at_seconds, unix_time, is_video=False, is_key=False)
         image.pts, image.time_base = round(seconds * TICKS_PER_SECOND), Fraction(1, TICKS_PER_SECOND)
         # By time and not by count, since the frame rate is the camera's to change.

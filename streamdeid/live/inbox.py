@@ -33,7 +33,7 @@ class Feed:
 
     layout: Layout
     frame_rate: Fraction
-    has_sound: bool
+    has_audio: bool
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Captured:
     feed: Feed
     frame: VideoFrame
     arrived_at: float  # on the monotonic clock
-    sound: list[av.AudioFrame]  # what came since the frame before
+    audio: list[av.AudioFrame]  # what came since the frame before
 
 
 class Inbox:
@@ -51,7 +51,7 @@ class Inbox:
         self._max_wait_seconds, self._counts = max_wait_seconds, counts
         self._changed = threading.Condition()
         self._waiting: deque[Captured] = deque()
-        self._inside: deque[Captured] = deque()
+        self._in_flight: deque[Captured] = deque()
         self._arriving: Feed | None = None
         self._serving: Feed | None = None
         self._closed = False
@@ -86,8 +86,8 @@ class Inbox:
     def next_feed(self) -> Feed | None:
         """Waits for a frame, and serves its feed. None once closed."""
         with self._changed:
-            self._counts.dropped["failed"] += len(self._inside)
-            self._inside.clear()
+            self._counts.dropped["failed"] += len(self._in_flight)
+            self._in_flight.clear()
             self._changed.wait_for(lambda: self._closed or self._waiting)
             self._serving = None if self._closed else self._waiting[0].feed
             return self._serving
@@ -97,16 +97,16 @@ class Inbox:
             self._serving = None
             self._changed.notify_all()
 
-    def take(self, most_inside: int) -> Captured | None:
+    def take(self, most_in_flight: int) -> Captured | None:
         """The next frame of the feed being served, once there is room. None at the feed's end."""
         with self._changed:
             while not self._closed and self._serving:
                 self._drop_stale()
                 if (self._waiting[0].feed if self._waiting else self._arriving) is not self._serving:
                     break
-                if self._waiting and len(self._inside) < most_inside:
-                    self._inside.append(self._waiting.popleft())
-                    return self._inside[-1]
+                if self._waiting and len(self._in_flight) < most_in_flight:
+                    self._in_flight.append(self._waiting.popleft())
+                    return self._in_flight[-1]
                 self._changed.wait()
             return None
 
@@ -114,7 +114,7 @@ class Inbox:
         """The oldest frame taken has come out of the stages."""
         with self._changed:
             self._changed.notify_all()
-            return self._inside.popleft()
+            return self._in_flight.popleft()
 
     def _drop_stale(self) -> None:
         now = time.monotonic()

@@ -17,10 +17,10 @@ MOST_WAITING_CHUNKS = 1000
 class Output(ABC):
     kind: str
 
-    def __init__(self, label: str, patience_seconds: float) -> None:
+    def __init__(self, label: str, max_delay_seconds: float) -> None:
         self.status = Status(label)
-        self.frames_written = self._turned_away = self._skipped = 0
-        self._patience_seconds = patience_seconds
+        self.frames_written = self._rejected = self._skipped = 0
+        self._max_delay_seconds = max_delay_seconds
         self._queue: queue.SimpleQueue[tuple[Chunk | None, float]] = queue.SimpleQueue()
         self._stopping = threading.Event()
         self._encoding: Encoding | None = None  # of what is open
@@ -32,12 +32,12 @@ class Output(ABC):
 
     @property
     def frames_lost(self) -> int:
-        return self._turned_away + self._skipped
+        return self._rejected + self._skipped
 
     def put(self, chunk: Chunk) -> None:
         self._overflowed = len(self) >= MOST_WAITING_CHUNKS or (self._overflowed and not chunk.is_key)
         if self._overflowed:
-            self._turned_away += chunk.is_video
+            self._rejected += chunk.is_video
         else:
             self._queue.put((chunk, time.monotonic()))
 
@@ -52,7 +52,7 @@ class Output(ABC):
 
     def run(self) -> None:
         while not (self._stopping.is_set() and self._queue.empty()):
-            self._attempt(self._tend)
+            self._attempt(self._maintain)
             try:
                 chunk, queued_at = self._queue.get(timeout=1.0)
             except queue.Empty:
@@ -68,7 +68,7 @@ class Output(ABC):
 
     def _take(self, chunk: Chunk, queued_at: float) -> None:
         now = time.monotonic()
-        is_late = now - queued_at > self._patience_seconds
+        is_late = now - queued_at > self._max_delay_seconds
         follows = chunk.encoding == self._encoding and not self._needs_key
         wanted = not is_late and (follows or (chunk.is_key and now >= self._retry_at))
         self._needs_key = not (wanted and self._attempt(partial(self._deliver, chunk)))
@@ -105,7 +105,7 @@ class Output(ABC):
         return False
 
     @abstractmethod
-    def _tend(self) -> None:
+    def _maintain(self) -> None:
         """Called about once a second or more, with or without video."""
 
     @abstractmethod
@@ -120,4 +120,4 @@ class Output(ABC):
 
     @abstractmethod
     def _discard(self) -> None:
-        """Let go of what is open, after a failure. Never raises."""
+        """Release what is open, after a failure. Never raises."""

@@ -9,7 +9,7 @@ import threading
 from contextlib import ExitStack
 
 from streamdeid.errors import StreamdeidError
-from streamdeid.live import publishing
+from streamdeid.live import publisher_process
 from streamdeid.live.address import Address
 from streamdeid.live.chunks import Chunk
 from streamdeid.live.output import Output
@@ -25,7 +25,7 @@ class _Child:
         with theirs, ExitStack() as unless_started:
             unless_started.enter_context(self._socket)
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", publishing.__name__],
+                [sys.executable, "-P", "-m", publisher_process.__name__],
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,  # a traceback could hold the address
@@ -35,7 +35,7 @@ class _Child:
             unless_started.pop_all()
         self._answers = self._socket.makefile("rb")
 
-    def ask(self, request: publishing.Request) -> str | None:
+    def send(self, request: publisher_process.Request) -> str | None:
         self._socket.settimeout(request.seconds + _START_SECONDS)  # the child's own alarm comes first
         self._socket.sendall(pickle.dumps(request))
         return pickle.load(self._answers)
@@ -51,7 +51,7 @@ class Publisher(Output):
     kind = "publish"
 
     def __init__(self, name: str, address: Address, settings: Settings) -> None:
-        super().__init__(f"{name}: the output {address}", patience_seconds=settings.max_wait)
+        super().__init__(f"{name}: the output {address}", max_delay_seconds=settings.max_wait)
         self._address, self._stall_seconds = address, settings.stall_after
         self._child: _Child | None = None
         self._lock, self._abandoned = threading.Lock(), False
@@ -69,30 +69,32 @@ class Publisher(Output):
                 self._child.process.kill()
                 self._child.process.wait()
 
-    def _tend(self) -> None:
+    def _maintain(self) -> None:
         """Have a child ready before there is video for it."""
         with self._lock:
             if not self._child and not self._abandoned:
                 self._child = _Child()
 
     def _open(self, first: Chunk) -> None:
-        self._ask(publishing.Request(max(LEAST_OPEN_SECONDS, self._stall_seconds), url=self._address.url, chunk=first))
+        self._request(
+            publisher_process.Request(max(LEAST_OPEN_SECONDS, self._stall_seconds), url=self._address.url, chunk=first)
+        )
 
     def _write(self, chunk: Chunk) -> bool:
         # The first write is what connects.
         seconds = self._stall_seconds if self.status.is_up else max(LEAST_OPEN_SECONDS, self._stall_seconds)
-        self._ask(publishing.Request(seconds, chunk=chunk))
+        self._request(publisher_process.Request(seconds, chunk=chunk))
         return True
 
     def _close(self) -> None:
-        self._ask(publishing.Request(self._stall_seconds))
+        self._request(publisher_process.Request(self._stall_seconds))
 
     def _discard(self) -> None:
         """The child has closed its connection, or is dead."""
 
-    def _ask(self, request: publishing.Request) -> None:
+    def _request(self, request: publisher_process.Request) -> None:
         try:
-            problem = self._child.ask(request) if self._child else "the relay is stopping"
+            problem = self._child.send(request) if self._child else "the relay is stopping"
         except (OSError, EOFError, pickle.UnpicklingError):
             self._end_child()
             problem = "it has stalled, or the process that sends to it was killed"

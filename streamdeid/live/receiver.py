@@ -16,7 +16,7 @@ from streamdeid.live.status import Status, reason_for
 from streamdeid.media import MAX_PIXELS
 from streamdeid.media.demuxing import LENIENT_TAGS, packets
 
-LEAST_OPEN_SECONDS = 6.0  # a server may sit on a wrong password for some seconds before it says so
+LEAST_OPEN_SECONDS = 6.0  # a server may take some seconds to reject a wrong password
 LONGEST_WITHOUT_PICTURE_SECONDS = 60.0  # while packets come: longer than any camera's key frames are apart
 _PROTOCOLS = {"rtsp": "tcp,udp,rtp,tls", "mpjpeg": "http,https,httpproxy,tcp,tls"}
 
@@ -74,13 +74,13 @@ class Receiver:
                 now = time.monotonic()
                 if self._stopping.is_set() or decoder.error:
                     break
-                # The sound may go on alone. And at a time-out, FFmpeg's parser gives up its last frame, not an error.
+                # The audio may go on alone. And at a time-out, FFmpeg's parser gives up its last frame, not an error.
                 if now - video_at > self._plan.settings.stall_after:
                     raise TimeoutError
                 if packet.stream_index == decoder.video.index:
                     video_at = now
                 if now - decoder.picture_at > LONGEST_WITHOUT_PICTURE_SECONDS:
-                    raise StreamdeidError("no picture of it can be decoded")
+                    raise StreamdeidError("none of its frames can be decoded")
                 decoder.put(packet, now)
         finally:
             decoder.end()

@@ -17,12 +17,12 @@ from streamdeid.live.retention import Retention, segment_path
 from streamdeid.media import whole_file
 from streamdeid.settings import Settings
 
-PATIENCE_SECONDS = 10.0  # a disk may pause, and no viewer is waiting
+MAX_DELAY_SECONDS = 10.0  # a disk may pause, and no viewer is waiting
 PRUNE_EVERY_SECONDS = 60.0
 _FRAGMENTED = {"movflags": "frag_keyframe+empty_moov+default_base_moof+skip_trailer", "frag_duration": "400000"}
 
 
-class _Spool(io.RawIOBase):
+class _WriteBuffer(io.RawIOBase):
     """FFmpeg writes here, so that the disk is given whole fragments, and never while the GIL is held."""
 
     def __init__(self) -> None:
@@ -42,8 +42,8 @@ class _Segment:
     def __init__(self, stem: Path, first: Chunk) -> None:
         self._stem, self.unix_time = stem, first.unix_time
         self.path: Path | None = None
-        self._spool = _Spool()
-        self._muxer = Muxer(av.open(self._spool, "w", "mp4", container_options=MUXER_OPTIONS | _FRAGMENTED), first)
+        self._buffer = _WriteBuffer()
+        self._muxer = Muxer(av.open(self._buffer, "w", "mp4", container_options=MUXER_OPTIONS | _FRAGMENTED), first)
 
     def write(self, chunk: Chunk) -> bool:
         self._muxer.write(chunk)
@@ -58,7 +58,7 @@ class _Segment:
             self._muxer.close()
 
     def _save(self, *, sync: bool) -> bool:
-        pending = self._spool.pending
+        pending = self._buffer.pending
         if self.path and (pending or sync):
             # Not "ab", which would make a file without a header if this one has been deleted.
             with self.path.open("r+b", buffering=0) as file:
@@ -85,13 +85,13 @@ class Recorder(Output):
     kind = "record"
 
     def __init__(self, name: str, stem: Path, settings: Settings) -> None:
-        super().__init__(f"{name}: the recording in {stem.parent}", PATIENCE_SECONDS)
+        super().__init__(f"{name}: the recording in {stem.parent}", MAX_DELAY_SECONDS)
         self._stem, self._segment_seconds = stem, settings.segment
         self._retention = Retention(stem, settings.retain, settings.retain_gb)
         self._segment: _Segment | None = None
         self._pruned_at = -math.inf
 
-    def _tend(self) -> None:
+    def _maintain(self) -> None:
         if time.monotonic() - self._pruned_at > min(PRUNE_EVERY_SECONDS, self._segment_seconds):
             self._pruned_at = time.monotonic()
             self._retention.prune(spare=self._segment.path if self._segment else None)

@@ -23,7 +23,7 @@ from streamdeid.pipeline.models import Models
 from streamdeid.settings import Settings
 
 # With the metrics server's half second and Python's own exit, these stay under five seconds.
-FINISH_FRAMES_SECONDS, CLOSE_OUTPUTS_SECONDS, LET_GO_SECONDS = 1.25, 1.0, 0.25
+FINISH_FRAMES_SECONDS, CLOSE_OUTPUTS_SECONDS, JOIN_THREADS_SECONDS = 1.25, 1.0, 0.25
 log = logging.getLogger(__name__)
 
 
@@ -91,7 +91,7 @@ def _stop(cameras: list[Camera]) -> bool:
     finally:
         for output in outputs:
             output.abandon()
-    _join(threads, LET_GO_SECONDS)
+    _join(threads, JOIN_THREADS_SECONDS)
     return not any(thread.is_alive() for thread in threads)
 
 

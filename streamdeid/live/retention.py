@@ -10,7 +10,7 @@ log = logging.getLogger(__name__)
 
 
 def segment_path(stem: Path, unix_time: float, copy: int = 1) -> Path:
-    """In UTC, where no hour comes twice."""
+    """In UTC, so that daylight saving never repeats a name."""
     stamp = time.strftime("%Y-%m-%dT%H-%M-%SZ", time.gmtime(unix_time))
     return stem.parent / f"{stem.name}_{stamp}{f'_{copy}' if copy > 1 else ''}.mp4"
 
@@ -39,7 +39,7 @@ class Retention:
                 is_over = total_bytes > self._most_bytes or time.time() - status.st_mtime > self._oldest_seconds
                 if is_over and path != spare:
                     path.unlink()
-            except OSError as error:  # one stubborn file must not keep the others, nor stop the recording
+            except OSError as error:  # one file that cannot be deleted must not stop the pruning or the recording
                 failure = error
         if failure and not self._has_warned:
             log.warning("%s: cannot delete old recordings: %s", failure.filename, failure.strerror)

@@ -12,8 +12,8 @@ from streamdeid.live.inbox import Inbox, Load
 from streamdeid.live.output import Output
 from streamdeid.media import Frame
 
-# Besides those held for looking ahead: enough to keep each heavy stage at work. Any more would only grow old.
-BUSY_FRAMES, BUSY_FRAMES_WHEN_DROPPING = 4, 2
+# Besides those held for looking ahead: enough to keep each heavy stage busy. More would only add delay.
+IN_FLIGHT_FRAMES, IN_FLIGHT_FRAMES_WHEN_DROPPING = 4, 2
 
 
 class Admit(Stage[None, Frame]):
@@ -24,19 +24,21 @@ class Admit(Stage[None, Frame]):
 
     def __call__(self, records: Iterable[None]) -> Iterator[Frame]:
         indices = itertools.count()  # the tracker needs them consecutive, whatever was dropped
-        while captured := self._inbox.take(self._most_inside()):
+        while captured := self._inbox.take(self._most_in_flight()):
             captured.frame.index = next(indices)
             yield captured.frame
 
-    def _most_inside(self) -> int:
-        return self._held_frames + (BUSY_FRAMES_WHEN_DROPPING if self._inbox.load() == Load.DROPPING else BUSY_FRAMES)
+    def _most_in_flight(self) -> int:
+        return self._held_frames + (
+            IN_FLIGHT_FRAMES_WHEN_DROPPING if self._inbox.load() == Load.DROPPING else IN_FLIGHT_FRAMES
+        )
 
     def interrupt(self) -> None:
         self._inbox.stop_serving()
 
 
 class Shed(Stage[TrackedFrame, TrackedFrame]):
-    """Asks less of the later stages when they are behind. Detection is never skipped."""
+    """Load shedding: gives the later stages less work when they are behind. Detection is never skipped."""
 
     name = "shed"
 

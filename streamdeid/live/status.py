@@ -1,4 +1,4 @@
-"""Whether each part of a relay works, said once per change, and when to try a broken one again."""
+"""Whether each part of a relay works, logged once per change, and the back-off before a retry."""
 
 import logging
 import time

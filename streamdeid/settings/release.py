@@ -9,11 +9,11 @@ from streamdeid.settings.fields import Number, PathText, PositiveCount, Table
 from streamdeid.settings.flags import Flag, Group
 
 
-def _several(value: Any) -> Any:
+def _as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
-Place = Annotated[PathText, AfterValidator(os.path.expanduser)]
+ExpandedPath = Annotated[PathText, AfterValidator(os.path.expanduser)]
 
 
 class ReleaseSettings(Table):
@@ -30,7 +30,7 @@ class ReleaseSettings(Table):
         ),
     ] = Field(None, min_length=1)
     private: Annotated[
-        Place | None,
+        ExpandedPath | None,
         Flag(Group.ARCHIVES, "FOLDER", "for the journal, the key and held files (default: OUTPUT.private)"),
     ] = None
     neutral_names: Annotated[
@@ -68,8 +68,8 @@ class ReleaseSettings(Table):
         ),
     ] = Field(None, gt=0, lt=1)
     keep: Annotated[
-        tuple[Place, ...],
-        BeforeValidator(_several),
+        tuple[ExpandedPath, ...],
+        BeforeValidator(_as_list),
         Flag(
             Group.IDENTITY,
             "PHOTO",
@@ -78,14 +78,15 @@ class ReleaseSettings(Table):
         ),
     ] = ()
     pseudonyms: Annotated[
-        Place | None, Flag(Group.IDENTITY, "FILE", "give each person one stranger across files; FILE is biometric data")
+        ExpandedPath | None,
+        Flag(Group.IDENTITY, "FILE", "give each person one stranger across files; FILE is biometric data"),
     ] = None
 
     save_tracks: Annotated[
-        Place | None, Flag(Group.CORRECTIONS, "PATH", "write every track, for `streamdeid review` or an editor")
+        ExpandedPath | None, Flag(Group.CORRECTIONS, "PATH", "write every track, for `streamdeid review` or an editor")
     ] = None
     tracks: Annotated[
-        Place | None,
+        ExpandedPath | None,
         Flag(
             Group.CORRECTIONS,
             "PATH",

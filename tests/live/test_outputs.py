@@ -28,7 +28,7 @@ def chunks(loop):
     """Four seconds, at 10 frames a second."""
     with av.open(loop) as container:
         images = list(container.decode(video=0)) * 2
-    feed = Feed(layout := layout_of(images[0], Orientation(), Fraction(1)), Fraction(10), has_sound=False)
+    feed = Feed(layout := layout_of(images[0], Orientation(), Fraction(1)), Fraction(10), has_audio=False)
     encoder, encoded = Encoder(feed, Settings()), []
     for number, image in enumerate(images):
         frame = VideoFrame(conform(image, Orientation(), layout), layout, number, number / 10, 0.0)

@@ -22,7 +22,7 @@ def publishers():
 
     def commands():
         started = (child.cmdline() for child in set(psutil.Process().children()) - earlier)
-        return [command for command in started if "streamdeid.live.publishing" in command]
+        return [command for command in started if "streamdeid.live.publisher_process" in command]
 
     return commands
 

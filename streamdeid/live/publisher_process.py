@@ -25,7 +25,7 @@ class _Session:
     def __init__(self) -> None:
         self._muxer: Muxer | None = None
 
-    def obey(self, request: Request) -> str | None:
+    def handle(self, request: Request) -> str | None:
         """Gives what went wrong, if anything."""
         try:
             if request.url and request.chunk:
@@ -55,7 +55,7 @@ def main() -> None:
             request = pickle.load(requests)
             # The alarm ends this process wherever it hangs, even if the parent has been killed meanwhile.
             signal.setitimer(signal.ITIMER_REAL, request.seconds)
-            problem = session.obey(request)
+            problem = session.handle(request)
             signal.setitimer(signal.ITIMER_REAL, 0)
             parent.sendall(pickle.dumps(problem))
     signal.alarm(1)
