@@ -4,6 +4,7 @@ import hashlib
 import json
 import shutil
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +48,7 @@ class Store:
             stored = _stored(marker)
             if overwrite:
                 self._clear()
-            elif changed := [key for key in setup if stored.get(key) != setup[key]]:
+            elif changed := [key for key in setup if not _is_same(key, stored.get(key), setup[key])]:
                 what = "format" if "streamdeid_evaluation" in changed else ", ".join(changed).replace("_", " ")
                 advice = "use --overwrite to start again, or another --output"
                 raise StreamdeidError(f"{folder}: cannot resume, since these have changed: {what}; {advice}")
@@ -68,6 +69,13 @@ class Store:
                 shutil.rmtree(self.folder / name)
         for name in _MADE_FILES:
             (self.folder / name).unlink(missing_ok=True)
+
+
+def _is_same(key: str, stored: Any, current: Any) -> bool:
+    if key == "settings" and isinstance(stored, dict):
+        with suppress(StreamdeidError):  # a setting that did not exist then was at its default
+            stored = Settings(**stored).model_dump(mode="json", include=set(current))
+    return bool(stored == current)
 
 
 def _stored(marker: Path) -> dict[str, Any]:
