@@ -16,8 +16,7 @@ import numpy as np
 
 from pipelines.training.data import SHARED
 from streamdeid.core.boxes import areas, shared_areas
-from streamdeid.core.choices import TARGETS
-from streamdeid.core.regions import FACES, Region
+from streamdeid.core.regions import Region
 from streamdeid.media import open_source
 from streamdeid.pipeline.find import DetectAndTrack
 from streamdeid.settings import Settings
@@ -33,9 +32,7 @@ def tracked(detector: Detector, clip: Path, most_frames: int | None) -> tuple[li
     with open_source(clip) as source:
         began = time.process_time()
         (tools := Toolbox(Settings())).load("detector", lambda: detector)
-        records = DetectAndTrack([TARGETS[FACES]], Search(tools, tools.settings))(
-            itertools.islice(source.frames(), most_frames)
-        )
+        records = DetectAndTrack(Search(tools, tools.settings))(itertools.islice(source.frames(), most_frames))
         frames = [[face.region for face in record.faces] for record in records]
     return frames, round(1000 * (time.process_time() - began) / len(frames), 1)
 

@@ -1,8 +1,6 @@
 """Write trained networks into the package: `python -m pipelines.training.export NETWORK...`."""
 
 import argparse
-import warnings
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -10,13 +8,13 @@ from torch import nn
 
 from pipelines.training import data, loop
 from pipelines.training.mesh_network import MeshNetwork
+from pipelines.training.onnx_export import write_onnx
 from pipelines.training.quantise import quantise_gate
 from pipelines.training.train_detector import DetectorNetwork
 from pipelines.training.train_gate import GateNetwork
 from pipelines.training.train_refiner import Pair
 from pipelines.training.train_traits import Student
 from pipelines.training.train_verifier import VerifierNetwork
-from streamdeid.replacers.packs.compact.layers import freeze
 from streamdeid.vision.faces.detectors.embedded import EMBEDDED_FILE, OUTPUT_STRIDES, VERIFIER_FILE, VERIFIER_PX
 from streamdeid.vision.mesh.fitting import MESH_OUTPUTS, MESH_PX
 
@@ -53,28 +51,6 @@ class ShippedMesh(nn.Module):
 
     def forward(self, rgb: torch.Tensor) -> tuple[torch.Tensor, ...]:
         return tuple(self.network(rgb.permute(0, 3, 1, 2).float() / 255))
-
-
-def write_onnx(
-    model: nn.Module, side_px: int, path: Path, axes: dict[str, dict[int, str]], *, grey: bool = False
-) -> None:
-    """`axes` names the input, then the outputs. The input is RGB bytes, or one channel of floats."""
-    freeze(model)
-    example = torch.zeros(1, 1, side_px, side_px) if grey else torch.zeros(1, side_px, side_px, 3, dtype=torch.uint8)
-    names = list(axes)
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        warnings.filterwarnings("ignore", "Constant folding")  # of a padding's sizes, which ONNX Runtime folds
-        # The newer exporter writes the paths of the source files into the model.
-        torch.onnx.export(
-            model,
-            (example,),
-            path,
-            input_names=names[:1],
-            output_names=names[1:],
-            dynamic_axes=axes,
-            dynamo=False,
-            opset_version=17,
-        )
 
 
 def export_detector() -> None:

@@ -2,7 +2,7 @@
 
 import itertools
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -21,14 +21,16 @@ MIDDLE_GREY = 115  # the network subtracts 0.45 of 255
 
 
 class Scenes(CalibrationDataReader):
-    def __init__(self, as_input: Callable[[np.ndarray], dict[str, np.ndarray]]) -> None:
-        self._as_input = as_input
-        self._pictures: Iterator[tuple[np.ndarray, object]] = itertools.islice(data.scenes("train"), CALIBRATION_SCENES)
+    def __init__(self, inputs: Iterator[dict[str, np.ndarray]]) -> None:
+        self._inputs = inputs
 
     def get_next(self) -> dict[str, np.ndarray] | None:
-        for picture, _ in self._pictures:
-            return self._as_input(cv2.resize(picture[:320, :320], (CALIBRATION_PX, CALIBRATION_PX)))
-        return None
+        return next(self._inputs, None)
+
+
+def _face_scenes() -> Iterator[np.ndarray]:
+    for picture, _ in itertools.islice(data.scenes("train"), CALIBRATION_SCENES):
+        yield cv2.resize(picture[:320, :320], (CALIBRATION_PX, CALIBRATION_PX))
 
 
 def _quantise(source: Path, target: Path, scenes: Scenes, *, overrides: dict[str, Any], **nodes: list[str]) -> None:
@@ -49,21 +51,22 @@ def _quantise(source: Path, target: Path, scenes: Scenes, *, overrides: dict[str
 
 def quantise_gate(exported: Path) -> None:
     """Only the trunk: before it, contrast has not been taken out, and darkness needs finer steps than bytes have."""
-    scenes = Scenes(lambda rgb: {"grey": halved(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)).astype(np.float32)[None, None]})
+    greys = (halved(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)) for rgb in _face_scenes())
+    scenes = Scenes({"grey": grey.astype(np.float32)[None, None]} for grey in greys)
     trunk = [node.name for node in onnx.load(exported).graph.node if "trunk" in node.name]
     _quantise(exported, GATE_FILE, scenes, overrides={}, nodes_to_quantize=trunk)
 
 
-def main() -> None:
-    nodes = onnx.load(EMBEDDED_FILE).graph.node
+def quantise_detector(source: Path, target: Path, pictures: Iterator[np.ndarray]) -> None:
+    nodes = onnx.load(source).graph.node
     centred = next(node.output[0] for node in nodes if node.op_type == "Sub")
     as_bytes = {"scale": np.array(1 / 255, np.float32), "zero_point": np.array(MIDDLE_GREY, np.uint8)}
-    heads = [node.name for node in nodes if "head" in node.name]  # one scale cannot suit all seven maps
-    scenes = Scenes(lambda rgb: {"rgb": rgb[None]})
-    _quantise(EMBEDDED_FILE, INT8_FILE, scenes, overrides={centred: [as_bytes]}, nodes_to_exclude=heads)
-    model = onnx.load(INT8_FILE)
+    heads = [node.name for node in nodes if "head" in node.name]  # one scale cannot suit all their maps
+    scenes = Scenes({"rgb": rgb[None]} for rgb in pictures)
+    _quantise(source, target, scenes, overrides={centred: [as_bytes]}, nodes_to_exclude=heads)
+    model = onnx.load(target)
     _feed_bytes_directly(model.graph, centred)
-    onnx.save(onnx.utils.Extractor(model).extract_model(["rgb"], [out.name for out in model.graph.output]), INT8_FILE)
+    onnx.save(onnx.utils.Extractor(model).extract_model(["rgb"], [out.name for out in model.graph.output]), target)
 
 
 def _feed_bytes_directly(graph: onnx.GraphProto, centred: str) -> None:
@@ -74,4 +77,4 @@ def _feed_bytes_directly(graph: onnx.GraphProto, centred: str) -> None:
 
 
 if __name__ == "__main__":
-    main()
+    quantise_detector(EMBEDDED_FILE, INT8_FILE, _face_scenes())

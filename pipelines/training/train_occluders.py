@@ -8,9 +8,9 @@ from torch.nn import functional
 
 from pipelines.training import data, loop
 from pipelines.training.degrade import degrade
-from pipelines.training.export import write_onnx
 from pipelines.training.occluder_rows import MISLEADING, OCCLUDED
 from pipelines.training.occluder_samples import Sampler, as_bytes
+from pipelines.training.onnx_export import write_onnx
 from streamdeid.replacers.packs.compact import raster
 from streamdeid.replacers.packs.compact.layers import Conv, stage, standardise
 from streamdeid.replacers.packs.compact.occluders import OCCLUDERS_FILE, OCCLUDERS_PX

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 import streamdeid
-from streamdeid.cli.summary import replaced_and_masked
+from streamdeid.cli.summary import other_kinds, replaced_and_masked
 from streamdeid.cli.terminal import printable, settings_from
 
 
@@ -21,6 +21,8 @@ def command(options: argparse.Namespace) -> int:
         for camera in () if "quiet" in options else report["cameras"]:
             dropped, faces = sum(camera["frames_dropped"].values()), replaced_and_masked(camera)
             print(printable(f"{camera['name']}: {camera['frames']:,} frames, {dropped:,} dropped. Faces: {faces}."))
+            if others := other_kinds(camera, ()):
+                print(printable(f"{camera['name']}: {others}"))
     return 0
 
 

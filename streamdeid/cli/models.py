@@ -8,7 +8,7 @@ from pathlib import Path
 from streamdeid.cli.terminal import printable
 from streamdeid.core.choices import PACKS
 from streamdeid.downloads.hub import models_folder, sha256_of
-from streamdeid.downloads.model_files import ARCFACE_FILE, SCRFD_FILE, ModelFile
+from streamdeid.downloads.model_files import ARCFACE_FILE, SCRFD_FILE, YOLOX_FILE, ModelFile
 from streamdeid.errors import StreamdeidError
 from streamdeid.vision.faces.detectors.yunet import YUNET_FILE
 from streamdeid.vision.recogniser import SFACE_FILE
@@ -16,6 +16,7 @@ from streamdeid.vision.recogniser import SFACE_FILE
 _FILES_OF_NO_PACK = (
     SCRFD_FILE,
     ARCFACE_FILE,
+    YOLOX_FILE,
     ModelFile.on_hub("yunet", "--detector auto or yunet", "MIT", YUNET_FILE, 232_589),
     ModelFile.on_hub("sface", "--recogniser sface", "Apache-2.0", SFACE_FILE, 38_696_353),
 )

@@ -1,10 +1,11 @@
 """The lines that close a run."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from streamdeid.core.terms import terms_in_words
 from streamdeid.core.wording import count
 
 _LISTED = 5
@@ -14,6 +15,13 @@ def replaced_and_masked(counts: dict[str, Any]) -> str:
     reasons = ", ".join(f"{n:,} {reason.replace('_', ' ')}" for reason, n in counts["mask_reasons"].items())
     masked = f"{counts['faces_masked']:,} masked" + (f" ({reasons})" if reasons else "")
     return f"{counts['faces_replaced']:,} replaced, {masked}"
+
+
+def other_kinds(counts: dict[str, Any], asked: Sequence[str]) -> str:
+    """A kind that was asked for is named even if none was found, which is worth knowing."""
+    masked = dict.fromkeys(asked, 0) | counts["regions_masked"]
+    listed = ", ".join(f"{kind} {number:,}" for kind, number in masked.items())
+    return listed and f"Also masked, counted in every frame: {listed}."
 
 
 def summary(report: dict[str, Any]) -> Iterator[str]:
@@ -26,13 +34,15 @@ def summary(report: dict[str, Any]) -> Iterator[str]:
         frames, seconds = (sum(file[key] for file in new) for key in ("frames", "seconds"))
         speed = f"{seconds:.1f} s ({frames / (seconds or 1):.1f} a second)"
         yield f"Wrote {what}: {count(frames, 'frame')} in {speed}."
-    if report["tracks"]:
+    if report["faces_replaced"] or report["faces_masked"] or report["faces_kept"]:
         kept = f", {report['faces_kept']:,} kept" if report.get("faces_kept") or report["settings"]["keep"] else ""
         on = count(report["tracks"], "track")
         of = " of all files" if resumed and new else ""
         yield f"Faces, counted in every frame{of}: {replaced_and_masked(report)}{kept}, on {on}."
     elif written:
         yield "No faces were found."
+    if written and (others := other_kinds(report, report["settings"]["hide"])):
+        yield others
     if audits := [file["audit"] for file in report["files"] if "audit" in file]:
         passed = [audit for audit in audits if audit["verdict"] == "clean"]
         doubts = sum(bool(audit["doubts"]) for audit in passed)
@@ -57,5 +67,4 @@ def summary(report: dict[str, Any]) -> Iterator[str]:
         yield f"Manifest: {report['manifest']}. Keep {report['private']} to resume, and never publish it."
     if "key" in report:
         yield f"Key to the names: {report['key']}"
-    if pack := report["pack"]:
-        yield f"Terms of the {pack['name']} pack: {pack['terms']}"
+    yield from terms_in_words(report["terms"])

@@ -22,3 +22,27 @@ def overlaps(box: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Intersection over union."""
     shared = shared_areas(box, others)
     return shared / (areas(box) + areas(others) - shared)
+
+
+def centres(boxes: np.ndarray) -> np.ndarray:
+    return (boxes[..., :2] + boxes[..., 2:]) / 2
+
+
+def grown(box: np.ndarray, across: float, down: float) -> np.ndarray:
+    """By these shares of its width and height, on each side."""
+    return box + OUTWARD * np.tile((box[2:] - box[:2]) * (across, down), 2)
+
+
+def shared_table(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Rows x others: the area that the boxes which they start with have in common."""
+    across, down = (
+        np.minimum.outer(rows[:, axis + 2], others[:, axis + 2]) - np.maximum.outer(rows[:, axis], others[:, axis])
+        for axis in (0, 1)
+    )
+    return np.maximum(across, 0) * np.maximum(down, 0)
+
+
+def overlap_table(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Likewise, intersection over union."""
+    shared = shared_table(rows, others)
+    return shared / (np.add.outer(areas(rows[:, :4]), areas(others[:, :4])) - shared + 1e-9)

@@ -9,8 +9,10 @@ if TYPE_CHECKING:
     from streamdeid.replacers.replacer import OpenReplacer
     from streamdeid.targets import Target
     from streamdeid.vision.faces.detector import OpenDetector
+    from streamdeid.vision.people.detector import OpenPeopleDetector
 
 TARGETS: "Registry[Target]" = Registry("streamdeid.targets", "TARGET")
 MODES: "Registry[OpenReplacer]" = Registry("streamdeid.replacers.modes", "open_replacer")
 PACKS: "Registry[type[PackLoader]]" = Registry("streamdeid.replacers.packs.kinds", "LOADER")
 FACE_DETECTORS: "Registry[OpenDetector]" = Registry("streamdeid.vision.faces.detectors", "open_detector")
+PEOPLE_DETECTORS: "Registry[OpenPeopleDetector]" = Registry("streamdeid.vision.people.detectors", "open_detector")

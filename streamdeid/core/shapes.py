@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from typing import Self
 
+import cv2
 import numpy as np
 
+_MATTE_EDGE = (0.08, 0.16)  # where a smoothed matte goes from clear to opaque. A lone cell's corner is just above
 _FEATHER = 1.2  # an oval's faint edge, over its opaque part
 _ROUNDNESS = 2.6  # between an ellipse (2) and a rectangle, to take in the jaw of a turned head
 
@@ -38,6 +40,26 @@ class Shape:
         left, top, right, bottom = whole_pixels(box_px, frame_size)
         alpha = np.ones((max(0, bottom - top), max(0, right - left)), np.float32)
         return cls(left, top, alpha, box_px)
+
+    @classmethod
+    def of_matte(cls, box_px: np.ndarray, matte: np.ndarray | None, frame_size: tuple[int, int]) -> Self:
+        """Opaque on all of the matte's cells, with a smooth outline just outside them. The box, if there is none."""
+        whole = cls.rectangle(box_px, frame_size)
+        if matte is None or not whole.alpha.size:
+            return whole
+        across, down = matte.shape[::-1] / (box_px[2:] - box_px[:2])
+        x, y = (np.array([whole.left, whole.top]) + 0.5 - box_px[:2]) * (across, down) - 0.5
+        flags, size = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, whole.alpha.shape[::-1]
+        cells = cv2.GaussianBlur(matte.astype(np.float32), (3, 3), 0.6)
+        smooth = cv2.warpAffine(
+            cells, np.array([[across, 0, x], [0, down, y]]), size, None, flags, cv2.BORDER_REPLICATE
+        )
+        return cls(
+            whole.left,
+            whole.top,
+            ((smooth - _MATTE_EDGE[0]) / np.ptp(_MATTE_EDGE)).clip(0, 1).astype(np.float32),
+            box_px,
+        )
 
 
 def whole_pixels(box_px: np.ndarray, frame_size: tuple[int, int]) -> list[int]:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from streamdeid.core.records import TrackedRegion
+from streamdeid.core.regions import FACES
 
 log = logging.getLogger(__name__)
 
@@ -18,14 +19,29 @@ class Tally:
     frames: int = 0
     replaced: int = 0
     masked: Counter[str] = field(default_factory=Counter)
+    others: Counter[str] = field(default_factory=Counter)  # masked regions that are not faces, by kind
     tracks: set[int] = field(default_factory=set)
     optimiser_steps: int = 0
     kept: int = 0  # left as they are, on purpose
     first_errors: dict[str, str] = field(default_factory=dict)  # by stage
+    notes: dict[str, None] = field(default_factory=dict)  # warnings, each once and in order
+
+    @property
+    def warnings(self) -> list[str]:
+        errors = dict(self.first_errors).items()  # a copy, since a stage may be adding to it
+        return [
+            *(f"faces were masked because the {stage} stage failed ({error})" for stage, error in errors),
+            *self.notes,
+        ]
+
+    def warn(self, text: str) -> None:
+        self.notes[text] = None
 
     def count(self, tracked: TrackedRegion) -> None:
         self.tracks.add(tracked.track)
-        if tracked.patch:
+        if tracked.region.kind != FACES:
+            self.others[tracked.region.kind] += 1
+        elif tracked.patch:
             self.replaced += 1
         else:
             self.masked[tracked.mask_reason.value] += 1

@@ -4,12 +4,16 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
+from streamdeid.core.choices import TARGETS
 from streamdeid.core.mask_reasons import MaskReason
 from streamdeid.core.records import SafeFrame, TrackedFrame, TrackedRegion
+from streamdeid.core.regions import FACES, Region
 from streamdeid.core.stage import Stage
-from streamdeid.corrections.track_file import KEPT, REPLACED, Box, Row, Track, TrackFile
+from streamdeid.corrections.rows import KEPT, REPLACED, Row
+from streamdeid.corrections.track_file import Box, Track, TrackFile, count_rows
 from streamdeid.errors import StreamdeidError
 from streamdeid.media import Frame
+from streamdeid.vision.mattes import without
 
 
 class NoteTracks(Stage[TrackedFrame, None]):
@@ -19,24 +23,26 @@ class NoteTracks(Stage[TrackedFrame, None]):
 
     def __init__(self, on_frame: Callable[[], object]) -> None:
         self._on_frame = on_frame
-        self._rows: dict[int, list[Row]] = defaultdict(list)
+        self._rows: dict[int, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
         self._times: list[float] = []
         self._size: dict[str, Any] = {}
 
     def __call__(self, records: Iterable[TrackedFrame]) -> Iterator[None]:
         for record in records:
             frame = record.frame
-            for face in record.faces:
-                self._rows[face.track].append(Row.of(frame.index, face.region))
+            for tracked in record.regions:
+                self._rows[tracked.track][tracked.region.kind].append(Row.of(frame.index, tracked.region))
             self._times.append(round(frame.time_seconds, 6))
             self._size = {"width": frame.width, "height": frame.height}
             self._on_frame()
             yield
 
     def track_file(self, **about: Any) -> TrackFile:
-        tracks = [Track(id=number, faces=rows) for number, rows in self._rows.items()]
-        count = sum(len(track.faces) for track in tracks)
-        return TrackFile(**about, **self._size, face_count=count, tracks=tracks, times_seconds=self._times)
+        tracks = [Track.of(number, by_kind) for number, by_kind in self._rows.items()]
+        faces, others = count_rows(tracks)
+        return TrackFile(
+            **about, **self._size, face_count=faces, region_count=others, tracks=tracks, times_seconds=self._times
+        )
 
 
 class Replay(Stage[Frame, TrackedFrame]):
@@ -53,15 +59,20 @@ class Replay(Stage[Frame, TrackedFrame]):
         keeping: bool = True,
     ) -> None:
         self._file, self._seeds = file, seeds or {}
-        self._shown: dict[int, list[tuple[Track, Row]]] = defaultdict(list)
-        self.kept_boxes_px: dict[int, list[tuple[float, ...]]] = defaultdict(list)
+        self._shown: dict[int, list[tuple[Track, str, Row]]] = defaultdict(list)
+        self.kept: dict[int, list[Region]] = defaultdict(list)  # by frame
         for track in file.tracks:
             consenting = (recognised or {}).get(track.id, ()) if track.action == "auto" else ()
-            for row in track.faces:
+            for kind, row in ((kind, row) for kind, rows in track.by_kind.items() for row in rows):
                 if keeping and (track.action == "keep" or row.frame in consenting):
-                    self.kept_boxes_px[row.frame].append(row.corners)
+                    self.kept[row.frame].append(row.region(kind))
                 else:
-                    self._shown[row.frame].append((track, row))
+                    self._shown[row.frame].append((track, kind, row))
+
+    @property
+    def kept_boxes_px(self) -> dict[int, list[tuple[float, ...]]]:
+        """The kept faces, by frame."""
+        return {at: [tuple(kept.box_px) for kept in regions if kept.kind == FACES] for at, regions in self.kept.items()}
 
     def __call__(self, records: Iterable[Frame]) -> Iterator[TrackedFrame]:
         file, frames = self._file, 0
@@ -73,38 +84,43 @@ class Replay(Stage[Frame, TrackedFrame]):
                 raise self._mismatch()
             shown = self._shown.get(frame.index, [])
             live = {number: last for number, last in live.items() if last >= frame.index}
-            live |= {track.id: track.faces[-1].frame for track, _ in shown}
+            live |= {track.id: track.faces[-1].frame for track, _, _ in shown if track.faces}
             while waiting and waiting[-1].first_frame <= frame.index:
                 boxes.append(waiting.pop())
             boxes = [box for box in boxes if box.last_frame >= frame.index]
-            faces = [self._face(*pair) for pair in shown]
-            yield TrackedFrame(frame, faces, frozenset(live), [box.at(frame.index) for box in boxes])
+            regions = [self._tracked(*parts) for parts in shown]
+            yield TrackedFrame(frame, regions, frozenset(live), [box.at(frame.index) for box in boxes])
         if frames != len(file.times_seconds):
             raise self._mismatch()
 
-    def _face(self, track: Track, row: Row) -> TrackedRegion:
-        face = TrackedRegion(track.id, row.region, stranger_seed=self._seeds.get(track.id))
+    def _tracked(self, track: Track, kind: str, row: Row) -> TrackedRegion:
+        region = row.region(kind)
+        if TARGETS[kind].spares_kept_people:
+            region = without(region, [kept.box_px for kept in self.kept.get(row.frame, ())])
+        tracked = TrackedRegion(track.id, region, stranger_seed=self._seeds.get(track.id))
         if track.action == "mask":
-            face.mask_only, face.mask_reason = True, MaskReason.REQUESTED
-        return face
+            tracked.mask_only, tracked.mask_reason = True, MaskReason.REQUESTED
+        return tracked
 
     def _mismatch(self) -> StreamdeidError:
         return StreamdeidError(f"{self._file.input}: its frames are not those that the tracks were made from")
 
 
 class Outcomes:
-    """What became of each face."""
+    """What became of each region."""
 
     def __init__(self) -> None:
-        self._by_track: dict[int, dict[int, str]] = defaultdict(dict)
+        self._by_track: dict[tuple[int, str], dict[int, str]] = defaultdict(dict)
 
     def note(self, blended: TrackedFrame) -> None:
-        for face in blended.faces:
-            self._by_track[face.track][blended.frame.index] = REPLACED if face.patch else face.mask_reason.value
+        for tracked in blended.regions:
+            outcome = REPLACED if tracked.patch else tracked.mask_reason.value
+            self._by_track[tracked.track, tracked.region.kind][blended.frame.index] = outcome
 
     def write_into(self, file: TrackFile) -> None:
         for track in file.tracks:
-            track.faces = [row._replace(outcome=self._by_track[track.id].get(row.frame, KEPT)) for row in track.faces]
+            for kind, rows in track.by_kind.items():
+                rows[:] = [row._replace(outcome=self._by_track[track.id, kind].get(row.frame, KEPT)) for row in rows]
 
 
 class NoteOutcomes(Stage[TrackedFrame, SafeFrame]):

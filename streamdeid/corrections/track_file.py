@@ -4,60 +4,69 @@ import hashlib
 import itertools
 import json
 import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, ValidationError, field_validator, model_validator
 
-from streamdeid.core.regions import Region
+from streamdeid.core.choices import TARGETS
+from streamdeid.core.regions import FACES
+from streamdeid.corrections.rows import Corners, Row
 from streamdeid.errors import StreamdeidError
 from streamdeid.media import whole_file
 from streamdeid.settings import Settings
 from streamdeid.settings.fields import Count, Keyword, PositiveCount
 
-TRACKS_VERSION = 1
+TRACKS_VERSION = 2  # a file with nothing but faces is still written as version 1
 LARGEST_BYTES = 2**29  # about seven million faces, counted in every frame
-KEPT, REPLACED = "kept", "replaced"  # any other outcome is the reason for a mask
 _CHECKSUM_LINE = re.compile(rb'\{"checksum": "([0-9a-f]{64})",\n')
-Pixels = Annotated[float, Field(ge=-1e6, le=1e6)]
-Corners = tuple[Pixels, Pixels, Pixels, Pixels]
-
-
-class Row(NamedTuple):
-    """One face in one frame."""
-
-    frame: Count
-    left: Pixels
-    top: Pixels
-    right: Pixels
-    bottom: Pixels
-    roll: float = 0.0
-    score: float = 0.0
-    outcome: str = ""  # what the last render did: for the reviewer's eyes, and never obeyed
-
-    @classmethod
-    def of(cls, frame: int, face: Region) -> "Row":
-        left, top, right, bottom = face.box_px.round(2).tolist()
-        return cls(frame, left, top, right, bottom, round(float(face.roll), 3), round(float(face.score), 3))
-
-    @property
-    def corners(self) -> Corners:
-        return self.left, self.top, self.right, self.bottom
-
-    @property
-    def region(self) -> Region:
-        return Region(np.array(self.corners), self.roll, self.score)
 
 
 class _Part(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
+StoredRow = Annotated[Row, PlainSerializer(lambda row: row.stored)]
+
+
 class Track(_Part):
+    """One person, or one thing."""
+
     id: Count
     action: Annotated[Literal["auto", "replace", "keep", "mask"], Keyword] = "auto"
-    faces: list[Row] = Field(min_length=1)
+    faces: list[StoredRow] = []
+    regions: dict[str, list[StoredRow]] = {}  # by kind, all but faces
+
+    @property
+    def by_kind(self) -> dict[str, list[Row]]:
+        return {kind: rows for kind, rows in ({FACES: self.faces} | self.regions).items() if rows}
+
+    @property
+    def span(self) -> tuple[int, int]:
+        """Its first frame and its last."""
+        lists = self.by_kind.values()
+        return min(rows[0].frame for rows in lists), max(rows[-1].frame for rows in lists)
+
+    @classmethod
+    def of(cls, number: int, by_kind: Mapping[str, list[Row]]) -> Self:
+        others = {kind: rows for kind, rows in by_kind.items() if kind != FACES}
+        return cls(id=number, faces=by_kind.get(FACES, []), regions=others)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if unknown := [kind for kind in self.regions if kind == FACES or kind not in TARGETS.names]:
+            raise ValueError(f"{unknown[0]!r} is not a kind that regions can hold")
+        if not self.by_kind:
+            raise ValueError("should have at least 1 face or other region")
+        for rows in self.by_kind.values():
+            if any(one.frame >= other.frame for one, other in itertools.pairwise(rows)):
+                raise ValueError(f"track {self.id}: its frames must rise")
+            for row in rows:
+                if row.right <= row.left or row.bottom <= row.top:
+                    raise ValueError(f"track {self.id}, frame {row.frame}: should be left, top, right, bottom")
+        return self
 
 
 class Box(_Part):
@@ -87,6 +96,7 @@ class TrackFile(_Part):
     height: PositiveCount
     settings: dict[str, Any]
     face_count: Count
+    region_count: Count = 0  # of all other kinds
     boxes: list[Box] = []
     findings: list[Finding] = []
     tracks: list[Track]
@@ -104,18 +114,15 @@ class TrackFile(_Part):
     def _check(self) -> Self:
         if len({track.id for track in self.tracks}) < len(self.tracks):
             raise ValueError("two tracks have the same id")
-        if (found := sum(len(track.faces) for track in self.tracks)) < self.face_count:
-            raise ValueError(
-                f"{self.face_count - found} of the {self.face_count} faces were deleted, and would be left exposed; "
-                'to leave a track as it is, set its action to "keep"'
-            )
+        counts = zip(("faces", "regions"), count_rows(self.tracks), (self.face_count, self.region_count), strict=True)
+        for name, found, stated in counts:
+            if found < stated:
+                raise ValueError(
+                    f"{stated - found} of the {stated} {name} were deleted, and would be left exposed; "
+                    'to leave a track as it is, set its action to "keep"'
+                )
         for track in self.tracks:
-            if any(one.frame >= other.frame for one, other in itertools.pairwise(track.faces)):
-                raise ValueError(f"track {track.id}: its frames must rise")
-            self._check_frame(f"track {track.id}", track.faces[-1].frame)
-            for row in track.faces:
-                if row.right <= row.left or row.bottom <= row.top:
-                    raise ValueError(f"track {track.id}, frame {row.frame}: should be left, top, right, bottom")
+            self._check_frame(f"track {track.id}", track.span[1])
         for number, box in enumerate(self.boxes, 1):
             self._check_box(f"box {number}", box)
         return self
@@ -139,8 +146,10 @@ class TrackFile(_Part):
     def check(cls, content: Any) -> Self:
         if not isinstance(content, dict) or "tracks" not in content or "version" not in content or "files" in content:
             raise StreamdeidError("not a track file, as --save-tracks writes")
-        if content["version"] not in (TRACKS_VERSION, str(TRACKS_VERSION)):
-            raise StreamdeidError(f"version {content['version']!r} is unknown; this release reads {TRACKS_VERSION}")
+        if content["version"] not in (1, "1", TRACKS_VERSION, str(TRACKS_VERSION)):
+            raise StreamdeidError(
+                f"version {content['version']!r} is unknown; this release reads 1 and {TRACKS_VERSION}"
+            )
         try:
             return cls.model_validate({key: value for key, value in content.items() if key != "checksum"})
         except ValidationError as error:
@@ -161,13 +170,22 @@ class TrackFile(_Part):
             raise StreamdeidError(f"{path}: {error}") from None
 
     def write(self, path: Path, *, edited: bool) -> None:
-        """One face to a line. The checksum tells later runs that nobody's work is in the file."""
+        """One region to a line. The checksum tells later runs that nobody's work is in the file."""
         values = {key: json.dumps(value) for key, value in self.model_dump(exclude={"tracks"}).items()}
+        is_faces_only = not (self.settings.get("hide") or any(track.regions for track in self.tracks))
+        values["version"] = str(1 if is_faces_only else TRACKS_VERSION)
+        keys = [key for key in type(self).model_fields if key != "region_count" or not is_faces_only]
         values["tracks"] = "[" + ",".join(map(_track_text, self.tracks)) + "\n]"
-        body = (",\n".join(f'"{key}": {values[key]}' for key in type(self).model_fields) + "\n}\n").encode()
+        body = (",\n".join(f'"{key}": {values[key]}' for key in keys) + "\n}\n").encode()
         checksum = json.dumps(None if edited else hashlib.sha256(body).hexdigest())
         with whole_file(path, mode=0o600) as unfinished:  # it holds the seed and the original's path
             unfinished.write_bytes(b'{"checksum": %b,\n%b' % (checksum.encode(), body))
+
+
+def count_rows(tracks: Sequence[Track]) -> tuple[int, int]:
+    """The faces, and the regions of all other kinds."""
+    others = sum(len(rows) for track in tracks for rows in track.regions.values())
+    return sum(len(track.faces) for track in tracks), others
 
 
 def edits_in(path: Path) -> str | None:
@@ -205,5 +223,10 @@ def _each_key_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _track_text(track: Track) -> str:
-    rows = ",".join(f"\n    {json.dumps(row)}" for row in track.faces)
-    return f'\n  {{"id": {track.id}, "action": "{track.action}", "faces": [{rows}\n  ]}}'
+    others = ", ".join(f"{json.dumps(kind)}: {_rows_text(rows)}" for kind, rows in track.regions.items())
+    regions = f', "regions": {{{others}}}' if others else ""
+    return f'\n  {{"id": {track.id}, "action": "{track.action}", "faces": {_rows_text(track.faces)}{regions}}}'
+
+
+def _rows_text(rows: Sequence[Row]) -> str:
+    return "[" + ",".join(f"\n    {json.dumps(row.stored)}" for row in rows) + "\n  ]" if rows else "[]"

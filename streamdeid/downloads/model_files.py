@@ -48,6 +48,20 @@ class ModelFile:
         return path
 
 
+YOLOX_FILE = ModelFile.on_hub(
+    "yolox",
+    "--people-detector yolox",
+    "Apache-2.0",
+    HubFile(
+        "opencv/object_detection_yolox",
+        "78c368f74ce73ee28fc7a1be418a598c71b58b52",
+        "object_detection_yolox_2022nov.onnx",
+        "c5c2d13e59ae883e6af3b45daea64af4833a4951c92d116ec270d9ddbe998063",
+    ),
+    35_858_002,
+)
+
+
 def _from_buffalo(name: str, used_by: str, file_name: str, size_bytes: int, sha256: str) -> ModelFile:
     """insightface's own copy of its buffalo_l pack serves as well."""
     hub = HubFile("public-data/insightface", "main", f"models/buffalo_l/{file_name}", sha256)

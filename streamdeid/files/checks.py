@@ -8,6 +8,7 @@ import numpy as np
 
 from streamdeid.audit.report import build_report
 from streamdeid.audit.scan import Scan, Scanner
+from streamdeid.core.terms import OWN_WEIGHTS
 from streamdeid.errors import StreamdeidError
 from streamdeid.identities.keep import embed_photo, frames_to_keep
 from streamdeid.identities.pseudonyms import Pseudonyms
@@ -20,6 +21,10 @@ from streamdeid.vision.sightings import FaceSpotter
 
 class Checks:
     def __init__(self, settings: Settings, detector: Detector) -> None:
+        if settings.permissive_only:
+            raise StreamdeidError(
+                f"--permissive-only bars the face mesh ({OWN_WEIGHTS.text}), which audits and recognition need"
+            )
         self._settings, self._match_cosine = settings, settings.match_cosine or MATCH_COSINE
         self._finder = FaceSpotter(detector)
         self.recogniser = _recogniser(settings)
@@ -30,6 +35,10 @@ class Checks:
             self._consenting = np.array([embed_photo(Path(photo), *tools) for photo in settings.keep])
         if self.recogniser and settings.pseudonyms:
             self._pseudonyms = Pseudonyms(Path(settings.pseudonyms), self.recogniser, self._match_cosine)
+
+    def terms(self) -> list[dict[str, object]]:
+        recogniser = [self.recogniser.terms.describe("recogniser", self.recogniser.name)] if self.recogniser else []
+        return [OWN_WEIGHTS.describe("face_mesh", "embedded"), *recogniser]
 
     def recognising_stage(self) -> Recognise | None:
         is_needed = self._settings.keep or self._pseudonyms

@@ -34,7 +34,7 @@ def run_job(plan: Plan, settings: Settings, report: Path | None, work: Callable[
         make_folder(report.parent)
         with write_errors(report):  # before the work, which can take days
             tempfile.TemporaryFile(dir=report.parent).close()
-    with cores_shared_between_stages():
+    with cores_shared_between_stages(uses_torch=settings.mode == "synthesise"):
         setup, files = work()
     setup |= {"settings": settings.model_dump(mode="json"), "elapsed_seconds": round(time.perf_counter() - began, 3)}
     places = {str(task.input): place for place, task in enumerate(plan.tasks)}

@@ -16,7 +16,7 @@ from streamdeid.pipeline.chain import Chain
 from streamdeid.pipeline.threads import QUEUE_RECORDS
 from streamdeid.replacers.replacer import Video
 from streamdeid.settings import Settings
-from streamdeid.vision.device import choose_device
+from streamdeid.vision.device import cuda_index
 
 _QUEUE_PIXELS, _LONGEST_QUEUE = 3_000_000, 12
 
@@ -26,7 +26,7 @@ def render_file(
 ) -> FileResult:
     """`make_chain` is called once both files have opened, so that bad input fails before any model is loaded."""
     result = FileResult(task.input, task.output)
-    gpu = choose_device(settings.device).index
+    gpu = cuda_index(settings.device)
     with open_source(task.input, start_seconds=settings.start, end_seconds=settings.end, cuda_index=gpu) as source:
         make_folder(task.output.parent)
         encoding: dict[str, Any] = settings.model_dump(include={"codec", "quality", "audio"})
@@ -39,8 +39,7 @@ def render_file(
         result.seconds = time.perf_counter() - began
     result.codec, result.audio_tracks = sink.codec, sink.audio_tracks
     result.damaged, result.dropped, result.warnings = source.damaged, list(source.dropped), list(source.warnings)
-    for stage, error in result.tally.first_errors.items():
-        result.warnings.append(f"faces were masked because the {stage} stage failed ({error})")
+    result.warnings += result.tally.warnings
     return result
 
 

@@ -11,6 +11,7 @@ from streamdeid.core.tally import Tally
 from streamdeid.pipeline.threads import StageTimes
 
 REPORT_VERSION = 1
+_COUNTS_BY_NAME = ("mask_reasons", "regions_masked")
 _COUNTS = ("tracks", "faces_replaced", "faces_masked", "faces_kept", "optimiser_steps")
 
 
@@ -44,6 +45,7 @@ class FileResult:
             "faces_kept": tally.kept,
             "optimiser_steps": tally.optimiser_steps,
             "mask_reasons": dict(tally.masked),
+            "regions_masked": dict(tally.others),
             "stages": _stage_totals({name: asdict(times)} for name, times in self.stages.items()),
             **{key: getattr(self, key) for key in ("codec", "audio_tracks", "damaged", "dropped", "warnings")},
         }
@@ -56,7 +58,7 @@ def report_on(setup: dict[str, Any], files: list[dict[str, Any]], skipped: list[
         **setup,
         **_speed(sum(file["frames"] for file in files), sum(file["seconds"] for file in files)),
         **{key: sum(file[key] for file in files) for key in _COUNTS},
-        "mask_reasons": dict(sum((Counter(file["mask_reasons"]) for file in files), Counter())),
+        **{key: dict(sum((Counter(file[key]) for file in files), Counter())) for key in _COUNTS_BY_NAME},
         "stages": _stage_totals(file["stages"] for file in files),
         "damaged": any(file["damaged"] for file in files),
         "files": files,

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from streamdeid.core.records import SafeFrame, TrackedFrame
 from streamdeid.core.stage import Stage
+from streamdeid.corrections.added_kinds import with_added_kinds
 from streamdeid.corrections.saved_settings import rendering_settings
 from streamdeid.corrections.stages import NoteOutcomes, NoteTracks, Outcomes, Replay
 from streamdeid.corrections.track_file import TrackFile
@@ -17,6 +18,7 @@ from streamdeid.files.report import FileResult
 from streamdeid.files.stages import Decode
 from streamdeid.media import Frame, open_source
 from streamdeid.pipeline.chain import Chain
+from streamdeid.pipeline.find import hidden_kinds
 from streamdeid.pipeline.models import Models
 from streamdeid.pipeline.threads import StageTimes
 from streamdeid.replacers.replacer import Video
@@ -36,22 +38,29 @@ class TwoPasses:
     progress: bool
 
     def run(self, task: Task, input_sha256: str, edited: Path | None) -> tuple[FileResult, TrackFile, KeptBoxes]:
-        """With `edited` tracks and nobody to recognise, there is no first pass."""
+        """With `edited` tracks, no new kind to find and nobody to recognise, there is no first pass."""
         settings, recognising = self.settings, self.checks.recognising_stage() if self.checks else None
         about = {"input": str(task.input.absolute()), "settings": rendering_settings(settings)}
         began = time.perf_counter()
         times: dict[str, StageTimes] = {}
         given = edited and self._read_tracks(edited, task, input_sha256)
-        tracks = given and given.model_copy(update=about)
-        if not tracks or recognising:
-            find = Replay(tracks, keeping=False) if tracks else self.models.chain(Video(settings)).find
-            times, noted = self._first_pass(task, find, recognising)
-            tracks = tracks or noted.track_file(**about, input_sha256=input_sha256)
+        tracks, first = given and given.model_copy(update=about), Video(settings)
+        had_kinds = hidden_kinds(Settings(hide=given.settings.get("hide", ()))) if given else []
+        if not set(hidden_kinds(settings)) <= set(had_kinds):
+            times, noted = self._first_pass(task, self.models.chain(first).find, None if tracks else recognising)
+            found = noted.track_file(**about, input_sha256=input_sha256)
+            tracks = with_added_kinds(tracks, found, had_kinds) if tracks else found
+        assert tracks
+        if given and (hide := sorted({*given.settings.get("hide", ()), *settings.hide})):
+            tracks.settings["hide"] = hide  # what the file holds is hidden, whatever this run asks for
+        if given and recognising:
+            times, _ = self._first_pass(task, Replay(tracks, keeping=False), recognising)
         frames = len(tracks.times_seconds)
         replay = Replay(tracks, *(self.checks.decide(recognising, frames) if self.checks and recognising else ()))
         seconds = time.perf_counter() - began
         result = self._second_pass(task, replay, tracks)
         result.seconds += seconds
+        result.warnings += first.tally.warnings
         result.stages = times | result.stages
         if given and (lost := _cover_lost(given.settings, settings, has_audio=result.audio_tracks > 0)):
             advice = "give the same --config and flags"

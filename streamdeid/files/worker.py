@@ -45,6 +45,7 @@ class Worker:
     def start(self) -> dict[str, Any]:
         setup = self._models.describe()
         hashes = self._models.hashes()
+        setup["terms"] += self._checks.terms() if self._checks else []
         if self._checks and (recogniser := self._checks.recogniser):
             hashes[f"recogniser/{recogniser.name}"] = recogniser.sha256
         return setup | {"models": hashes}

@@ -97,7 +97,6 @@ class Camera:
         elif self._is_behind and not is_behind:
             log.info("%s: the machine has caught up", self.plan.name)
         self._is_behind = is_behind
-        errors = dict(self.counts.tally.first_errors)
-        for stage in errors.keys() - self._warned_of:
-            log.warning("%s: faces were masked because the %s stage failed (%s)", self.plan.name, stage, errors[stage])
-            self._warned_of.add(stage)
+        for warning in set(self.counts.tally.warnings) - self._warned_of:
+            log.warning("%s: %s", self.plan.name, warning)
+            self._warned_of.add(warning)

@@ -34,6 +34,10 @@ def _masked(camera: Camera) -> dict[str, int]:
     return {reason.value: camera.counts.tally.masked[reason.value] for reason in MaskReason}
 
 
+def _other_kinds(camera: Camera) -> dict[str, int]:
+    return dict.fromkeys(camera.plan.settings.hide, 0) | dict(camera.counts.tally.others)
+
+
 def _depths(camera: Camera) -> dict[str, int]:
     return {name: len(queue) for name, queue in camera.counts.queues.copy().items()}
 
@@ -45,6 +49,7 @@ _LABELLED: list[tuple[type[Counter | Gauge], str, str, str, Callable[[Camera], M
     (Counter, "frames_dropped", "Frames withheld from every output.", "reason", lambda c: c.counts.dropped),
     (Counter, "frames_lost", "Frames one output missed.", "part", lambda c: {o.kind: o.frames_lost for o in c.outputs}),
     (Counter, "faces_masked", "Faces masked, counted in every frame.", "reason", _masked),
+    (Counter, "regions_masked", "Other regions masked, counted in every frame.", "kind", _other_kinds),
 ]
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from streamdeid.core.paths import check_targets
+from streamdeid.core.terms import terms_in_words
 from streamdeid.errors import StreamdeidError
 from streamdeid.live.address import is_address, is_cameras_file
 from streamdeid.live.camera import Camera
@@ -42,12 +43,12 @@ def relay(
         if plan.record:
             _check_writable(plan.record.parent)
     models = Models(settings)
-    if pack := models.describe()["pack"]:
-        log.info("Terms of the %s pack: %s", pack["name"], pack["terms"])
+    for line in terms_in_words(models.describe()["terms"]):
+        log.info("%s", line)
     cameras = [Camera(plan, models) for plan in plans]
     metrics = serving_metrics(settings.metrics, cameras) if settings.metrics else nullcontext()
     began, ran_to_end = time.monotonic(), False
-    with cores_shared_between_stages(), metrics:
+    with cores_shared_between_stages(uses_torch=settings.mode == "synthesise"), metrics:
         try:
             with suppress(KeyboardInterrupt):
                 for camera in cameras:

@@ -39,6 +39,7 @@ def _entry(camera: Camera) -> dict[str, Any]:
         "faces_replaced": counts.tally.replaced,
         "faces_masked": sum(masked.values()),
         "mask_reasons": masked,
+        "regions_masked": dict(counts.tally.others),
         "mean_latency_seconds": round(counts.delay_total_seconds / counts.sent, 3) if counts.sent else None,
         "clock_jumps": counts.clock_jumps,
         "reconnects": {name: status.recoveries for name, status in camera.parts.items()},

@@ -45,6 +45,6 @@ class Blend(Stage[TrackedFrame, SafeFrame]):
     def _mask(self, tracked: TrackedRegion, frame: Frame) -> Mask:
         target = TARGETS[tracked.region.kind]
         shape = target.shape(tracked.region, (frame.width, frame.height), self._video.settings)
-        return Mask(
-            shape, solid if target.always_solid else self._replacer.fill, tracked.fade if tracked.patch else 1.0
-        )
+        wholes = (TARGETS[kind] for kind in target.part_of if kind in self._video.settings.hide)
+        fill = solid if any(kind.always_solid for kind in (target, *wholes)) else self._replacer.fill
+        return Mask(shape, fill, tracked.fade if tracked.patch else 1.0)

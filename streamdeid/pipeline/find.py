@@ -1,11 +1,14 @@
 """Find the regions in each frame, and link them into tracks."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
+from streamdeid.core.choices import TARGETS
 from streamdeid.core.records import TrackedFrame, TrackedRegion
+from streamdeid.core.regions import FACES
 from streamdeid.core.stage import Stage, with_look_ahead
 from streamdeid.media import Frame
-from streamdeid.targets import Target
+from streamdeid.pipeline.persons import Persons
+from streamdeid.settings import Settings
 from streamdeid.vision.cuts import CutFinder
 from streamdeid.vision.finder import Picture, Search
 
@@ -16,31 +19,49 @@ class DetectAndTrack(Stage[Frame, TrackedFrame]):
     name = "detect"
     takes_turns = True
 
-    def __init__(self, targets: Sequence[Target], search: Search) -> None:
-        self._look_ahead_frames = search.settings.look_ahead_frames
-        self._finders = [target.finder(search) for target in targets]
+    def __init__(self, search: Search) -> None:
+        self._look_ahead_frames, self._hidden = search.settings.look_ahead_frames, hidden_kinds(search.settings)
+        self._finders = {kind: TARGETS[kind].finder(search) for kind in followed_kinds(search.settings)}
+        self._persons = Persons(search.track_numbers)
         self._cuts = CutFinder()
         self._prepared: dict[Frame, Picture] = {}
 
     def prepare(self, record: Frame) -> None:
         self._prepared[record] = picture = _picture_of(record)
-        for finder in self._finders:
+        for finder in self._finders.values():
             finder.prepare(picture)
 
     def __call__(self, records: Iterable[Frame]) -> Iterator[TrackedFrame]:
         for frame, later in with_look_ahead(map(self._look, records), self._look_ahead_frames):
-            is_still = frame.index == 0 and not later
-            found = (finder.regions_at(frame.index, is_still=is_still) for finder in self._finders)
-            regions = [TrackedRegion(*pair) for by_track in found for pair in by_track.items()]
-            live = frozenset().union(*(finder.tracker.live_tracks for finder in self._finders))
-            yield TrackedFrame(frame, regions, live)
+            yield self._tracked(frame, is_still=frame.index == 0 and not later)
+
+    def _tracked(self, frame: Frame, *, is_still: bool) -> TrackedFrame:
+        found = {kind: finder.regions_at(frame.index, is_still=is_still) for kind, finder in self._finders.items()}
+        numbers = self._persons.numbers(found)
+        regions = [
+            TrackedRegion(numbers.get(own, own), region)
+            for kind in self._hidden
+            for own, region in self._finders[kind].covers(found[kind]).items()
+        ]
+        live = frozenset().union(*(finder.live_tracks for finder in self._finders.values()))
+        return TrackedFrame(frame, regions, self._persons.forget_all_but(live))
 
     def _look(self, frame: Frame) -> Frame:
         picture = self._prepared.pop(frame, None) or _picture_of(frame)
         picture.is_cut = self._cuts.is_cut(picture.rgb)
-        for finder in self._finders:
+        for finder in self._finders.values():
             finder.look(picture)
         return frame
+
+
+def hidden_kinds(settings: Settings) -> list[str]:
+    return list(
+        dict.fromkeys([FACES, *(kind for asked in settings.hide for kind in (asked, *TARGETS[asked].includes))])
+    )
+
+
+def followed_kinds(settings: Settings) -> list[str]:
+    return list(dict.fromkeys(kind for hidden in hidden_kinds(settings) for kind in (hidden, *TARGETS[hidden].needs)))
 
 
 def _picture_of(frame: Frame) -> Picture:

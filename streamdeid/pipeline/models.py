@@ -4,31 +4,49 @@ from typing import Any
 
 from streamdeid.core.choices import MODES, TARGETS
 from streamdeid.core.records import SafeFrame
-from streamdeid.core.regions import FACES
+from streamdeid.core.terms import Terms
+from streamdeid.errors import StreamdeidError
 from streamdeid.pipeline.blend import Blend
 from streamdeid.pipeline.chain import Chain
-from streamdeid.pipeline.find import DetectAndTrack
+from streamdeid.pipeline.find import DetectAndTrack, followed_kinds
 from streamdeid.replacers.replacer import Video
 from streamdeid.settings import Settings
 from streamdeid.targets.faces import face_detector
-from streamdeid.vision.device import choose_device
+from streamdeid.vision.device import cuda_index
 from streamdeid.vision.finder import Search
 from streamdeid.vision.toolbox import Toolbox
 
 
 class Models:
     def __init__(self, settings: Settings) -> None:
-        self._device = choose_device(settings.device)
-        self._tools = Toolbox(settings, self._device.index)
-        self._targets = [TARGETS[FACES]]
-        for target in self._targets:
-            target.load(self._tools)
+        open_replacer = MODES[settings.mode]
+        self._tools = Toolbox(settings, cuda_index(settings.device))
+        self.replacer = open_replacer(settings)
+        faults = []
+        for kind in followed_kinds(settings):
+            try:
+                TARGETS[kind].load(self._tools)
+            except StreamdeidError as error:
+                if not settings.permissive_only:
+                    raise
+                faults.append(str(error))  # so that every kind without a model is named at once
+        if faults:
+            raise StreamdeidError(". ".join(dict.fromkeys(faults)))
         self.detector = face_detector(self._tools)
-        self.replacer = MODES[settings.mode](settings)
 
     def describe(self) -> dict[str, Any]:
         """The report's part."""
-        return {"device": str(self._device), "detector": self.detector.name, "pack": self.replacer.describe()}
+        index, people = self._tools.loading.cuda_index, self._tools.loaded.get("people_detector")
+        terms = [model.terms.describe(role, model.name) for role, model in self._tools.loaded.items()]
+        if pack := self.replacer.describe():
+            terms.append(Terms.stated(pack["terms"]).describe("pack", pack["name"]))
+        return {
+            "device": "cpu" if index is None else f"cuda:{index}",
+            "detector": self.detector.name,
+            "people_detector": people and people.name,
+            "pack": pack,
+            "terms": terms,
+        }
 
     def hashes(self) -> dict[str, str]:
         files = {role: model.files for role, model in self._tools.loaded.items()} | {"pack": self.replacer.files}
@@ -37,7 +55,7 @@ class Models:
     def chain(self, video: Video) -> Chain[SafeFrame]:
         """Fresh stages for one video."""
         return Chain(
-            find=DetectAndTrack(self._targets, Search(self._tools, video.settings)),
+            find=DetectAndTrack(Search(self._tools, video.settings, video.tally.warn)),
             prepare=self.replacer.stages(video),
             finish=Blend(self.replacer, video),
         )

@@ -25,6 +25,9 @@ class Entry:
     corrections: str | None = None  # the digest of the edited tracks
     is_outdated: bool = False  # it should have been made again, and that failed
 
+    def __post_init__(self) -> None:
+        self.file.setdefault("regions_masked", {})  # the first release hid only faces
+
     @property
     def is_published(self) -> bool:
         return self.file["status"] == "done"

@@ -46,6 +46,7 @@ def _row(entry: Entry, recipes: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
         "corrected": entry.corrections is not None,
         "audit": entry.file.get("audit", {}).get("verdict"),
         **recipes[entry.recipe],
+        "regions_masked": entry.file["regions_masked"],  # last, so that no earlier column moves
     }
 
 

@@ -11,9 +11,7 @@ from streamdeid.settings import Zone
 
 def mask_zone(frame: Frame, zone: Zone) -> None:
     """Solid, since text can be read back from a blur."""
-    left, width = (_pixels(length, frame.width) for length in (zone.x, zone.width))
-    top, height = (_pixels(length, frame.height) for length in (zone.y, zone.height))
-    if not mask_box(frame, np.array([left, top, left + width, top + height])):
+    if not mask_box(frame, np.array(zone.box_px((frame.width, frame.height)))):
         raise StreamdeidError(
             f"the zone at x={zone.x}, y={zone.y} covers nothing of the {frame.width}x{frame.height} picture"
         )
@@ -23,7 +21,3 @@ def mask_box(frame: Frame, box_px: np.ndarray) -> bool:
     """Paint over a rectangle, and say whether any of it was in the frame."""
     Mask(shape := Shape.rectangle(box_px, (frame.width, frame.height)), solid).paste_into(frame)
     return shape.alpha.size > 0
-
-
-def _pixels(length: str, whole_px: int) -> float:
-    return float(length.rstrip("%")) / 100 * whole_px if length.endswith("%") else int(length)

@@ -3,6 +3,7 @@
 import datetime
 import os
 import re
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
@@ -81,3 +82,12 @@ class Zone(Table):
     y: Length
     width: Length
     height: Length
+
+    def box_px(self, frame_size: Sequence[int]) -> list[float]:
+        """Left, top, right and bottom."""
+        left, top, width, height = map(_pixels, (self.x, self.y, self.width, self.height), [*frame_size] * 2)
+        return [left, top, left + width, top + height]
+
+
+def _pixels(length: str, whole_px: int) -> float:
+    return float(length.rstrip("%")) / 100 * whole_px if length.endswith("%") else int(length)

@@ -16,8 +16,8 @@ def _age(value: Any) -> Any:
         raise ValueError(f"should have its unit, such as {_AGES}")
     if not isinstance(value, str):
         return value
-    if re.fullmatch(r"[\d.]+ ?m", value.strip().lower()):
-        raise ValueError(f"should not end in m, which could mean minutes or months; write it like {_AGES}")
+    if re.fullmatch(r"[\d.]+ ?M", value.strip()):  # a small m has always been documented as minutes
+        raise ValueError(f"should not end in M, which could mean minutes or months; write it like {_AGES}")
     if (seconds := duration_seconds(value)) is None:
         raise ValueError(f"should be a length of time, such as {_AGES}")
     _refuse_thousands_mark(value)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamdeid.core.boxes import OUTWARD
+from streamdeid.core.boxes import OUTWARD, sizes
 from streamdeid.core.regions import Region
 from streamdeid.core.shapes import Shape
 from streamdeid.settings import Settings
@@ -11,6 +11,8 @@ from streamdeid.vision.faces.choose import open_detector
 from streamdeid.vision.faces.detector import Detector
 from streamdeid.vision.faces.video_search import Pyramid, VideoSearch
 from streamdeid.vision.finder import Finder, Picture, Search
+from streamdeid.vision.people.anatomy import inside_of, on_top_of
+from streamdeid.vision.people.detector import HEADS, PEOPLE
 from streamdeid.vision.toolbox import Toolbox
 from streamdeid.vision.tracker import WEAK_SHARE
 
@@ -19,9 +21,9 @@ _TO_HEAD = np.array([-0.35, -0.4, 0.35, 0.05])  # in face sizes, from its box to
 
 
 def face_detector(tools: Toolbox) -> Detector:
-    settings = tools.settings
-    options = {"offline": settings.offline, "cuda_index": tools.cuda_index, "models_dir": settings.models_dir}
-    return tools.load("detector", lambda: open_detector(settings.detector, **options))  # type: ignore[arg-type]
+    options = tools.settings.model_dump(include={"offline", "models_dir", "permissive_only"})
+    cuda_index = tools.loading.cuda_index
+    return tools.load("detector", lambda: open_detector(tools.settings.detector, cuda_index=cuda_index, **options))
 
 
 class FaceFinder(Finder):
@@ -42,6 +44,8 @@ class FaceFinder(Finder):
 
 
 class Faces(Target):
+    part_of = (HEADS, PEOPLE)
+
     def load(self, tools: Toolbox) -> None:
         face_detector(tools)
 
@@ -50,6 +54,11 @@ class Faces(Target):
 
     def shape(self, region: Region, frame_size: tuple[int, int], settings: Settings) -> Shape:
         return face_shape(box_to_mask(region, head=settings.region == "head"), frame_size)
+
+    def fit(self, parts_px: np.ndarray, wholes_px: np.ndarray, whole_kind: str) -> np.ndarray:
+        if whole_kind == HEADS:
+            return inside_of(parts_px, wholes_px)
+        return on_top_of(parts_px + _TO_HEAD * sizes(parts_px)[:, None], wholes_px)
 
 
 def box_to_mask(face: Region, *, head: bool = False) -> np.ndarray:

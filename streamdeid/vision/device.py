@@ -1,11 +1,18 @@
 """Where tensors live."""
 
-import torch
+import ctypes
+import sys
+from typing import TYPE_CHECKING
 
 from streamdeid.errors import StreamdeidError
 
+if TYPE_CHECKING:
+    import torch
 
-def choose_device(name: str) -> torch.device:
+
+def choose_device(name: str) -> "torch.device":
+    import torch
+
     if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
         return torch.device("cpu")
     index, count = int(name.partition(":")[2] or 0), torch.cuda.device_count()
@@ -13,3 +20,17 @@ def choose_device(name: str) -> torch.device:
         found = f"only {count} CUDA devices" if count else "no CUDA device"
         raise StreamdeidError(f"device {name} was asked for, but PyTorch finds {found}; use --device cpu")
     return torch.device("cuda", index)
+
+
+def cuda_index(name: str) -> int | None:
+    """That of `choose_device`. Without NVIDIA's driver it does not import torch, which the mask modes do not need."""
+    if name == "cpu" or (name == "auto" and "torch" not in sys.modules and not _has_driver()):
+        return None
+    return choose_device(name).index
+
+
+def _has_driver() -> bool:
+    try:
+        return bool(ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"))
+    except OSError:
+        return False

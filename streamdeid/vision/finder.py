@@ -11,7 +11,7 @@ import numpy as np
 from streamdeid.core.regions import Region
 from streamdeid.settings import Settings
 from streamdeid.vision.toolbox import Toolbox
-from streamdeid.vision.tracker import Tracker
+from streamdeid.vision.tracker import Rules, Tracker
 
 Result = TypeVar("Result")
 
@@ -36,8 +36,8 @@ class Picture:
 class Search:
     """What the finders of one video share."""
 
-    def __init__(self, tools: Toolbox, settings: Settings) -> None:
-        self.tools, self.settings = tools, settings
+    def __init__(self, tools: Toolbox, settings: Settings, warn: Callable[[str], None] = lambda _: None) -> None:
+        self.tools, self.settings, self.warn = tools, settings, warn
         self.track_numbers = itertools.count()
         self._parts: dict[Callable[..., Any], Any] = {}
 
@@ -50,8 +50,10 @@ class Search:
         """The score that starts a track, at the user's sensitivity."""
         return detectors_own * (1.5 - self.settings.sensitivity)
 
-    def tracker(self, sure_score: float) -> Tracker:
-        return Tracker(sure_score=sure_score, extend_frames=self.settings.extend_frames, numbers=self.track_numbers)
+    def tracker(self, sure_score: float, rules: Rules | None = None) -> Tracker:
+        return Tracker(
+            sure_score=sure_score, extend_frames=self.settings.extend_frames, numbers=self.track_numbers, rules=rules
+        )
 
 
 class Finder(ABC):
@@ -59,6 +61,10 @@ class Finder(ABC):
 
     def __init__(self, tracker: Tracker) -> None:
         self.tracker = tracker
+
+    @property
+    def live_tracks(self) -> frozenset[int]:
+        return self.tracker.live_tracks
 
     def prepare(self, picture: Picture) -> None:  # noqa: B027 (optional)
         """Work that needs no earlier frame, which another thread may do ahead through `picture.once`."""
@@ -75,3 +81,7 @@ class Finder(ABC):
         if is_still:
             self.tracker.confirm_for_still()
         return self.tracker.regions_at(index)
+
+    def covers(self, regions: dict[int, Region]) -> dict[int, Region]:
+        """From what `regions_at` has just given, to what is hidden. It is called only if the kind is to be hidden."""
+        return regions

@@ -28,7 +28,8 @@ class Network:
         if self._is_on_gpu and "CUDAExecutionProvider" not in self._alone.get_providers():
             log.warning("Faces are detected on the CPU, since ONNX Runtime could not start CUDA.")
             self._is_on_gpu, self._providers = False, self._providers[1:]
-        self._input = self._alone.get_inputs()[0].name
+        self._input, self.input_shape = self._alone.get_inputs()[0].name, self._alone.get_inputs()[0].shape
+        self.output_names: list[str] = [output.name for output in self._alone.get_outputs()]
 
     def run(self, pictures: np.ndarray, outputs: list[str]) -> list[np.ndarray]:
         is_large = pictures.size >= _LEAST_VALUES_FOR_A_POOL and not self._is_on_gpu

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import onnxruntime
 
+from streamdeid.core.terms import USERS_OWN, Terms
 from streamdeid.downloads.hub import HubFile, models_folder
 from streamdeid.downloads.insightface_extra import model_zoo
 from streamdeid.downloads.model_files import ARCFACE_FILE
@@ -30,9 +31,9 @@ class NoRecogniserError(StreamdeidError):
 
 
 class Recogniser:
-    def __init__(self, path: Path, name: str, *, takes_bytes: bool = False) -> None:
+    def __init__(self, path: Path, name: str, *, takes_bytes: bool = False, terms: Terms = USERS_OWN) -> None:
         """The network takes RGB in [-1, 1] or, with `takes_bytes`, in [0, 255]."""
-        self.name, self._takes_bytes = name, takes_bytes
+        self.name, self.terms, self._takes_bytes = name, terms, takes_bytes
         options = onnxruntime.SessionOptions()
         # Left to itself it takes a thread for each of the machine's cores, in every worker, and pins them there.
         options.intra_op_num_threads = min(4, cv2.getNumberOfCPUs())
@@ -74,7 +75,7 @@ def open_recogniser(choice: str, *, offline: bool, models_dir: str | None = None
         path = ARCFACE_FILE.checked(models_folder(models_dir))
         # The package tells from the graph whether the network scales its own input.
         model = zoo.get_model(str(path.absolute()), providers=["CPUExecutionProvider"])
-        return Recogniser(path, name, takes_bytes=model.input_std == 1)
+        return Recogniser(path, name, takes_bytes=model.input_std == 1, terms=Terms.stated(ARCFACE_FILE.terms))
     if name != "sface":
         raise StreamdeidError(f"recogniser should be sface or arcface, or a .onnx file, not {choice!r}")
     try:
@@ -82,4 +83,4 @@ def open_recogniser(choice: str, *, offline: bool, models_dir: str | None = None
     except StreamdeidError as error:
         advice = "run once with access to huggingface.co, or give --recogniser FILE.onnx"
         raise NoRecogniserError(f"{error}; {advice}") from error
-    return Recogniser(path, "sface", takes_bytes=True)
+    return Recogniser(path, "sface", takes_bytes=True, terms=Terms("Apache-2.0", allows_commercial_use=True))

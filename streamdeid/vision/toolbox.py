@@ -1,14 +1,17 @@
 """The detectors of one job, each loaded once however many kinds of region need it."""
 
 from collections.abc import Callable
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar, cast
 
+from streamdeid.core.terms import Terms
 from streamdeid.settings import Settings
+from streamdeid.vision.loading import Loading
 
 
 class Model(Protocol):
     name: str
     files: dict[str, str]  # by name, the SHA-256 of each model file that it uses
+    terms: Terms
 
 
 Loaded = TypeVar("Loaded", bound=Model)
@@ -16,10 +19,11 @@ Loaded = TypeVar("Loaded", bound=Model)
 
 class Toolbox:
     def __init__(self, settings: Settings, cuda_index: int | None = None) -> None:
-        self.settings, self.cuda_index = settings, cuda_index
-        self.loaded: dict[str, Any] = {}  # by the setting that chooses each
+        self.settings = settings
+        self.loading = Loading(settings.offline, cuda_index, settings.models_dir, settings.permissive_only)
+        self.loaded: dict[str, Model] = {}  # by role, which the report shows
 
-    def load(self, setting: str, open_model: Callable[[], Loaded]) -> Loaded:
-        if setting not in self.loaded:
-            self.loaded[setting] = open_model()
-        return self.loaded[setting]
+    def load(self, role: str, open_model: Callable[[], Loaded]) -> Loaded:
+        if role not in self.loaded:
+            self.loaded[role] = open_model()
+        return cast(Loaded, self.loaded[role])

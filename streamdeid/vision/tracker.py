@@ -4,7 +4,7 @@ import itertools
 import statistics
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -17,12 +17,22 @@ _USUAL_FRAMES_PER_SECOND, _FRAMES_PER_SECOND_RANGE = 30.0, (1.0, 240.0)
 # As shares of the sure score: what continues a track, and what confirms one if it lasts.
 WEAK_SHARE, LIKELY_SHARE = 0.45, 0.7
 _DOUBT_PER_FRAME = 0.015  # an inferred box grows by this share of its size for each frame away from a detection
+_MOST_SMOOTHING = 0.12  # as a share of the box, and well within a mask's margin
 _NO_MATCH = 1e3
 
 
 def counts_in_a_still(face: Region, sure_score: float) -> bool:
     """A video gives a face many chances to be sure, and a still picture one."""
     return max(face.score, face.lenient_score) >= sure_score * LIKELY_SHARE
+
+
+@dataclass(frozen=True)
+class Rules:
+    """How one kind of region moves."""
+
+    by_axis: bool = False  # distances count in widths across and heights down, since the box is far from square
+    course_frames: int = 4  # how many detections give its speed
+    smoothing_frames: int = 0  # a box is the mean of so many on each side, so that its mask sits still
 
 
 def _inferred(like: Region, box_px: np.ndarray) -> Region:
@@ -33,6 +43,7 @@ def _inferred(like: Region, box_px: np.ndarray) -> Region:
 class _Track:
     number: int
     scene: int
+    rules: Rules
     seen: dict[int, Region] = field(default_factory=dict)  # by frame, in order
     evidence: float = 0.0
     confirmed: bool = False
@@ -44,21 +55,36 @@ class _Track:
         )
 
     def expected_centre_px(self, frame: int, straight_frames: float) -> np.ndarray:
-        recent = list(self.seen)[-4:]
+        recent = list(self.seen)[-self.rules.course_frames :]
         return self.seen[recent[-1]].centre_px + self.velocity_px(recent) * min(frame - recent[-1], straight_frames)
+
+    def reach_px(self, region: Region) -> np.ndarray:
+        """The lengths, across and down, against which its movements are measured."""
+        sides = region.box_px[2:] - region.box_px[:2]
+        return sides.clip(min=0.3 * region.size_px) if self.rules.by_axis else np.full(2, region.size_px)
+
+    def smoothed(self, frame: int) -> Region:
+        """Neighbours count in pairs, one on each side, so that the box does not lag. A jolt is followed at once."""
+        region, steps = self.seen[frame], range(1, self.rules.smoothing_frames + 1)
+        pairs = [(frame - step, frame + step) for step in steps if {frame - step, frame + step} <= self.seen.keys()]
+        if not pairs:
+            return region
+        mean = np.mean([self.seen[at].box_px for at in (frame, *itertools.chain(*pairs))], axis=0)
+        most_px = _MOST_SMOOTHING * np.tile(self.reach_px(region), 2)
+        return replace(region, box_px=region.box_px + (mean - region.box_px).clip(-most_px, most_px))
 
     def extended(self, frames: list[int], frame: int) -> Region:
         """From the last of `frames` to `frame`. The face may have kept moving or stopped, so the box covers both."""
         nearest = self.seen[frames[-1]]
-        away = frame - frames[-1]
-        travel = (self.velocity_px(frames) * away).clip(-1.5 * nearest.size_px, 1.5 * nearest.size_px)
+        away, reach_px = frame - frames[-1], self.reach_px(nearest)
+        travel = (self.velocity_px(frames) * away).clip(-1.5 * reach_px, 1.5 * reach_px)
         box = nearest.box_px + np.r_[travel.clip(max=0), travel.clip(min=0)]
-        return _inferred(nearest, box + OUTWARD * nearest.size_px * _DOUBT_PER_FRAME * abs(away))
+        return _inferred(nearest, box + OUTWARD * np.tile(reach_px, 2) * _DOUBT_PER_FRAME * abs(away))
 
     def between(self, before: int, after: int, frame: int) -> Region:
         first, last = self.seen[before], self.seen[after]
         share = (frame - before) / (after - before)
-        margin = OUTWARD * first.size_px * _DOUBT_PER_FRAME * min(frame - before, after - frame)
+        margin = OUTWARD * np.tile(self.reach_px(first), 2) * _DOUBT_PER_FRAME * min(frame - before, after - frame)
         box = first.box_px + (last.box_px - first.box_px) * share + margin
         return _inferred(first if share < 0.5 else last, box)
 
@@ -70,9 +96,12 @@ class Tracker:
     its first detection that is still within the look-ahead.
     """
 
-    def __init__(self, *, sure_score: float, extend_frames: int, numbers: Iterator[int] | None = None) -> None:
+    def __init__(
+        self, *, sure_score: float, extend_frames: int, numbers: Iterator[int] | None = None, rules: Rules | None = None
+    ) -> None:
         """Trackers that share their `numbers` never give two tracks the same one."""
         self._sure_score, self._extend_frames = sure_score, extend_frames
+        self._rules = rules or Rules()
         self._tracks: list[_Track] = []
         self._numbers = numbers or itertools.count()
         self._scene = 0
@@ -102,7 +131,7 @@ class Tracker:
         owners = self._match(frame, tracks, detections) if tracks and detections else {}
         for index, detection in enumerate(detections):
             if (track := owners.get(index)) is None:
-                self._tracks.append(track := _Track(next(self._numbers), self._scene))
+                self._tracks.append(track := _Track(next(self._numbers), self._scene, self._rules))
             track.seen[frame] = detection
             # One sure detection confirms a track, and so does a run of nearly sure ones.
             track.evidence = max(0.0, track.evidence + detection.score / self._sure_score - LIKELY_SHARE)
@@ -116,7 +145,7 @@ class Tracker:
         """By track. A box that was inferred, not detected, has a score of zero."""
         scene = self._scenes.pop(frame)
         tracks = [track for track in self._tracks if track.confirmed and track.scene == scene]
-        faces = {track.number: track.seen[frame] for track in tracks if frame in track.seen}
+        faces = {track.number: track.smoothed(frame) for track in tracks if frame in track.seen}
         detected = np.reshape([face.box_px for face in faces.values()], (-1, 4))
         for track in tracks:
             inferred = None if frame in track.seen else self._infer(track, frame)
@@ -148,22 +177,23 @@ class Tracker:
         size = np.array([track.seen[at].size_px for track, at in zip(tracks, last, strict=True)])[:, None]
         straight_frames = _STRAIGHT_SECONDS * max(self._frames_per_second, _USUAL_FRAMES_PER_SECOND)
         expected = np.array([track.expected_centre_px(frame, straight_frames) for track in tracks])[:, None]
-        distance = np.linalg.norm(expected - [face.centre_px for face in detections], axis=2) / size
+        reach = np.array([track.reach_px(track.seen[at]) for track, at in zip(tracks, last, strict=True)])[:, None]
+        distance = np.linalg.norm((expected - [face.centre_px for face in detections]) / reach, axis=2)
         growth = np.abs(np.log([face.size_px for face in detections] / size))
         doubt = np.array([0.0 if track.confirmed else 0.5 for track in tracks])[:, None]
         cost = distance + growth + doubt + np.minimum(0.05 * missed, 0.4) - [face.score for face in detections]
         cost[(distance > np.minimum(0.9 + 0.1 * missed, 1.5)) | (growth > 0.6)] = _NO_MATCH
-        return {column: tracks[row] for row, column in _cheapest_pairs(cost)}
+        return {column: tracks[row] for row, column in cheapest_pairs(cost)}
 
     def _forget(self, frame: int) -> None:
         keep_frames = max(self._memory_frames, self._extend_frames)
         self._tracks = [t for t in self._tracks if frame - max(t.seen) <= (keep_frames if t.confirmed else 3)]
         for track in self._tracks:
-            for old in [seen for seen in track.seen if seen <= frame][:-4]:
+            for old in [seen for seen in track.seen if seen <= frame][: -self._rules.course_frames]:
                 del track.seen[old]
 
 
-def _cheapest_pairs(cost: np.ndarray) -> list[tuple[int, int]]:
+def cheapest_pairs(cost: np.ndarray) -> list[tuple[int, int]]:
     """Rows and columns, each used at most once."""
     possible = cost < _NO_MATCH
     rows, columns = np.flatnonzero(possible.any(axis=1)), np.flatnonzero(possible.any(axis=0))

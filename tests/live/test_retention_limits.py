@@ -32,7 +32,6 @@ def test_a_month_written_as_1m_stops_the_run_and_deletes_nothing(tmp_path, capsy
 @pytest.mark.parametrize(
     ("line", "advice"),
     [
-        ('retain = "6m"', "minutes or months"),
         ('retain = " 1.5 M "', "minutes or months"),
         ('retain = "1mo"', "30d"),
         ("retain = 90", "its unit"),
@@ -54,6 +53,7 @@ def test_a_limit_with_two_readings_is_refused(tmp_path, line, advice, place):
     ("line", "value"),
     [
         ('retain = "90s"', 90),
+        ('retain = "10m"', 600),
         ('retain = "10 MIN"', 600),
         ('retain = "1.5H"', 5400),
         ('retain = "30D"', 30 * DAY),

@@ -110,7 +110,7 @@ def with_box(**changes):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda content: content.update(version=2), "version 2 is unknown"),
+        (lambda content: content.update(version=3), "version 3 is unknown"),
         (lambda content: content.clear(), "not a track file"),
         (lambda content: content.update(files=[], tracks=2), "not a track file"),
         (lambda content: content.update(box=[]), "box: unknown key"),

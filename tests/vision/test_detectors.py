@@ -8,6 +8,7 @@ import onnxruntime
 import pytest
 
 from streamdeid import StreamdeidError
+from streamdeid.core.boxes import overlaps
 from streamdeid.vision.any_size import for_any_size
 from streamdeid.vision.faces import detector as base
 from streamdeid.vision.faces.choose import open_detector
@@ -18,7 +19,7 @@ from tests import faces
 
 def test_the_portrait_has_one_face(any_detector):
     (face,) = any_detector.detect(faces.portrait()[:300], any_detector.sure_score * 1.2)
-    assert base.overlaps(face.box_px, faces.PORTRAIT_FACE[None])[0] > 0.7
+    assert overlaps(face.box_px, faces.PORTRAIT_FACE[None])[0] > 0.7
     assert abs(np.degrees(face.roll)) < 15
 
 
@@ -55,7 +56,7 @@ def test_int8_agrees_with_float32(detector, gain):
     )
     assert len(plain) == 4
     for face, reference in zip(fast, plain, strict=True):
-        assert base.overlaps(face.box_px, reference.box_px[None]) > 0.9
+        assert overlaps(face.box_px, reference.box_px[None]) > 0.9
     assert np.mean([abs(face.score - other.score) for face, other in zip(fast, plain, strict=True)]) < 0.04
 
 

@@ -9,6 +9,7 @@ from pipelines.training import data
 
 FOLDER = data.WORK / "people"
 PERSON, HEAD, PLATE, VEHICLE = range(4)  # a vehicle is not learnt: it says where a plate may be
+KINDS = {"people": PERSON, "heads": HEAD, "plates": PLATE}
 # A row of `objects` is a box (left, top, right, bottom), these two, and a person's head box or NaN.
 CLASS, IGNORED, HEAD_BOX = 4, 5, slice(6, 10)
 BACKGROUND, INSIDE, UNKNOWN = 0, 255, 128  # the values of a silhouette map

@@ -5,11 +5,9 @@ from torch import nn
 from torch.nn import functional
 
 from streamdeid.replacers.packs.compact.layers import Conv, stage
+from streamdeid.vision.people.detectors.embedded import BOX_CHANNELS, PERSONS_HEAD
 
-# The channels of a head. A box is a score's logit, the centre's offset in cells, and the log size in four cells.
-PERSON_BOX, HEAD_BOX, PLATE_BOX = slice(0, 5), slice(5, 10), slice(10, 15)
-PERSONS_HEAD = slice(15, 19)  # the offset in four cells, and the log size in cells
-CHANNELS = 19
+CHANNELS = PERSONS_HEAD.stop
 WIDTHS = (48, 96, 160)  # at strides 8, 16 and 32
 
 
@@ -25,7 +23,7 @@ class PeopleNetwork(nn.Module):
         self.head_8, self.head_16 = nn.Conv2d(fine, CHANNELS, 1), nn.Conv2d(middle, CHANNELS, 1)
         self.head_silhouettes = nn.Conv2d(fine, 4, 1)
         bias = torch.zeros(CHANNELS)
-        bias[[box.start for box in (PERSON_BOX, HEAD_BOX, PLATE_BOX)]] = -4.0
+        bias[[box.start for box in BOX_CHANNELS.values()]] = -4.0
         for head in (self.head_8, self.head_16):
             nn.init.normal_(head.weight, std=0.01)
             head.bias = nn.Parameter(bias.clone())

@@ -121,7 +121,7 @@ class Sampler:
         rows = labelled.objects[labelled.objects[:, IGNORED] == 0]
         rows = rows[rows[:, CLASS] == PLATE] if PLATE in rows[:, CLASS] else rows
         centre, scale = random.uniform(0, extent), _log_uniform(random, 0.4, 1.4)
-        if len(rows) and random.random() < 0.85:
+        if len(rows) and random.random() < 0.78:
             row = rows[random.integers(len(rows))]
             wanted_px = min(_log_uniform(random, *WANTED_SIZES_PX[int(row[CLASS])]), 1.2 * max(size))
             scale = min(wanted_px / max((row[2:4] - row[:2]).max(), 1), _LARGEST_ENLARGEMENT)

@@ -8,22 +8,24 @@ from torch import nn
 from torch.nn import functional
 
 from pipelines.training import loop
-from pipelines.training.people import labels
-from pipelines.training.people.labels import CLASS, HEAD, IGNORED, INSIDE, PERSON, PLATE, UNKNOWN, LabelledPicture
-from pipelines.training.people.network import (
-    CHANNELS,
+from pipelines.training.people.labels import (
+    CLASS,
+    HEAD,
     HEAD_BOX,
-    PERSON_BOX,
-    PERSONS_HEAD,
-    PLATE_BOX,
-    WIDTHS,
-    PeopleNetwork,
+    IGNORED,
+    INSIDE,
+    KINDS,
+    PERSON,
+    PLATE,
+    UNKNOWN,
+    LabelledPicture,
 )
+from pipelines.training.people.network import CHANNELS, WIDTHS, PeopleNetwork
 from pipelines.training.people.samples import SIDE_PX, Sampler, as_surveillance, load
 from pipelines.training.people.teachers import PEOPLE_TEACHER, one_thread_session
+from streamdeid.vision.people.detectors.embedded import BOX_CHANNELS, PERSONS_HEAD
 
 BATCH = 12
-CHANNELS_OF = {PERSON: PERSON_BOX, HEAD: HEAD_BOX, PLATE: PLATE_BOX}
 # The longer sides that each stride answers for.
 SIZES_PX = {
     8: {PERSON: (18, 80), HEAD: (6, 44), PLATE: (11, 90)},
@@ -67,13 +69,18 @@ class TeacherLayers:
 def cell_targets(objects: np.ndarray, class_number: int, stride: int) -> np.ndarray:
     cells = np.mgrid[: SIDE_PX // stride, : SIDE_PX // stride][::-1].reshape(2, -1).T.astype(np.float32) + 0.5
     targets = np.tile(np.array([0, 0, 1, 1, *[np.nan] * 4, 0, 1], np.float32), (len(cells), 1))
+    known_people = objects[(objects[:, IGNORED] == 0) & np.isfinite(objects[:, HEAD_BOX.start]), :4]
     objects = objects[objects[:, CLASS] == class_number]
-    for left, top, right, bottom in objects[objects[:, IGNORED] > 0, :4] / stride:
-        rows, columns = slice(int(top), int(bottom) + 1), slice(int(left), int(right) + 1)
-        targets.reshape(SIDE_PX // stride, SIDE_PX // stride, -1)[rows, columns, IN_SCORE] = 0
+    weights = targets.reshape(SIDE_PX // stride, SIDE_PX // stride, -1)[..., IN_SCORE]
+    for left, top, right, bottom in (objects[objects[:, IGNORED] > 0, :4] / stride).astype(int):
+        weights[top : bottom + 1, left : right + 1] = 0
+    # The teacher's doubtful boxes are often parts of a known person, which must not pass for another.
+    for left, top, right, bottom in (known_people / stride).astype(int):
+        inside = weights[top : bottom + 1, left : right + 1]
+        np.maximum(inside, 0.6, out=inside)
     if not len(objects := objects[objects[:, IGNORED] == 0]):
         return targets
-    boxes, heads = objects[:, :4] / stride, objects[:, labels.HEAD_BOX] / stride
+    boxes, heads = objects[:, :4] / stride, objects[:, HEAD_BOX] / stride
     offsets, sizes = (boxes[:, :2] + boxes[:, 2:]) / 2 - cells[:, None], (boxes[:, 2:] - boxes[:, :2]).clip(min=0.1)
     distance = np.square(offsets / np.maximum(sizes * 0.3, 0.85)).sum(axis=2)
     size_px, (smallest, largest) = sizes.max(axis=1) * stride, SIZES_PX[stride][class_number]
@@ -123,7 +130,7 @@ def silhouette_loss(logits: torch.Tensor, scenes: list[LabelledPicture]) -> torc
 
 
 def main() -> None:
-    job = loop.job_from_command_line("people", minutes=110)
+    job = loop.job_from_command_line("people", minutes=95)
     sampler, teacher, student = Sampler(load(held_out=False)), TeacherLayers(), Student()
 
     def loss(network: nn.Module, random: np.random.Generator, device: torch.device) -> dict[str, torch.Tensor]:
@@ -132,10 +139,10 @@ def main() -> None:
         (*levels, silhouettes), features = network(pictures)
         outputs = torch.cat([level.permute(0, 2, 3, 1).reshape(-1, CHANNELS) for level in levels])
         terms = {"silhouettes": 2 * silhouette_loss(silhouettes, scenes)}
-        for name, number in {"people": PERSON, "heads": HEAD, "plates": PLATE}.items():
+        for name, number in KINDS.items():
             cells = [cell_targets(scene.objects, number, stride) for stride in SIZES_PX for scene in scenes]
             targets = torch.from_numpy(np.concatenate(cells)).to(device)
-            terms[name] = CLASS_WEIGHTS[number] * box_losses(outputs[:, CHANNELS_OF[number]], targets)
+            terms[name] = CLASS_WEIGHTS[number] * box_losses(outputs[:, BOX_CHANNELS[name]], targets)
             if number == PERSON:
                 terms["their_heads"] = 0.6 * persons_head_loss(outputs[:, PERSONS_HEAD], targets)
         terms["imitation"] = torch.zeros((), device=device)

@@ -3,6 +3,7 @@
 import logging
 
 from streamdeid.downloads.hub import sha256_of
+from streamdeid.errors import StreamdeidError
 from streamdeid.replacers.packs.choose import open_pack, pack_files
 from streamdeid.replacers.replacer import Replacer
 from streamdeid.replacers.strangers.replacer import Strangers
@@ -14,6 +15,11 @@ log = logging.getLogger(__name__)
 
 
 def open_replacer(settings: Settings) -> Replacer:
+    if settings.permissive_only:
+        raise StreamdeidError(
+            "--permissive-only leaves no model for strangers' faces, since the packs bar commercial use; "
+            "mask faces with --mode blur, mosaic or solid"
+        )
     device = choose_device(settings.device)
     replacer = Strangers(open_pack(settings, device), on_gpu=device.type == "cuda")
     replacer.files = {name: sha256_of(path) for name, path in pack_files(settings).items()}

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 import torch
 
+from streamdeid.core.mask_reasons import MaskReason
 from streamdeid.core.records import TrackedFrame, TrackedRegion
+from streamdeid.core.regions import FACES
 from streamdeid.core.stage import Stage
 from streamdeid.core.tally import Tally
 from streamdeid.replacers.masks import blur
@@ -48,6 +50,8 @@ class Strangers(Replacer):
         return min(GPU_FRAMES, 1 + video.settings.look_ahead_frames) if self._on_gpu and not video.is_live else 1
 
     def replace(self, frames: Sequence[TrackedFrame], video: Video) -> None:
+        for other in (tracked for frame in frames for tracked in frame.regions if tracked.region.kind != FACES):
+            other.mask_reason = MaskReason.REQUESTED
         faces = [face for frame in frames for face in frame.faces if face.latent is not None]
         self._batches.run(partial(self._render, tally=video.tally), faces)
 

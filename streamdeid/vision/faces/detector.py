@@ -9,6 +9,7 @@ import numpy as np
 
 from streamdeid.core.boxes import areas, sizes
 from streamdeid.core.regions import Region
+from streamdeid.core.terms import Terms
 from streamdeid.errors import StreamdeidError
 from streamdeid.vision.loading import Loading
 from streamdeid.vision.pyramid import PYRAMID_STEP, pyramid
@@ -22,6 +23,7 @@ class Detector(ABC):
 
     name: str
     files: dict[str, str]  # by name, the SHA-256 of each model file that it uses
+    terms: Terms
     sure_score: float  # starts a track; a weaker one continues it
     smallest_when_shrunk_px: int  # a smaller face is left to the level below, which sees it better
     searches_windows = False  # `candidates` gives the same in a part of a picture, for that part of the cost

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from streamdeid.core.regions import Region
+from streamdeid.core.terms import OWN_WEIGHTS
 from streamdeid.downloads.hub import hashes_of
 from streamdeid.errors import StreamdeidError
 from streamdeid.vision.crops import cut
@@ -31,6 +32,7 @@ def square_round(centre_px: np.ndarray, side_px: float) -> np.ndarray:
 
 class Proposer(Detector):
     name = "embedded"
+    terms = OWN_WEIGHTS
     sure_score = 0.6
     smallest_when_shrunk_px = 26
     searches_windows = True
@@ -88,4 +90,5 @@ def _score(proposal: Region, chance: float) -> float:
 
 
 def open_detector(loading: Loading) -> Detector:
+    loading.allow("the embedded face detector", OWN_WEIGHTS, "use --detector yunet")
     return EmbeddedDetector(cuda_index=loading.cuda_index)

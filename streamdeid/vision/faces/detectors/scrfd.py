@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import onnxruntime
 
+from streamdeid.core.terms import Terms
 from streamdeid.downloads.hub import hashes_of, models_folder
 from streamdeid.downloads.insightface_extra import model_zoo
 from streamdeid.downloads.model_files import SCRFD_FILE
@@ -27,6 +28,7 @@ class _CheckedSession(onnxruntime.InferenceSession):
 
 class ScrfdDetector(Detector):
     name = "scrfd"
+    terms = Terms(SCRFD_FILE.terms, allows_commercial_use=False)
     sure_score = 0.5
     smallest_when_shrunk_px = 40
 
@@ -51,5 +53,6 @@ class ScrfdDetector(Detector):
 
 
 def open_detector(loading: Loading) -> Detector:
+    loading.allow("the scrfd face detector", ScrfdDetector.terms, "use --detector yunet")
     model_zoo("--detector scrfd")  # said first, or the file would be downloaded for nothing
     return ScrfdDetector(SCRFD_FILE.checked(models_folder(loading.models_dir)), loading.cuda_index)

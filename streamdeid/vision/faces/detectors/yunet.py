@@ -5,6 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from streamdeid.core.terms import OWN_WEIGHTS, Terms
 from streamdeid.downloads.hub import HubFile, hashes_of
 from streamdeid.vision.any_size import for_any_size
 from streamdeid.vision.faces.detector import Detector
@@ -18,6 +19,7 @@ YUNET_FILE = HubFile(
     name="face_detection_yunet_2023mar.onnx",
     sha256="8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
 )
+_MIT = Terms("MIT", allows_commercial_use=True)
 _STRIDES = (8, 16, 32)
 _OUTPUTS = [f"{kind}_{stride}" for stride in _STRIDES for kind in ("cls", "obj", "bbox", "kps")]
 _SAME_BOX_OVERLAP = 0.7
@@ -30,10 +32,13 @@ class YuNetDetector(Detector):
     smallest_when_shrunk_px = 40
     searches_windows = True
 
-    def __init__(self, path: Path, cuda_index: int | None = None) -> None:
+    def __init__(self, path: Path, cuda_index: int | None = None, *, gated: bool = True, terms: Terms = _MIT) -> None:
+        """The gate makes it faster on a CPU, but is among the project's own weights, and brings their terms."""
         self._network = Network(for_any_size(path.read_bytes()), cuda_index)
-        self.files = hashes_of(path, GATE_FILE)
-        self.least_gate_logit = _LEAST_GATE_LOGIT if cuda_index is None else None
+        self.files = hashes_of(path, GATE_FILE) if gated else hashes_of(path)
+        self.least_gate_logit = _LEAST_GATE_LOGIT if gated and cuda_index is None else None
+        with_gate = Terms(f"{terms.text}; its gate, which --permissive-only leaves out: {OWN_WEIGHTS.text}", False)
+        self.terms = terms if self.least_gate_logit is None else with_gate
 
     def candidates(self, rgb: np.ndarray, least_score: float) -> np.ndarray:
         padded = padded_to_grid(rgb, 0)
@@ -57,7 +62,4 @@ class YuNetDetector(Detector):
 
 
 def open_detector(loading: Loading) -> Detector:
-    path = YUNET_FILE.fetch(
-        offline=loading.offline, patience_seconds=loading.patience_seconds, models_dir=loading.models_dir
-    )
-    return YuNetDetector(path, loading.cuda_index)
+    return YuNetDetector(loading.fetch(YUNET_FILE), loading.cuda_index, gated=not loading.permissive_only)

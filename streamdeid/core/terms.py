@@ -1,0 +1,31 @@
+"""What a model may be used for."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Terms:
+    text: str
+    allows_commercial_use: bool | None  # None where only the user knows
+
+    @classmethod
+    def stated(cls, text: str) -> "Terms":
+        """From a pack's own words."""
+        return cls(text, False if "non-commercial" in text.lower() else None)
+
+    def describe(self, role: str, model: str) -> dict[str, object]:
+        """An entry in a report's `terms`."""
+        return {"role": role, "model": model, "terms": self.text, "commercial_use": self.allows_commercial_use}
+
+
+OWN_WEIGHTS = Terms("CC BY-NC-SA 4.0, non-commercial research only", allows_commercial_use=False)
+USERS_OWN = Terms("your own file, whose terms are yours to check", allows_commercial_use=None)
+
+
+def terms_in_words(entries: Iterable[Mapping[str, Any]]) -> Iterator[str]:
+    """A line for each entry of a report's `terms`."""
+    for entry in entries:
+        role = "face detector" if entry["role"] == "detector" else entry["role"].replace("_", " ")
+        yield f"Terms of the {entry['model']} {role}: {entry['terms'].rstrip('.')}."

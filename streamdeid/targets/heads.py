@@ -1,0 +1,95 @@
+"""Heads, from any side and at any size. The face of one still gets a stranger where it can."""
+
+import numpy as np
+
+from streamdeid.core.boxes import areas, grown, shared_areas
+from streamdeid.core.regions import Region
+from streamdeid.core.shapes import Shape
+from streamdeid.settings import Settings
+from streamdeid.targets import Target
+from streamdeid.vision.finder import Finder, Picture, Search
+from streamdeid.vision.mattes import blobs
+from streamdeid.vision.motion.search import MOTION, Motion
+from streamdeid.vision.people.anatomy import on_top_of
+from streamdeid.vision.people.choose import people_detector
+from streamdeid.vision.people.detector import HEAD_BOX, HEADS, PEOPLE, SCORE
+from streamdeid.vision.people.search import PeopleSearch
+from streamdeid.vision.toolbox import Toolbox
+from streamdeid.vision.tracker import LIKELY_SHARE, Rules
+
+_RULES = Rules(course_frames=8, smoothing_frames=2)
+_COVER, _RIM_PX = 1.2, 1.5  # a mask's radius: over its box's half side, and then more, since a small box is rough
+_GUESS_MARGIN = 0.12  # for a head that is known only from where its body is
+_SAME_HEAD_SHARE = 0.4  # of the smaller box
+_UPRIGHT = (1.5, 5.0)  # a moving blob of this height over width may be someone whom the detector missed
+_SMALLEST_WALKER_CELLS = 60
+_WALKER_SHARE = 0.85  # of the sure score, so that such a blob counts once it has lasted a few frames
+
+
+class HeadFinder(Finder):
+    """A head is seen, or told from its body, or taken to be the top of something upright that moves."""
+
+    def __init__(self, search: Search) -> None:
+        self._people = search.once(PeopleSearch)
+        self._sure_score, self._sure_person = self._people.sure_score(HEADS), self._people.sure_score(PEOPLE)
+        super().__init__(search.tracker(self._sure_score, _RULES))
+
+    def prepare(self, picture: Picture) -> None:
+        self._people.found(picture)
+
+    def detect(self, picture: Picture) -> list[Region]:
+        rescore, people = self._people.score_with_motion, self._people.rows(picture, PEOPLE)
+        heads = self._people.rows(picture, HEADS).copy()
+        heads[:, SCORE] = [rescore(picture, row[:4], row[SCORE]) for row in heads]
+        person_scores = np.array([rescore(picture, row[:4], row[SCORE]) for row in people]) / self._sure_person
+        for person, share in zip(people, person_scores, strict=True):
+            heads = _with_head(heads, person[HEAD_BOX], share * self._sure_score)
+        if motion := self._people.motion(picture):
+            for box_px in _walkers_heads(motion, people[person_scores >= LIKELY_SHARE, :4]):
+                heads = _with_head(heads, box_px, _WALKER_SHARE * self._sure_score)
+        return [Region(row[:4], 0.0, min(float(row[SCORE]), 1.0), kind=HEADS) for row in heads]
+
+
+def _with_head(heads: np.ndarray, expected_px: np.ndarray, score: float) -> np.ndarray:
+    """A head that was seen there gains the score, and otherwise one is added."""
+    shared = shared_areas(expected_px, heads[:, :4]) / np.minimum(areas(expected_px), areas(heads[:, :4]))
+    shared *= np.abs(np.log(areas(heads[:, :4]) / areas(expected_px))) < np.log(4)
+    if not len(heads) or shared.max() < _SAME_HEAD_SHARE:
+        return np.vstack([heads, [*grown(expected_px, _GUESS_MARGIN, _GUESS_MARGIN), score]])
+    seen = heads[shared.argmax()]
+    weight = score**2 / (score**2 + 4 * seen[SCORE] ** 2)
+    seen[:4], seen[SCORE] = seen[:4] + weight * (expected_px - seen[:4]), max(seen[SCORE], score)
+    return heads
+
+
+def _walkers_heads(motion: Motion, people_px: np.ndarray) -> list[np.ndarray]:
+    found = []
+    for blob in blobs(motion.moving, motion.cell_px, MOTION, _SMALLEST_WALKER_CELLS):
+        assert blob.matte is not None
+        (left, top, _, _), (height, width) = blob.box_px, blob.matte.shape
+        is_known = shared_areas(blob.box_px, people_px).sum() > 0.3 * areas(blob.box_px)
+        if _UPRIGHT[0] < height / width < _UPRIGHT[1] and not is_known:
+            side = height / 5.5
+            middle = np.nonzero(blob.matte[: round(side) + 1])[1].mean() + 0.5
+            found.append([left, top] * 2 + np.array([middle - side / 2, 0, middle + side / 2, side]) * motion.cell_px)
+    return found
+
+
+class Heads(Target):
+    part_of = needs = (PEOPLE,)
+
+    def load(self, tools: Toolbox) -> None:
+        people_detector(tools)
+
+    def finder(self, search: Search) -> Finder:
+        return HeadFinder(search)
+
+    def shape(self, region: Region, frame_size: tuple[int, int], settings: Settings) -> Shape:
+        sides = region.box_px[2:] - region.box_px[:2]
+        return Shape.oval(region.box_px, sides / 2 * _COVER + _RIM_PX, frame_size)
+
+    def fit(self, parts_px: np.ndarray, wholes_px: np.ndarray, whole_kind: str) -> np.ndarray:
+        return on_top_of(parts_px, wholes_px)
+
+
+TARGET = Heads()

@@ -1,0 +1,118 @@
+"""Whole people, as silhouettes. On a fixed camera, whatever else moves is covered too, in case it is one."""
+
+from collections import deque
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from streamdeid.core.boxes import OUTWARD, areas, grown
+from streamdeid.core.regions import Region
+from streamdeid.targets import Target
+from streamdeid.vision.finder import Finder, Picture, Search
+from streamdeid.vision.mattes import as_one, blank_matte, in_cells, sampled
+from streamdeid.vision.motion.search import MOTION, Motion
+from streamdeid.vision.people.choose import people_detector
+from streamdeid.vision.people.detector import PEOPLE, SCORE, SilhouetteMap
+from streamdeid.vision.people.search import PeopleSearch
+from streamdeid.vision.toolbox import Toolbox
+from streamdeid.vision.tracker import Rules
+
+_RULES = Rules(by_axis=True, course_frames=12, smoothing_frames=2)
+_MARGINS = 0.2, 0.07  # of a box's width and height: room for an arm or a bag that it leaves out
+# The silhouette map's chance, of 255, that covers a cell: if it moves, if it is in someone's box, and anywhere.
+_MOVING_CHANCE, _INSIDE_CHANCE, _STRAY_CHANCE = 40, 95, 205
+_KNOWN_BLOB_SHARE = 0.25  # with this much in people's boxes, the rest of a moving blob is mostly their shadows
+_LARGEST_CELLS = 80  # a silhouette map is trusted for people up to this many cells tall
+# Covered whatever the silhouette map says: from the neck to the hips, in shares of the box.
+_TRUNK = np.array([(0.4, 0.03), (0.6, 0.03), (0.72, 0.22), (0.68, 0.56), (0.32, 0.56), (0.28, 0.22)])
+_ROUND_BOX = np.array([(0.15, -0.04), (0.85, -0.04), (1.08, 0.2), (1.08, 1.03), (-0.08, 1.03), (-0.08, 0.2)])
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
+_LEAST_FILL = 0.2  # of the box. With less, the map has missed the person, and the whole box is covered
+
+
+@dataclass(frozen=True)
+class _Seen:
+    silhouettes: list[SilhouetteMap]
+    motion: Motion | None
+
+
+class PeopleFinder(Finder):
+    def __init__(self, search: Search) -> None:
+        self._people = search.once(PeopleSearch)
+        super().__init__(search.tracker(self._people.sure_score(PEOPLE), _RULES))
+        self._waiting: deque[_Seen] = deque()  # the frames that have not been asked about
+        self._seen = _Seen([], None)  # the one that was asked about last
+        self._strays_track = next(search.track_numbers)
+
+    def prepare(self, picture: Picture) -> None:
+        self._people.found(picture)
+
+    def detect(self, picture: Picture) -> list[Region]:
+        self._waiting.append(_Seen(list(self._people.found(picture).silhouettes), self._people.motion(picture)))
+        return [
+            Region(row[:4], 0.0, self._people.score_with_motion(picture, row[:4], row[SCORE]), kind=PEOPLE)
+            for row in self._people.rows(picture, PEOPLE)
+        ]
+
+    def regions_at(self, index: int, *, is_still: bool) -> dict[int, Region]:
+        self._seen = self._waiting.popleft()
+        return super().regions_at(index, is_still=is_still)
+
+    def covers(self, regions: dict[int, Region]) -> dict[int, Region]:
+        people = {track: _with_matte(person, self._seen) for track, person in regions.items()}
+        strays = _strays(list(people.values()), self._seen)
+        return people | ({self._strays_track: strays} if strays else {})
+
+
+def _with_matte(person: Region, seen: _Seen) -> Region:
+    box_px = grown(person.box_px, *_MARGINS)
+    shape = blank_matte(box_px).shape
+    moving = (
+        sampled(seen.motion.moving, seen.motion.cell_px, box_px, shape) > 0 if seen.motion else np.zeros(shape, bool)
+    )
+    matte, outline = moving.view(np.uint8), _ROUND_BOX
+    if seen.silhouettes:
+        fitting = (found for found in seen.silhouettes if person.size_px <= _LARGEST_CELLS * found.cell_px)
+        found = next(fitting, seen.silhouettes[-1])
+        chances = sampled(found.chances, found.cell_px, box_px, shape)
+        matte = (chances > np.where(moving, _MOVING_CHANCE, _INSIDE_CHANCE)).view(np.uint8)
+        is_missed = matte.mean() * areas(box_px) < _LEAST_FILL * areas(person.box_px)
+        outline = _ROUND_BOX if is_missed and person.score > 0 else _TRUNK
+    outline_px = person.box_px[:2] + outline * (person.box_px[2:] - person.box_px[:2])
+    cv2.fillConvexPoly(matte, np.rint(in_cells(outline_px, box_px, matte)).astype(np.int32), 1)
+    return replace(person, box_px=box_px, matte=cv2.morphologyEx(matte, cv2.MORPH_CLOSE, _NEIGHBOURS) > 0)
+
+
+def _strays(people: list[Region], seen: _Seen) -> Region | None:
+    """What moves, or looks like part of a person, outside everybody's box."""
+    if seen.motion:
+        flags, cell_px = seen.motion.moving > 0, float(seen.motion.cell_px)
+    elif seen.silhouettes:
+        flags, cell_px = np.zeros(seen.silhouettes[0].chances.shape, bool), seen.silhouettes[0].cell_px
+    else:
+        return None
+    in_boxes = np.zeros_like(flags)
+    for person in people:
+        left, top, right, bottom = np.rint(person.box_px / cell_px - OUTWARD).clip(min=0).astype(int).tolist()
+        in_boxes[top:bottom, left:right] = True
+    for found in seen.silhouettes[:1]:
+        chances = sampled(found.chances, found.cell_px, np.array([0, 0, *flags.shape[::-1]]) * cell_px, flags.shape)
+        count, labels = cv2.connectedComponents(flags.view(np.uint8))
+        is_known = np.bincount(labels[in_boxes], minlength=count) > _KNOWN_BLOB_SHARE * np.bincount(labels.ravel())
+        flags = (flags & (~is_known[labels] | (chances > _INSIDE_CHANCE))) | (chances > _STRAY_CHANCE)
+    return as_one(cv2.morphologyEx((flags & ~in_boxes).view(np.uint8), cv2.MORPH_OPEN, _NEIGHBOURS), cell_px, MOTION)
+
+
+class People(Target):
+    always_solid = True  # a blur keeps the colours of the clothes
+    includes = ("heads",)  # in a crowd, a head may be all that shows
+
+    def load(self, tools: Toolbox) -> None:
+        people_detector(tools)
+
+    def finder(self, search: Search) -> Finder:
+        return PeopleFinder(search)
+
+
+TARGET = People()

@@ -1,0 +1,63 @@
+"""Make a region's matte from maps of the whole picture."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from streamdeid.core.regions import Region
+
+_MOST_CELLS, _SMALLEST_CELL_PX = 64, 2.0  # along a box's longer side
+
+
+def blank_matte(box_px: np.ndarray) -> np.ndarray:
+    sides = box_px[2:] - box_px[:2]
+    return np.zeros(
+        np.ceil(sides / max(_SMALLEST_CELL_PX, sides.max() / _MOST_CELLS)).clip(min=1).astype(int)[::-1], np.uint8
+    )
+
+
+def sampled(values: np.ndarray, cell_px: float, box_px: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """A map whose cells are `cell_px` wide, at the centres of a matte's cells."""
+    across, down = (box_px[2:] - box_px[:2]) / shape[::-1] / cell_px
+    x, y = box_px[:2] / cell_px + np.array([across, down]) / 2 - 0.5
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(
+        values, np.array([[across, 0, x], [0, down, y]]), shape[::-1], None, flags, cv2.BORDER_REPLICATE
+    )
+
+
+def in_cells(points_px: np.ndarray, box_px: np.ndarray, matte: np.ndarray) -> np.ndarray:
+    """N x 2 points of the picture, as indices into the box's matte."""
+    return (points_px - box_px[:2]) / (box_px[2:] - box_px[:2]) * matte.shape[::-1] - 0.5
+
+
+def blobs(flags: np.ndarray, cell_px: float, kind: str, smallest_cells: int = 1) -> Iterator[Region]:
+    """A region for each island of a map, with a rim of one empty cell for its outline."""
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(flags)
+    for number, (left, top, width, height, cells) in enumerate(stats[1:].tolist(), 1):
+        if cells >= smallest_cells:
+            box_px = np.array([left - 1, top - 1, left + width + 1, top + height + 1], float) * cell_px
+            matte = np.pad(labels[top : top + height, left : left + width] == number, 1)
+            yield Region(box_px, 0.0, 1.0, kind=kind, matte=matte)
+
+
+def as_one(flags: np.ndarray, cell_px: float, kind: str) -> Region | None:
+    """All that is marked in a map, as one region."""
+    left, top, width, height = cv2.boundingRect(flags)
+    box_px = np.array([left - 1, top - 1, left + width + 1, top + height + 1], float) * cell_px
+    matte = np.pad(flags[top : top + height, left : left + width] > 0, 1)
+    return Region(box_px, 0.0, 1.0, kind=kind, matte=matte) if width else None
+
+
+def without(region: Region, boxes_px: Sequence[np.ndarray]) -> Region:
+    """With the cells that lie wholly inside those boxes taken out of its matte."""
+    if not boxes_px:
+        return region
+    matte = blank_matte(region.box_px) == 0 if region.matte is None else region.matte.copy()
+    for box_px in boxes_px:
+        first, last = in_cells(box_px.reshape(2, 2), region.box_px, matte) + 0.5
+        (left, top), (right, bottom) = np.ceil(first).clip(min=0).astype(int), last.clip(min=0).astype(int)
+        matte[top:bottom, left:right] = False
+    return replace(region, matte=matte)

@@ -1,0 +1,101 @@
+"""A model of what a fixed camera sees when nobody is there."""
+
+import cv2
+import numpy as np
+
+STILL_SECONDS = 180.0  # something that stays this long, such as a parked car, becomes background
+_LEARNING_SECONDS = 20 * STILL_SECONDS  # MOG2 takes in a new colour after a tenth of its time constant
+_VARIANCE, _THRESHOLD = 15.0, 36.0  # so a pixel must differ by about 13 levels in each channel
+_REFRESH_SECONDS = 0.5
+_SMALLEST_BLOB = 12  # pixels
+_RING = np.ones((5, 5), np.uint8)
+_GHOST_SHARE = 0.5  # of the background's step in colour across a blob's edge
+_SOFT_EDGE_LEVELS, _SAME_TEXTURE = 7.0, 0.8
+
+
+class Background:
+    """OpenCV's MOG2, learning too slowly to take in someone who stands still.
+
+    What it would then keep for too long is put into the background by hand: the ghost that is left where someone
+    stood in the first frame, and a patch of changed light.
+    """
+
+    def __init__(self, first: np.ndarray, seconds: float) -> None:
+        self._model = cv2.createBackgroundSubtractorMOG2(varThreshold=_THRESHOLD, detectShadows=False)
+        self._model.setVarInit(_VARIANCE)
+        self._model.setVarMin(_VARIANCE)
+        self._picture, self._picture_seconds = first, seconds
+        self._start_from(first, seconds)
+        self._seconds = seconds
+        self._ages = np.zeros(first.shape[:2], np.float32)  # how long each pixel has been foreground
+
+    def levelled(self, rgb: np.ndarray) -> np.ndarray:
+        """With the background's brightness and colour, whatever the exposure and the lamps have done."""
+        ratios = (self._picture[::6, ::6] + np.float32(4)) / (rgb[::6, ::6] + np.float32(4))
+        gains = np.median(ratios.reshape(-1, 3), axis=0)
+        return cv2.transform(rgb, np.c_[np.diag(gains), 4 * (gains - 1)])
+
+    def foreground(self, levelled: np.ndarray, seconds: float) -> np.ndarray:
+        """1 where the picture shows something that is not background."""
+        step_seconds, self._seconds = seconds - self._seconds, seconds
+        moving = tidied(self._model.apply(levelled, learningRate=step_seconds / _LEARNING_SECONDS) // 255)
+        stale = self._ghosts_and_light(moving, levelled) | (self._ages > STILL_SECONDS)
+        moving[stale] = 0
+        self._ages = (self._ages + np.float32(step_seconds)) * moving
+        if np.count_nonzero(stale) >= _SMALLEST_BLOB:
+            renewed = (cv2.dilate(stale.view(np.uint8), _RING) > 0) & (moving == 0)
+            self._start_from(np.where(renewed[..., None], levelled, self._picture), seconds)
+        elif seconds - self._picture_seconds >= _REFRESH_SECONDS:
+            self._picture, self._picture_seconds = self._model.getBackgroundImage(), seconds
+        return moving
+
+    def _start_from(self, picture: np.ndarray, seconds: float) -> None:
+        self._model.apply(picture, learningRate=1)
+        self._picture, self._picture_seconds = picture, seconds
+
+    def _ghosts_and_light(self, moving: np.ndarray, now: np.ndarray) -> np.ndarray:
+        stale = np.zeros(moving.shape, bool)
+        _, labels, blobs, _ = cv2.connectedComponentsWithStats(moving)
+        for number, (left, top, width, height, _) in enumerate(blobs[1:].tolist(), 1):
+            area = slice(max(top - 4, 0), top + height + 4), slice(max(left - 4, 0), left + width + 4)
+            blob = labels[area] == number
+            step_now, step_before = _steps_across_edge(blob, now[area], self._picture[area])
+            if not len(step_now):
+                continue
+            if np.abs(step_now).mean() < _GHOST_SHARE * np.abs(step_before).mean():
+                stale[area] |= blob
+            elif np.abs(step_now - step_before).mean() < _SOFT_EDGE_LEVELS or self._keeps_texture(blob, now, area):
+                # Somebody may be standing in that light.
+                stale[area] |= blob & (cv2.dilate(self._ages[area], _RING) == 0)
+        return stale
+
+    def _keeps_texture(self, blob: np.ndarray, now: np.ndarray, area: tuple[slice, slice]) -> bool:
+        inner = cv2.erode(blob.view(np.uint8), _RING) > 0
+        greys = (cv2.cvtColor(rgb[area], cv2.COLOR_RGB2GRAY) for rgb in (now, self._picture))
+        after, before = (cv2.Laplacian(grey, cv2.CV_32F)[inner] for grey in greys)
+        return bool(
+            len(after) > 100 and after @ before > _SAME_TEXTURE * np.linalg.norm(after) * np.linalg.norm(before)
+        )
+
+
+def _steps_across_edge(blob: np.ndarray, *pictures: np.ndarray) -> list[np.ndarray]:
+    """For points along the blob's edge: the mean colour just inside, less that just outside."""
+    sides = blob.astype(np.float32), (~blob).astype(np.float32)
+    shares = [cv2.blur(side, (7, 7)) for side in sides]
+    edge = np.minimum(*shares) > 0.3
+    steps = []
+    for picture in pictures:
+        inside, outside = (
+            cv2.blur(picture * side[..., None], (7, 7))[edge] / share[edge, None]
+            for side, share in zip(sides, shares, strict=True)
+        )
+        steps.append(inside - outside)
+    return steps
+
+
+def tidied(flags: np.ndarray) -> np.ndarray:
+    """Without specks and thin edges, and with each blob's holes filled."""
+    flags = cv2.morphologyEx(cv2.medianBlur(flags, 3), cv2.MORPH_CLOSE, _RING)
+    outlines = cv2.findContours(flags, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    large = [outline for outline in outlines if cv2.contourArea(outline) >= _SMALLEST_BLOB]
+    return cv2.drawContours(np.zeros_like(flags), large, -1, 1, cv2.FILLED)

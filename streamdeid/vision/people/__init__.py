@@ -1,0 +1,1 @@
+"""Find people, their heads, and number plates."""

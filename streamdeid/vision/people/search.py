@@ -1,0 +1,40 @@
+"""One video's search for people, heads and plates, which their finders share."""
+
+import numpy as np
+
+from streamdeid.vision.finder import Picture, Search
+from streamdeid.vision.motion.search import Motion, MotionSearch
+from streamdeid.vision.people.choose import people_detector
+from streamdeid.vision.people.detector import Found
+
+_LEAST_SHARE = 0.6  # of the sure score: what continues a track. Below it, most boxes are clutter
+MOVING_BONUS = 1.2  # what a score is multiplied by where all of the box's middle moves. Furniture does not
+_MOVING_SHARES = (0.15, 0.45)  # of a box: from where it counts as moving, and from where fully
+
+
+class PeopleSearch:
+    def __init__(self, search: Search) -> None:
+        self._search = search
+        self._detect = people_detector(search.tools).for_video()
+        self._least_share = _LEAST_SHARE * search.sure_score(1.0)
+
+    def sure_score(self, kind: str) -> float:
+        return self._search.sure_score(people_detector(self._search.tools, kind).sure_scores[kind])
+
+    def found(self, picture: Picture) -> Found:
+        return picture.once(self._found)
+
+    def motion(self, picture: Picture) -> Motion | None:
+        return picture.once(self._search.once(MotionSearch).look)
+
+    def rows(self, picture: Picture, kind: str) -> np.ndarray:
+        if kind in (rows := self.found(picture).rows):
+            return rows[kind]
+        return people_detector(self._search.tools, kind).detect(picture.rgb, self._least_share).rows[kind]
+
+    def score_with_motion(self, picture: Picture, box_px: np.ndarray, score: float) -> float:
+        motion = self.motion(picture)
+        return score * float(np.interp(motion.share_of(box_px), _MOVING_SHARES, (1, MOVING_BONUS))) if motion else score
+
+    def _found(self, picture: Picture) -> Found:
+        return self._detect(picture.rgb, self._least_share)
