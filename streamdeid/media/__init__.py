@@ -3,7 +3,7 @@
 from streamdeid.media.containers import VIDEO_SUFFIXES
 from streamdeid.media.frame import Frame, array_frame
 from streamdeid.media.opening import open_sink, open_source
-from streamdeid.media.picture_sink import PICTURE_SUFFIXES
+from streamdeid.media.picture_formats import PICTURE_SUFFIXES
 from streamdeid.media.sink import Sink
 from streamdeid.media.source import MAX_PIXELS, Source
 from streamdeid.media.writing import whole_file

@@ -11,12 +11,14 @@ import av
 from av.container import InputContainer, OutputContainer
 from av.stream import Discard
 
+from streamdeid.media.audio_decoding import sound_formats
 from streamdeid.media.audio_tracks import Track, open_track
 from streamdeid.media.containers import Container
 from streamdeid.media.demuxing import packets
 from streamdeid.media.video_source import VideoSource
 
 _INTERLEAVE_SECONDS = 2.0  # How far one track's packets may lie behind another's in the file.
+_HEAD_START_SECONDS = 30.0  # How long a broadcast's sound may run before its first picture.
 
 
 class Audio:
@@ -27,9 +29,11 @@ class Audio:
     ) -> None:
         self._source = source
         self._tracks: dict[int, Track] = {}
+        readable = [stream.index for stream in demuxer.streams.audio if _is_readable(stream)]
+        formats = sound_formats(source.path, readable, source.end_seconds + _HEAD_START_SECONDS)
         for stream in demuxer.streams:
-            if isinstance(stream, av.AudioStream) and _is_readable(stream):
-                self._tracks[stream.index] = open_track(stream, source, output, container)
+            if isinstance(stream, av.AudioStream) and stream.index in formats:
+                self._tracks[stream.index] = open_track(stream, formats[stream.index], source, output, container)
                 continue
             stream.discard = Discard.all
             if stream.type == "audio":

@@ -1,4 +1,4 @@
-"""One audio track on its way to the output: copied if the container holds its codec, else encoded again."""
+"""One audio track on its way to the output: copied if the container holds it as it is, else encoded again."""
 
 import math
 from abc import ABC, abstractmethod
@@ -9,7 +9,9 @@ import av
 import numpy as np
 from av.container import OutputContainer
 
+from streamdeid.media.audio_decoding import SoundDecoder, SoundFormat
 from streamdeid.media.containers import Container
+from streamdeid.media.demuxing import fraction
 from streamdeid.media.video_source import VideoSource
 
 _RESTART_SECONDS = 0.1  # A longer step back in a track's timestamps is a restart of the clock.
@@ -98,9 +100,19 @@ class _CopiedTrack(Track):
 class _EncodedTrack(Track):
     """Writes an unbroken run of samples from time zero: gaps become silence, and overlaps are cut."""
 
-    def __init__(self, stream: av.AudioStream, source: VideoSource, output: OutputContainer, encoder: str) -> None:
+    def __init__(
+        self,
+        stream: av.AudioStream,
+        formats: set[SoundFormat],
+        source: VideoSource,
+        output: OutputContainer,
+        encoder: str,
+    ) -> None:
         super().__init__(source, output)
-        rate, channels = stream.codec_context.sample_rate, stream.codec_context.channels
+        self._decoder = SoundDecoder(stream)
+        self._decoded: list[av.AudioFrame] | None = None  # the latest packet's sound, or None if it is damaged
+        self._changes = len(formats) > 1
+        rate, channels = max(each.rate for each in formats), max(each.channels for each in formats)
         rates = av.Codec(encoder, "w").audio_rates or range(1, 48_001 if encoder == "wmav2" else 10**6)
         self._rate = rate if rate in rates else 48_000
         is_kept = channels in _LAYOUTS and channels <= _MOST_CHANNELS.get(encoder, 8)
@@ -117,15 +129,27 @@ class _EncodedTrack(Track):
         self._resampler_input: tuple[str, str, int] | None = None
         self._written_samples = 0
 
-    def _write(self, packet: av.Packet, seconds: float) -> None:
+    def place(self, packet: av.Packet, video_seconds: float) -> float | None:
+        # Where several packets share one timestamp, FFmpeg times the later ones by the track's first sample rate.
+        if self._changes and packet.pos is None:
+            return self._end_seconds
+        return super().place(packet, video_seconds)
+
+    def advance(self, packet: av.Packet, seconds: float) -> None:
         try:
-            decoded = packet.decode()
+            self._decoded = self._decoder.decode(packet)
         except av.FFmpegError:
+            self._decoded = None
+        if self._changes and self._decoded:
+            length_seconds = sum(Fraction(sound.samples, sound.rate) for sound in self._decoded)
+            packet.duration = round(length_seconds / fraction(packet.time_base))
+        super().advance(packet, seconds)
+
+    def _write(self, packet: av.Packet, seconds: float) -> None:
+        if self._decoded is None:
             self._source.damaged = True
             self._source.warn("some audio is damaged: silence takes its place")
-            return
-        for sound in decoded:
-            assert isinstance(sound, av.AudioFrame)
+        for sound in self._decoded or ():
             # The decoder moves the time on where it skips an encoder's priming samples.
             skipped_ticks = 0 if sound.pts is None or packet.pts is None else sound.pts - packet.pts
             self._append(self._resample(sound), seconds + skipped_ticks * float(packet.time_base))
@@ -160,14 +184,21 @@ class _EncodedTrack(Track):
             self._output.mux(self.output_stream.encode(sound))
 
 
-def open_track(stream: av.AudioStream, source: VideoSource, output: OutputContainer, container: Container) -> Track:
+def open_track(
+    stream: av.AudioStream,
+    formats: set[SoundFormat],
+    source: VideoSource,
+    output: OutputContainer,
+    container: Container,
+) -> Track:
     codec = stream.codec_context.codec.canonical_name
     track: Track
-    if codec not in container.audio_codecs:
-        track = _EncodedTrack(stream, source, output, str(container.audio_encoder))
+    # A container states a track's format once, so a copy would be garbled from a change on.
+    if codec not in container.audio_codecs or len(formats) > 1:
+        track = _EncodedTrack(stream, formats, source, output, str(container.audio_encoder))
     elif codec.startswith("pcm_"):
         # Its packets can be long. Encoding it again loses nothing, and cuts at the very sample.
-        track = _EncodedTrack(stream, source, output, codec)
+        track = _EncodedTrack(stream, formats, source, output, codec)
     else:
         track = _CopiedTrack(stream, source, output, container.has_edit_lists)
     track.output_stream.disposition = stream.disposition

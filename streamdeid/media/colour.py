@@ -1,11 +1,13 @@
 """Between a video's YUV samples and the 8-bit RGB that the stages work in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import cv2
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, ColorTrc
+
+from streamdeid.media.used_range import UsedRange
 
 # Matrix codes of H.273, which FFmpeg's frames and codecs carry.
 MATRIX_RGB, MATRIX_BT709, MATRIX_UNSPECIFIED, MATRIX_BT601, MATRIX_BT2020 = 0, 1, 2, 6, 9
@@ -44,6 +46,7 @@ class Colour:
     matrix: int
     primaries: int
     transfer: int
+    used: UsedRange = field(default=UsedRange(), compare=False)  # It can differ from frame to frame.
 
     @property
     def range(self) -> int:
@@ -62,6 +65,11 @@ class Colour:
     @property
     def is_pq(self) -> bool:
         return bool(self.transfer == ColorTrc.SMPTE2084)
+
+    @property
+    def can_be_stored_low(self) -> bool:
+        """HDR is meant to leave most of its range unused."""
+        return self.bits > 8 and self.transfer not in (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
 
     @property
     def neutral_chroma(self) -> int:
@@ -90,13 +98,16 @@ class Colour:
         """4x4 affine matrix from RGB in 0..255 to sample values."""
         red, blue = _RED_AND_BLUE_WEIGHTS[self.working_matrix]
         luma = np.array([red, 1 - red - blue, blue])
-        peak = (1 << self.bits) - 1
+        peak = (1 << self.bits) - self.used.gain
         luma_span, chroma_span = (peak, peak) if self.full_range else (219 << (self.bits - 8), 224 << (self.bits - 8))
         affine = np.eye(4)
         affine[0, :3] = luma * luma_span / 255
         affine[1, :3] = ([0, 0, 1] - luma) / (2 - 2 * blue) * chroma_span / 255
         affine[2, :3] = ([1, 0, 0] - luma) / (2 - 2 * red) * chroma_span / 255
         affine[:3, 3] = self.black_luma, self.neutral_chroma, self.neutral_chroma
+        for row, (gain, origin) in zip(affine, self.used.gains_and_origins, strict=False):
+            row /= gain
+            row[3] += origin - origin / gain
         return affine
 
     @cached_property

@@ -12,11 +12,22 @@ from av.container import InputContainer
 from streamdeid.errors import StreamdeidError
 from streamdeid.media.source import MAX_PIXELS
 
-# Formats that hold their own media. Left out are playlists and scripts, which name other files and hosts, and
-# formats that would draw any text file as a video. The last line is there only to be reported as audio.
+# Every format of video that holds its own media. Left out are playlists, scripts and split recordings, which name
+# other files and hosts, and formats that would draw any text file as a video.
 _DEMUXERS = (
-    "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,mxf,dv,dhav,nut,rm,gif,"
-    "h264,hevc,m4v,mpegvideo,mjpeg,ivf,obu,yuv4mpegpipe,"
+    "mov,matroska,avi,mpegts,mpeg,flv,live_flv,kux,asf,ogg,nut,rm,ivr,gif,swf,nsv,vivo,vividas,mtv,pmp,mgsts,"
+    # recorders and network cameras
+    "dhav,hxvs,ifv,luodat,lvf,nc,mxg,ingenient,iv8,lmlm4,sdr2,msnwctcp,mpjpeg,smjpeg,wtv,ty,pva,nuv,"
+    # studios and science
+    "mxf,gxf,lxf,dv,cine,ser,r3d,mv,yuv4mpegpipe,"
+    # bare streams
+    "h264,hevc,vvc,evc,h261,h263,m4v,mpegvideo,vc1,vc1test,mjpeg,mjpeg_2000,ivf,obu,av1,apv,dirac,dnxhd,"
+    "cavsvideo,avs2,avs3,"
+    # games and old computers
+    "3dostr,4xm,anm,argo_brp,avs,bethsoftvid,bfi,bink,bmv,c93,cdxl,dfa,dsicin,dxa,ea,film_cpk,flic,gdv,hnm,idcin,"
+    "ipmovie,ipu,jv,mm,mods,moflex,mvi,paf,pdv,psxstr,rl2,roq,rpl,sga,siff,simbiosis_imx,smk,smush,thp,tiertexseq,"
+    "tmv,usm,vmd,wc3movie,wsvqa,xmv,yop,"
+    # only to be reported as audio
     "wav,mp3,flac,aac"
 )
 # PyAV 18 refuses an input whose tags are not UTF-8 unless told otherwise. PyAV 19 accepts it, and has no such option.

@@ -25,6 +25,7 @@ _TAG_KINDS = {
     "camera details": ("make", "model"),
 }
 _STREAM_KINDS = {"video": "extra video stream", "subtitle": "subtitle stream", "attachment": "attached file"}
+_VIDEO_BRANDS = (b"mp4", b"isom", b"qt  ")
 _SIDE_DATA_KINDS = {
     "A53_CC": "closed captions",
     "MASTERING_DISPLAY_METADATA": "HDR mastering metadata",
@@ -74,14 +75,23 @@ def dropped_from_picture(picture: Image.Image, content: bytes) -> Iterator[str]:
         yield "camera details"
     if ExifTags.Base.DateTime in exif:
         yield "recording date"
-    if b"\xff\xd8\xff" in picture.info.get("exif", b""):
+    if b"\xff\xd8\xff" in (picture.info.get("exif") or b""):
         yield "EXIF thumbnail"
-    if "exif" in picture.info:
+    if picture.info.get("exif"):
         yield "EXIF tags"
-    if picture.info.keys() & {"xmp", "comment", "photoshop"} or getattr(picture, "text", None):
+    if any(map(picture.info.get, ("xmp", "comment", "photoshop"))) or getattr(picture, "text", None):
         yield "other tags"
-    if picture.format in ("JPEG", "MPO"):
-        if b"\xff\xd9\xff\xd8\xff" in content:
-            yield "extra pictures in the file"
-        if any(b"ftyp" + brand in content for brand in (b"mp4", b"isom", b"qt  ")):
-            yield "motion photo video"
+    if picture.format in ("JPEG", "MPO") and b"\xff\xd9\xff\xd8\xff" in content:
+        yield "extra pictures in the file"
+    if picture.format == "HEIF":
+        yield from _dropped_from_heif(picture)
+    if picture.format in ("JPEG", "MPO", "HEIF", "AVIF") and any(b"ftyp" + brand in content for brand in _VIDEO_BRANDS):
+        yield "motion photo video"
+
+
+def _dropped_from_heif(picture: Image.Image) -> Iterator[str]:
+    # A depth map, a portrait's matte and an HDR gain map each hold the real face.
+    if any(map(picture.info.get, ("thumbnails", "depth_images", "aux"))):
+        yield "extra pictures in the file"
+    if picture.info["bit_depth"] > 8 and picture.mode != "I;16":
+        yield "depth over 8 bits"

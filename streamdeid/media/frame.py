@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from streamdeid.media.used_range import brightest, gain_for
+
 if TYPE_CHECKING:
     import torch
 
@@ -90,6 +92,12 @@ def blend_into(samples: np.ndarray, patch: np.ndarray | float, alpha: np.ndarray
 _GREY_WEIGHTS = np.array([[0.299], [0.587], [0.114]], np.float32)
 
 
+def _top_byte(samples: np.ndarray, white: int) -> np.ndarray:
+    if samples.dtype == np.uint8:
+        return samples
+    return (np.minimum(samples, white) >> white.bit_length() - 8).astype(np.uint8)
+
+
 class ArrayFrame(Frame):
     """A frame held as HxWxC uint8 or uint16 samples: grey, grey and opacity, RGB or RGBA."""
 
@@ -97,22 +105,27 @@ class ArrayFrame(Frame):
         super().__init__(index, time_seconds, width=samples.shape[1], height=samples.shape[0])
         self.samples = samples
         self._colours = 1 if samples.shape[2] < 3 else 3
-        self._peak = int(np.iinfo(samples.dtype).max)
+        self._opaque = int(np.iinfo(samples.dtype).max)
+        is_deep = samples.dtype == np.uint16
+        self._white = self._opaque // gain_for(brightest(samples[..., : self._colours]), 16) if is_deep else 255
+
+    def as_8_bit(self) -> np.ndarray:
+        """Every channel, with the part of the range that is used spread over 0..255."""
+        colour, opacity = np.split(self.samples, [self._colours], axis=2)
+        return np.dstack([_top_byte(colour, self._white), _top_byte(opacity, self._opaque)])
 
     def _read(self, left: int, top: int, right: int, bottom: int) -> np.ndarray:
-        colour = self.samples[top:bottom, left:right, : self._colours]
-        if colour.dtype == np.uint16:
-            colour = (colour >> 8).astype(np.uint8)
+        colour = _top_byte(self.samples[top:bottom, left:right, : self._colours], self._white)
         return colour.repeat(3, axis=2) if self._colours == 1 else colour.copy()
 
     def _paste(self, left: int, top: int, rgb: np.ndarray, alpha: np.ndarray) -> None:
         region = self.samples[top : top + rgb.shape[0], left : left + rgb.shape[1]]
-        patch = rgb * np.float32(self._peak / 255)
+        patch = rgb * np.float32(self._white / 255)
         if self._colours == 1:
             patch = patch @ _GREY_WEIGHTS
         blend_into(region[..., : self._colours], patch, alpha[..., None])
         # The opacity channel, if there is one, can hold a face's outline or its whole likeness.
-        blend_into(region[..., self._colours :], self._peak, alpha[..., None])
+        blend_into(region[..., self._colours :], self._opaque, alpha[..., None])
 
 
 def array_frame(rgb: np.ndarray, index: int, time_seconds: float) -> Frame:

@@ -4,6 +4,7 @@ import math
 import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import av
@@ -13,33 +14,36 @@ from streamdeid.errors import StreamdeidError
 from streamdeid.media.containers import VIDEO_SUFFIXES
 from streamdeid.media.demuxing import MJPEG_SUFFIXES, open_container
 from streamdeid.media.encoders import DEFAULT_QUALITY, WORST_QUALITY, find_encoder
-from streamdeid.media.picture_sink import PICTURE_SUFFIXES, PictureSink
-from streamdeid.media.picture_source import PictureSource, picture_format
+from streamdeid.media.numbering import frames_named_by
+from streamdeid.media.picture_formats import HEAD_BYTES, PICTURE_SUFFIXES, is_camera_raw, picture_format, raw_refusal
+from streamdeid.media.picture_sink import PictureSink
+from streamdeid.media.picture_source import PictureSource
+from streamdeid.media.sequence import SequenceSink, SequenceSource
 from streamdeid.media.sink import Sink
 from streamdeid.media.source import Source
 from streamdeid.media.video_sink import VideoSink
 from streamdeid.media.video_source import VideoSource
 from streamdeid.media.writing import staged_file
 
-# FFmpeg opens these as videos, and would give one tile of the picture.
-_TILED_PICTURE_BRANDS = (b"ftypheic", b"ftypheix", b"ftypmif1", b"ftypmsf1", b"ftypavif", b"ftypavis")
-
 
 @contextmanager
 def open_source(
     path: Path, *, start_seconds: float = 0.0, end_seconds: float | None = None, cuda_index: int | None = None
 ) -> Iterator[Source]:
-    """Open a video or a picture, told apart by content.
+    """Open a video or a picture, told apart by content, or the pictures that a name like img[01-25].jpg stands for.
 
     A video gives the frames from `start_seconds` up to, but not at, `end_seconds`, counted from its first frame.
-    A picture ignores both. With `cuda_index`, that card decodes what it can.
+    Pictures ignore both. With `cuda_index`, that card decodes what it can.
     """
     end_seconds = math.inf if end_seconds is None else end_seconds
     if not 0 <= start_seconds < end_seconds:
         raise StreamdeidError(f"{path}: the start must be zero or more, and before the end")
-    head = _read_head(path)
-    if head[4:12] in _TILED_PICTURE_BRANDS:
-        raise StreamdeidError(f"{path}: HEIC and AVIF pictures are not supported; convert it to JPEG or PNG")
+    if frames := frames_named_by(path):
+        yield SequenceSource(frames, _read_picture)
+        return
+    head = read_head(path)
+    if is_camera_raw(path, head):
+        raise raw_refusal(path)
     # Raw Motion JPEG starts like any JPEG. Only its name tells that more frames follow.
     if (format_name := picture_format(head)) and path.suffix.lower() not in MJPEG_SUFFIXES:
         yield PictureSource(path, format_name)
@@ -54,6 +58,13 @@ def open_source(
         yield source or files.enter_context(_open_video(path, start_seconds, end_seconds, None))
 
 
+def _read_picture(path: Path) -> PictureSource:
+    with open_source(path) as source:
+        if not isinstance(source, PictureSource):
+            raise StreamdeidError(f"{path}: is a video, and cannot be a frame of a sequence")
+        return source
+
+
 @contextmanager
 def _open_video(path: Path, start_seconds: float, end_seconds: float, hwaccel: HWAccel | None) -> Iterator[Source]:
     with open_container(path, hwaccel) as container:
@@ -65,13 +76,13 @@ def _open_video(path: Path, start_seconds: float, end_seconds: float, hwaccel: H
             yield source
 
 
-def _read_head(path: Path) -> bytes:
+def read_head(path: Path) -> bytes:
     try:
         # A pipe would block, and cannot be read a second time for its audio.
         if not stat.S_ISREG(path.stat().st_mode):
             raise StreamdeidError(f"{path}: is {'a folder' if path.is_dir() else 'not a plain file'}")
         with path.open("rb") as file:
-            head = file.read(12)
+            head = file.read(HEAD_BYTES)
     except OSError as error:
         raise StreamdeidError(f"{path}: cannot read: {error.strerror}") from error
     if not head:
@@ -93,7 +104,11 @@ def open_sink(
 
     `quality` is on x264's CRF scale. A picture ignores `codec`, so that one setting serves a mixed folder.
     With `cuda_index`, that card encodes what it can, unless `codec` is the name of one of FFmpeg's encoders.
+    A sequence's frames are written beside `path`, one by one, under their own names.
     """
+    if isinstance(source, SequenceSource):
+        yield SequenceSink(path.parent, source, partial(open_sink, quality=quality))
+        return
     kind, suffixes = ("picture", PICTURE_SUFFIXES) if source.is_picture else ("video", VIDEO_SUFFIXES)
     if path.suffix.lower() not in suffixes:
         asked = f"as {path.suffix}" if path.suffix else "without an extension"
@@ -105,12 +120,12 @@ def open_sink(
     if codec is not None:
         find_encoder(path, codec)
 
-    with staged_file(path) as partial:
+    with staged_file(path) as unfinished:
         sink: PictureSink | VideoSink
         if isinstance(source, PictureSource):
-            sink = PictureSink(path, partial, source, quality)
+            sink = PictureSink(path, unfinished, source, quality)
         elif isinstance(source, VideoSource):
-            sink = VideoSink(path, partial, source, codec, quality, audio, cuda_index)
+            sink = VideoSink(path, unfinished, source, codec, quality, audio, cuda_index)
         else:
             raise TypeError(f"no sink for a {type(source).__name__}")
         with closing(sink):

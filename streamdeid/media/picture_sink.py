@@ -10,21 +10,11 @@ from PIL import Image
 
 from streamdeid.errors import StreamdeidError
 from streamdeid.media.frame import ArrayFrame, Frame, blend_into
+from streamdeid.media.picture_formats import FORMAT_BY_SUFFIX, enable_heif
 from streamdeid.media.picture_source import PictureSource
 from streamdeid.media.writing import write_errors
 
-_FORMAT_BY_SUFFIX = {
-    ".jpg": "jpeg",
-    ".jpeg": "jpeg",
-    ".jfif": "jpeg",
-    ".png": "png",
-    ".webp": "webp",
-    ".tif": "tiff",
-    ".tiff": "tiff",
-    ".bmp": "bmp",
-}
-PICTURE_SUFFIXES = frozenset(_FORMAT_BY_SUFFIX)
-_LONGEST_SIDE_PX = {"jpeg": 65_500, "webp": 16_383}
+_LONGEST_SIDE_PX = {"jpeg": 65_500, "webp": 16_383, "heif": 16_384, "avif": 32_768}
 # The channels that OpenCV writes, by the number that a frame has. It has no grey with opacity.
 _OPENCV_CHANNELS = {1: [0], 2: [0, 0, 0, 1], 3: [2, 1, 0], 4: [2, 1, 0, 3]}
 
@@ -33,7 +23,9 @@ class PictureSink:
     audio_tracks = 0
 
     def __init__(self, path: Path, partial: Path, source: PictureSource, quality: int) -> None:
-        self.codec = _FORMAT_BY_SUFFIX[path.suffix.lower()]
+        self.codec = FORMAT_BY_SUFFIX[path.suffix.lower()]
+        if self.codec == "heif":
+            enable_heif()
         self._path = path
         self._partial = partial
         self._source = source
@@ -58,7 +50,7 @@ class PictureSink:
             if self._keeps_16_bit:
                 self._write_16_bit(frame.samples)
             else:
-                self._write_8_bit(frame.samples)
+                self._write_8_bit(frame.as_8_bit())
         self._is_written = True
 
     def finish(self) -> None:
@@ -75,15 +67,16 @@ class PictureSink:
         self._partial.write_bytes(content.data)
 
     def _write_8_bit(self, samples: np.ndarray) -> None:
-        if samples.dtype == np.uint16:
-            samples = (samples >> 8).astype(np.uint8)
         if self._flattens:
             samples, opacity = samples[..., :-1].copy(), samples[..., -1:]
             blend_into(samples, 255, 1 - opacity / np.float32(255))
         picture = Image.fromarray(samples[..., 0] if samples.shape[2] == 1 else samples)
         # Encoded in memory, so that a full disk is Python's own error whichever library encodes.
         content = io.BytesIO()
-        picture.save(content, self.codec, icc_profile=self._source.colour_profile, **self._save_options())
+        try:
+            picture.save(content, self.codec, icc_profile=self._source.colour_profile, **self._save_options())
+        except (RuntimeError, ValueError) as error:  # how the HEIF and AVIF encoders fail
+            raise StreamdeidError(f"{self._path}: cannot encode it as {self.codec}: {str(error).strip()}") from error
         self._partial.write_bytes(content.getvalue())
 
     def _save_options(self) -> dict[str, Any]:
@@ -91,6 +84,9 @@ class PictureSink:
         options: dict[str, dict[str, Any]] = {
             "jpeg": {"quality": percent, "subsampling": "4:4:4" if percent >= 90 else "4:2:0"},
             "webp": {"quality": percent, "lossless": self._quality == 0},
+            # libheif makes a CRF of (100 - quality) / 2.
+            "heif": {"quality": max(0, 100 - 2 * self._quality), "enc_params": {"preset": "veryfast"}},
+            "avif": {"quality": max(0, 100 - self._quality * 4 // 3), "speed": 8},
             "tiff": {"compression": "tiff_adobe_deflate"},
         }
         return options.get(self.codec, {})

@@ -52,6 +52,8 @@ class VideoFrame(Frame):
         return self._uploaded
 
     def rgb(self) -> np.ndarray:
+        if self.layout.colour.used.gain > 1:  # swscale knows nothing of it
+            return super().rgb()
         # Left to itself swscale starts a thread per core for each caller, and the other stages need those cores.
         rgb = self.image.reformat(self.width, self.height, "rgb24", threads=1).to_ndarray()
         return self.layout.colour.tone_map(np.ascontiguousarray(rgb))

@@ -20,7 +20,8 @@ from streamdeid.media.containers import CONTAINERS
 from streamdeid.media.demuxing import file_url, open_container
 from streamdeid.media.encoders import choose_pixel_format, encoder_options, find_encoder, on_gpu
 from streamdeid.media.frame import Frame
-from streamdeid.media.video_frame import VideoFrame
+from streamdeid.media.used_range import UsedRange
+from streamdeid.media.video_frame import VideoFrame, plane_arrays
 from streamdeid.media.video_source import VideoSource
 from streamdeid.media.writing import write_errors
 
@@ -42,13 +43,21 @@ class VideoSink:
         self._path = path
         self._source = source
         self._container = container = CONTAINERS[path.suffix.lower()]
-        name = codec or container.video_codecs[0]
+        # A lossy codec would leave little of a picture that lies in the low end of 16 bits.
+        used = source.used_range() if source.layout.colour.bits == 16 else UsedRange()
+        name = codec or ("ffv1" if used.gain > 1 and "ffv1" in container.video_codecs else container.video_codecs[0])
         hardware = None if cuda_index is None else on_gpu(name, source.layout, source.frame_rate, quality, cuda_index)
         encoder = hardware or find_encoder(path, name)
         self.codec: str = encoder.canonical_name
         if self.codec not in container.video_codecs:
             held = ", ".join(container.video_codecs)
             raise StreamdeidError(f"{path}: {path.suffix} cannot hold {self.codec}; it takes {held}")
+        self._to_stretch = used if used.gain > 1 and self.codec != "ffv1" else None
+        if self._to_stretch:
+            bits = 17 - used.gain.bit_length()
+            source.warn(
+                f"it uses {bits} of its 16 bits, which are stretched to full brightness; FFV1 in .mkv keeps them"
+            )
         self._lock = threading.Lock()
         self._reformatter = VideoReformatter()
         self._last_tick = -1
@@ -143,6 +152,8 @@ class VideoSink:
     def _in_output_format(self, frame: VideoFrame) -> av.VideoFrame:
         if self.codec == "gif":
             return _with_palette(frame.rgb())
+        if self._to_stretch:
+            self._to_stretch.stretch(plane_arrays(frame.image), frame.layout.colour.bits)
         context = self._stream.codec_context
         return self._reformatter.reformat(
             frame.image,

@@ -3,6 +3,7 @@
 import math
 import threading
 from collections.abc import Iterator
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
@@ -11,14 +12,17 @@ from av.container import InputContainer
 
 from streamdeid.errors import StreamdeidError
 from streamdeid.media.conform import Orientation, conform, layout_of
+from streamdeid.media.crop import CROPPED_EDGES, cropped, video_margins
 from streamdeid.media.damage import is_cut_off
 from streamdeid.media.deinterlace import deinterlaced
-from streamdeid.media.demuxing import fraction, packets, without_early_stamps
+from streamdeid.media.demuxing import fraction, open_container, packets, without_early_stamps
 from streamdeid.media.dropped import dropped_from_container, dropped_from_frame, is_cover_art
 from streamdeid.media.frame import Frame
+from streamdeid.media.layout import Layout
 from streamdeid.media.source import MAX_PIXELS, Source, check_size
 from streamdeid.media.timeline import LONGEST_STREAM_GAP_SECONDS, Timed, Timeline
-from streamdeid.media.video_frame import VideoFrame
+from streamdeid.media.used_range import UsedRange, used_range
+from streamdeid.media.video_frame import VideoFrame, plane_arrays
 
 # A seek can land on a key frame that is shown after the time asked for.
 _SEEK_MARGIN_SECONDS = 2.0
@@ -35,20 +39,24 @@ class VideoSource(Source):
         super().__init__()
         self.path = path
         self._container = container
-        self._demuxer = container.format.name.split(",")[0]
+        self.demuxer = container.format.name.split(",")[0]
         self._stream = stream = _main_video(path, container)
         self._lock = threading.Lock()
         self._start_seconds = start_seconds
+        self.end_seconds = end_seconds
         self.length_limit_seconds = end_seconds - start_seconds
         self.codec: str = stream.codec_context.codec.canonical_name
         self.has_audio = bool(container.streams.audio)
         self.time_base = fraction(stream.time_base)
         rates = (fraction(stream.guessed_rate), fraction(stream.average_rate))
         self.frame_rate = next((rate for rate in rates if 0 < rate < _FASTEST_FRAME_RATE), Fraction(25))
-        is_broadcast = self._demuxer in ("mpegts", "mpeg")
+        is_broadcast = self.demuxer in ("mpegts", "mpeg")
         self.timeline = Timeline(start_seconds, LONGEST_STREAM_GAP_SECONDS if is_broadcast else math.inf)
 
-        self._wanted = deinterlaced(self._in_range())
+        margins = video_margins(path, self.demuxer, stream)
+        if any(margins):
+            self.note_dropped(CROPPED_EDGES)
+        self._wanted = cropped(deinterlaced(self._in_range()), margins)
         first = next(self._wanted, None)
         if first is None:
             raise StreamdeidError(f"{path}: {self._why_no_frames()}")
@@ -61,11 +69,12 @@ class VideoSource(Source):
 
     def frames(self) -> Iterator[Frame]:
         timed, self._first = self._first, None
-        index = 0
+        index, layout = 0, self.layout
         while timed is not None:
             try:
                 image = conform(timed.image, self._orientation, self.layout)
-                yield VideoFrame(image, self.layout, index, timed.time_seconds, timed.duration_seconds)
+                layout = _with_used_range(image, layout, is_first=index == 0)
+                yield VideoFrame(image, layout, index, timed.time_seconds, timed.duration_seconds)
                 with self._lock:
                     timed = next(self._wanted, None)
             except av.FFmpegError as error:
@@ -73,6 +82,17 @@ class VideoSource(Source):
             index += 1
         if self.damaged and index:
             self.warn(f"the recording is damaged or cut off: {index} frame{'s' * (index > 1)} could be decoded")
+
+    def used_range(self) -> UsedRange:
+        """The part of the range that holds every frame. It takes a pass of its own, up to the first bright frame."""
+        ranges = set()
+        with open_container(self.path) as container:
+            for frame in VideoSource(self.path, container, self._start_seconds, self.end_seconds).frames():
+                assert isinstance(frame, VideoFrame)
+                if (used := frame.layout.colour.used).gain == 1:
+                    return used
+                ranges.add(used)
+        return min(ranges)
 
     def close(self) -> None:
         """Wait for the decode thread to leave FFmpeg. Closing the file under it would crash the process."""
@@ -108,13 +128,13 @@ class VideoSource(Source):
 
     def _stamp_seconds(self, image: av.VideoFrame) -> float | None:
         # AVI stores no presentation times, and those that FFmpeg makes up are out of order with B-frames.
-        stamp = image.dts if self._demuxer == "avi" else image.best_effort_timestamp
+        stamp = image.dts if self.demuxer == "avi" else image.best_effort_timestamp
         return None if stamp is None else float(stamp * self.time_base)
 
     def _decoded(self) -> Iterator[av.VideoFrame]:
         """Every frame that decodes, less those that an index lets us skip on the way to the start."""
         images = self._decode_to_end()
-        if self._start_seconds > _SEEK_MARGIN_SECONDS and self._demuxer in ("mov", "matroska"):
+        if self._start_seconds > _SEEK_MARGIN_SECONDS and self.demuxer in ("mov", "matroska"):
             first = next(images, None)
             if first is None:
                 return
@@ -127,7 +147,7 @@ class VideoSource(Source):
     def _decode_to_end(self) -> Iterator[av.VideoFrame]:
         read_until_seconds, read = 0.0, packets(self._container)
         try:
-            for packet in without_early_stamps(read, self._stream.index) if self._demuxer == "mpeg" else read:
+            for packet in without_early_stamps(read, self._stream.index) if self.demuxer == "mpeg" else read:
                 end = (packet.pts or packet.dts or 0) + (packet.duration or 0)
                 read_until_seconds = max(read_until_seconds, end * float(packet.time_base))
                 if packet.stream_index == self._stream.index:
@@ -161,6 +181,14 @@ class VideoSource(Source):
         wanted_seconds = min(stated_seconds, end_seconds) - self._start_seconds
         rate = fraction(stream.average_rate) or self.frame_rate
         return max(1, round(wanted_seconds * rate)) if wanted_seconds > 0 else None
+
+
+def _with_used_range(image: av.VideoFrame, layout: Layout, *, is_first: bool) -> Layout:
+    colour = layout.colour
+    if not colour.can_be_stored_low:
+        return layout
+    used = used_range(plane_arrays(image), colour.bits, colour.black_luma, None if is_first else colour.used)
+    return layout if used == colour.used else replace(layout, colour=replace(colour, used=used))
 
 
 def _main_video(path: Path, container: InputContainer) -> av.VideoStream:

@@ -1,5 +1,6 @@
 """Files that appear whole or not at all."""
 
+import hashlib
 import os
 import secrets
 from collections.abc import Iterator
@@ -7,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import av
+from filelock import FileLock, Timeout
 
 from streamdeid.errors import StreamdeidError
 
@@ -40,6 +42,25 @@ def staged_file(path: Path, mode: int = 0o666) -> Iterator[Path]:
             partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def claimed(path: Path, *, overwrite: bool) -> Iterator[None]:
+    """Be the only run that writes `path`. The lock is the system's, so a run that was killed holds up no other."""
+    digest = hashlib.sha256(os.fsencode(path.name)).hexdigest()[:12]  # the name itself may be as long as names get
+    lock = FileLock(path.parent / f".streamdeid-{digest}.lock", timeout=0)
+    with write_errors(path):
+        try:
+            lock.acquire()
+        except Timeout:
+            raise StreamdeidError(f"{path}: another run is writing this file; wait for it, or stop it") from None
+    try:
+        if path.exists() and not overwrite:
+            raise StreamdeidError(f"{path}: another run has just written this file; use --overwrite to replace it")
+        yield
+    finally:
+        Path(lock.lock_file).unlink(missing_ok=True)
+        lock.release()
 
 
 @contextmanager

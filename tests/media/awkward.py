@@ -14,12 +14,16 @@ from functools import partial
 import av
 import cv2
 import numpy as np
+import pillow_heif
+import tifffile
 from PIL import ExifTags, Image, ImageCms, PngImagePlugin
 
 RATE = 10
 BEEP_SECONDS = 0.3  # After the first frame, on a first audio track. Each further track beeps 0.1 s later.
 SECRET = "Private-Lane-7"  # In every tag, so that a leak can be found by searching the output's bytes.
 GREY_CASES = {"grey", "grey_16_bit", "grey_transparent", "grey_transparent_16_bit"}
+# How a video behind a JPEG begins. Its bytes soon look like a marker that a JPEG must not have there.
+TRAILER = b"\0\0\0\x18ftypmp42" + SECRET.encode() + b"\xff\xd8\xff\x55" * 8
 
 _FAST_AND_GOOD = {
     "libx264": {"preset": "superfast", "crf": "10"},
@@ -48,19 +52,20 @@ def write_video(
     audio_first=False,
     audio_delay_seconds=0.0,
     audio_layout="mono",
+    audio_rate=48_000,
     muxer_options=None,
     prepare=None,
 ):
     """`audio` names one encoder a track. `prepare(container, stream)` may add streams, and return their packets."""
     times = [index / rate for index in range(len(frames))] if times is None else times
-    tick = 1 / Fraction(rate if path.suffix.lower() in (".avi", ".h264", ".hevc") else 1000)
+    tick = 1 / Fraction(rate if path.suffix.lower() in (".avi", ".h264", ".hevc", ".mxf") else 1000)
     with av.open(f"file:{path}", "w", muxer, container_options=muxer_options or {}) as container:
-        tracks = [_add_audio(container, name, audio_layout) for name in audio if audio_first]
+        tracks = [_add_audio(container, name, audio_layout, audio_rate) for name in audio if audio_first]
         options = _FAST_AND_GOOD.get(codec, {}) | (options or {})
         if codec == "libx265" and len(frames) < 3:
             options["bf"] = "0"  # with B-frames, x265 takes so short a video's decoding times from unset memory
         stream = container.add_stream(codec, rate, options, time_base=tick)
-        tracks += [_add_audio(container, name, audio_layout) for name in audio if not audio_first]
+        tracks += [_add_audio(container, name, audio_layout, audio_rate) for name in audio if not audio_first]
         context = stream.codec_context
         context.height, context.width = frames[0].shape[:2]
         context.pix_fmt, context.thread_count = pix_fmt, 1
@@ -84,8 +89,8 @@ def write_video(
     return path
 
 
-def _add_audio(container, encoder, layout):
-    rate = 8000 if encoder in ("pcm_mulaw", "pcm_alaw") else 48_000
+def _add_audio(container, encoder, layout, rate):
+    rate = 8000 if encoder in ("pcm_mulaw", "pcm_alaw") else rate
     track = container.add_stream(encoder, rate, bit_rate=64_000)
     track.codec_context.layout = layout
     return track
@@ -358,6 +363,30 @@ def _two_pictures(folder, picture, name, **options):
     return _saved(name, save_all=True, append_images=[Image.fromarray(picture[::-1])], **options)(folder, picture)
 
 
+def _without_end_marker(folder, picture, **options):
+    path = _saved("panorama.jpg", quality=95, **options)(folder, picture)
+    path.write_bytes(path.read_bytes()[:-2] + TRAILER)
+    return path
+
+
+def _heic(folder, picture, orientation=1, **options):
+    """As a phone saves it: turned by the container and by EXIF at once, with a thumbnail and a camera's name."""
+    exif = _orientation_exif(orientation)
+    exif[ExifTags.Base.Model] = SECRET
+    stored = stored_for_orientation(picture, orientation)
+    mode, size = "RGB;16" if stored.dtype == np.uint16 else "RGB", stored.shape[1::-1]
+    options |= {"quality": 90, "exif": exif.tobytes(), "thumbnails": [32], "enc_params": {"preset": "ultrafast"}}
+    pillow_heif.encode(mode, size, stored.tobytes(), folder / "phone.HEIC", **options)
+    return folder / "phone.HEIC"
+
+
+def _preview_first(folder, picture):
+    with tifffile.TiffWriter(folder / "scan.tif") as tiff:
+        tiff.write(picture[::4, ::4], subfiletype=1)
+        tiff.write(picture)
+    return folder / "scan.tif"
+
+
 SRGB_PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
 
 PICTURE_CASES = {
@@ -384,6 +413,13 @@ PICTURE_CASES = {
     "png_text": _png_with_text,
     "two_pages": partial(_two_pictures, name="pages.tiff"),
     "two_pictures_jpeg": partial(_two_pictures, name="stereo.jpg", format="MPO", quality=95),
+    "preview_first": _preview_first,
+    "no_end_marker": _without_end_marker,
+    "no_end_marker_progressive": partial(_without_end_marker, progressive=True),
+    "no_end_marker_with_restarts": partial(_without_end_marker, restart_marker_rows=1),
+    "heic": partial(_heic, orientation=6),
+    "heic_10_bit": lambda folder, picture: _heic(folder, widen(picture)),
+    "avif": partial(_oriented, orientation=6, name="phone.avif", quality=95, speed=10),
     "png_named_jpg": _saved("misnamed.jpg", format="PNG"),
     "awkward_name": _saved("http: 100%d фото 写真.JPG", quality=95),
 }

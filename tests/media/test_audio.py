@@ -78,3 +78,28 @@ def test_surround_sound_is_kept_and_rare_layouts_are_mixed_down(layout, channels
     result = convert(path, tmp_path / "out.mp4")
     assert listen(result.output)[0].channels == channels
     assert bool(result.source.warnings) == warns
+
+
+@pytest.mark.parametrize("name", ["out.mp4", "out.avi"])
+@pytest.mark.parametrize(
+    "formats",
+    [
+        [("aac", 48_000, "stereo"), ("aac", 16_000, "mono")],
+        [("aac", 8000, "mono"), ("aac", 48_000, "stereo")],
+        [("ac3", 48_000, "stereo"), ("ac3", 32_000, "mono")],
+        [("aac", 48_000, "stereo"), ("mp2", 48_000, "mono")],
+    ],
+)
+def test_audio_whose_format_changes_plays_whole_and_in_step(formats, name, tmp_path):
+    path, content = tmp_path / "joined.ts", b""
+    for part, (codec, rate, layout) in enumerate(formats):
+        times = [1 + part + index / 10 for index in range(len(FRAMES))]
+        content += write_video(
+            path, FRAMES, times=times, audio=[codec], audio_rate=rate, audio_layout=layout
+        ).read_bytes()
+    path.write_bytes(content)
+    result = convert(path, tmp_path / name)
+    (track,) = listen(result.output)
+    assert track.beeps == pytest.approx([BEEP_SECONDS, 1 + BEEP_SECONDS], abs=0.01)
+    assert track.end_seconds == pytest.approx(1.8, abs=0.06)
+    assert (track.channels, result.source.warnings) == (2, [])

@@ -6,11 +6,12 @@ import struct
 import av
 import numpy as np
 import pytest
-from PIL import Image
+import tifffile
+from PIL import ExifTags, Image
 
 from streamdeid.errors import StreamdeidError
 from streamdeid.media import open_source
-from tests.media.awkward import PICTURE_CASES, VIDEO_CASES, write_png, write_video
+from tests.media.awkward import PICTURE_CASES, TRAILER, VIDEO_CASES, write_png, write_video
 from tests.media.viewing import convert, scene, watch
 
 FRAMES = scene()
@@ -86,16 +87,35 @@ def test_a_range_with_no_frames(start_seconds, end_seconds, cause, tmp_path):
     assert_refused(path, cause, start_seconds=start_seconds, end_seconds=end_seconds)
 
 
-@pytest.mark.parametrize("name", ["moving.png", "moving.webp"])
+@pytest.mark.parametrize("name", ["moving.png", "moving.webp", "moving.avif"])
 def test_an_animated_picture_is_refused_rather_than_cut_to_one_frame(name, tmp_path):
     first, *rest = map(Image.fromarray, FRAMES[:2])
     first.save(tmp_path / name, save_all=True, append_images=rest)
     assert_refused(tmp_path / name, "animated")
 
 
-def test_heic_is_refused_by_name(tmp_path):
-    (tmp_path / "photo.jpg").write_bytes(b"\0\0\0\x18ftypheic" + bytes(100))
-    assert_refused(tmp_path / "photo.jpg", "HEIC")
+@pytest.mark.parametrize("name", ["photo.dng", "photo.tif"])
+@pytest.mark.parametrize("says_dng", [True, False])
+def test_a_raw_photo_is_refused_rather_than_cut_to_its_preview(name, says_dng, tmp_path):
+    with tifffile.TiffWriter(tmp_path / name) as tiff:
+        tags = [(ExifTags.Base.DNGVersion, "B", 4, (1, 4, 0, 0))] * says_dng
+        tiff.write(FRAMES[0][::4, ::4], subfiletype=1, subifds=1, extratags=tags)
+        tiff.write(FRAMES[0])
+    assert_refused(tmp_path / name, "raw file .* export the full picture")
+
+
+@pytest.mark.parametrize("head", [b"II*\0\x10\0\0\0CR\2\0", b"\0\0\0\x18ftypcrx ", b"FUJIFILMCCD-RAW 0201"])
+def test_other_raw_photos_are_named_as_such(head, tmp_path):
+    (tmp_path / "photo").write_bytes(head + bytes(100))
+    assert_refused(tmp_path / "photo", "raw file")
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_a_trailer_does_not_pass_for_the_rest_of_a_jpeg(progressive, tmp_path):
+    path = tmp_path / "cut.jpg"
+    Image.fromarray(np.hstack(NOISE)).save(path, progressive=progressive)
+    path.write_bytes(cut(path, 0.6).read_bytes() + TRAILER)
+    assert_refused(path, "damaged")
 
 
 @pytest.mark.parametrize("side_px", [12_000, 60_000])
@@ -109,7 +129,7 @@ def test_a_video_over_the_limit_is_refused_from_its_header(tmp_path):
     assert_refused(tmp_path / "huge.y4m", "134 megapixels")
 
 
-@pytest.mark.parametrize("case", ["jpeg", "png", "16_bit", "webp", "16_bit_tiff"])
+@pytest.mark.parametrize("case", ["jpeg", "png", "16_bit", "webp", "16_bit_tiff", "heic", "avif"])
 def test_a_picture_that_is_cut_off_is_refused(case, tmp_path, capfd):
     assert_refused(cut(PICTURE_CASES[case](tmp_path, FRAMES[0]), 0.6), "damaged")
     assert capfd.readouterr().err == ""

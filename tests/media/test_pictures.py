@@ -25,12 +25,15 @@ def test_an_awkward_picture_comes_out_as_it_went_in_but_for_the_patch(case, tmp_
     tolerance = 4.5 if case == "palette" else 2
     assert (result.source.is_picture, result.source.expected_frames, result.times) == (True, 1, [0])
     assert difference(result.seen, [show(PICTURE)]) < tolerance
-    viewed = cv2.imdecode(np.fromfile(result.output, np.uint8), cv2.IMREAD_COLOR_RGB)
+    if case.startswith(("heic", "avif")):
+        viewed = np.asarray(Image.open(result.output))
+    else:
+        viewed = cv2.imdecode(np.fromfile(result.output, np.uint8), cv2.IMREAD_COLOR_RGB)
     assert difference(viewed, show(with_patch(PICTURE))) < tolerance + 1
     assert SECRET.encode() not in result.output.read_bytes()
     with Image.open(result.output) as output:
         assert getattr(output, "n_frames", 1) == 1
-        assert "exif" not in output.info
+        assert not output.info.get("exif")
 
 
 @pytest.mark.parametrize("case", [case for case in PICTURE_CASES if "16_bit" in case or "transparen" in case])
@@ -74,6 +77,8 @@ def test_a_turned_16_bit_tiff_is_turned_once(tmp_path):
             "camera_tags",
             {"GPS location", "camera details", "EXIF thumbnail", "EXIF tags", "other tags", "motion photo video"},
         ),
+        ("no_end_marker", {"motion photo video"}),
+        ("heic_10_bit", {"camera details", "EXIF tags", "extra pictures in the file", "depth over 8 bits"}),
         ("png_text", {"other tags"}),
         ("two_pages", {"extra pictures in the file"}),
         ("two_pictures_jpeg", {"extra pictures in the file"}),
@@ -91,8 +96,9 @@ def test_further_pages_are_not_lost_silently(tmp_path):
         assert source.warnings == ["the file holds 2 pictures: only the first is kept"]
 
 
-def test_the_colour_profile_is_kept(tmp_path):
-    result = convert(PICTURE_CASES["colour_profile"](tmp_path, PICTURE), tmp_path / "out.jpg")
+@pytest.mark.parametrize("name", ["out.jpg", "out.heic", "out.avif"])
+def test_the_colour_profile_is_kept(name, tmp_path):
+    result = convert(PICTURE_CASES["colour_profile"](tmp_path, PICTURE), tmp_path / name)
     with Image.open(result.output) as output:
         assert output.info["icc_profile"] == SRGB_PROFILE
 
@@ -104,9 +110,9 @@ def test_every_picture_suffix_can_be_written_and_read_back(case, suffix, tmp_pat
     assert difference(convert(written.output, tmp_path / "back.png").seen, written.seen) < 2
 
 
-@pytest.mark.parametrize("suffix", [".jpg", ".webp"])
+@pytest.mark.parametrize("suffix", [".jpg", ".webp", ".heic", ".avif"])
 def test_a_lower_quality_number_is_closer(suffix, tmp_path):
     path = PICTURE_CASES["png"](tmp_path, PICTURE)
     outputs = [convert(path, tmp_path / f"{quality}{suffix}", quality=quality).output for quality in (0, 23, 51)]
-    best, middle, worst = (difference(stored(output), stored(path)) for output in outputs)
+    best, middle, worst = (difference(Image.open(output), PICTURE) for output in outputs)
     assert best < middle < worst
