@@ -19,6 +19,6 @@ def counterparts(originals: Iterable[Path], outputs: Iterable[Path]) -> dict[Pat
         by_stem[name.parent, unmarked(name)].append(name)
     pairs: dict[Path, Path | None] = {}
     for name in originals:
-        renamed = by_stem[name.parent, name.stem]
+        renamed = by_stem[name.parent, name.name] or by_stem[name.parent, name.stem]
         pairs[name] = name if name in outputs else renamed[0] if len(renamed) == 1 else None
     return pairs

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from streamdeid.audit.counterparts import counterparts, unmarked
-from streamdeid.core.paths import files_in, has_suffix
+from streamdeid.core.paths import files_in
 from streamdeid.errors import StreamdeidError
-from streamdeid.media import PICTURE_SUFFIXES, VIDEO_SUFFIXES
+from streamdeid.media.inventory import is_media
 
 Pair = tuple[Path | None, Path | None]
 
@@ -22,12 +22,11 @@ def pair_files(original: Path, anonymised: Path) -> tuple[list[Pair], list[str]]
         raise StreamdeidError(f"{original}: is named like a copy of {anonymised}; give the original first")
     if not original.is_dir():
         return [(original, anonymised)], []
-    suffixes = PICTURE_SUFFIXES | VIDEO_SUFFIXES
-    originals = [name for name in files_in(original, leave_out=anonymised) if has_suffix(name, suffixes)]
+    originals = [name for name in files_in(original, leave_out=anonymised) if is_media(original / name)]
     if not originals:
         raise StreamdeidError(f"{original}: no videos or pictures found")
     everything = files_in(anonymised, leave_out=original)
-    outputs = {name for name in everything if has_suffix(name, suffixes)}
+    outputs = {name for name in everything if is_media(anonymised / name)}
     found = counterparts(originals, outputs)
     if outputs and not any(found.values()) and all(name.stem.isdigit() for name in outputs):
         advice = "audit a release with --neutral-names as it is made, with `streamdeid run --audit`"

@@ -14,6 +14,7 @@ from streamdeid.core.paths import make_folder
 from streamdeid.files.orders import Order, Outcome, Workers
 from streamdeid.files.plan import Plan
 from streamdeid.files.report import report_on
+from streamdeid.files.sequences import joined, parted
 from streamdeid.media import whole_file
 from streamdeid.media.writing import write_errors
 from streamdeid.pipeline.cores import cores_shared_between_stages
@@ -51,12 +52,12 @@ def work_through(
 ) -> Files:
     files, total = [], finished + len(orders)
     with tqdm(initial=finished, total=total, unit="file", leave=False, smoothing=0, disable=not progress) as bar:
-        for outcome in workers.run(orders):
-            files.append(file := take(outcome))
-            log_warnings(file)
-            if file["error"]:
-                log.error("%s", file["error"])
-            bar.update()
+        for outcome in workers.run(list(joined(orders))):
+            files += (taken := [take(part) for part in parted(outcome)])
+            log_warnings(taken[0])
+            for error in dict.fromkeys(file["error"] for file in taken if file["error"]):
+                log.error("%s", error)
+            bar.update(len(taken))
     return files
 
 

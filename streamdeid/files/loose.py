@@ -14,6 +14,7 @@ from streamdeid.files.orders import Order, Outcome, Workers
 from streamdeid.files.plan import Plan
 from streamdeid.files.worker import Worker
 from streamdeid.media import whole_file
+from streamdeid.media.writing import claimed
 from streamdeid.settings import Settings
 
 
@@ -30,14 +31,23 @@ def write_loose_files(plan: Plan, workers: Workers, orders: list[Order], setting
             stagings[folder] = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=".streamdeid-", dir=folder)))
 
         def take(outcome: Outcome) -> dict[str, Any]:
+            outcome = _published(outcome, overwrite=settings.overwrite)
             if outcome.file["error"] and not plan.is_batch:
                 raise StreamdeidError(outcome.file["error"] + _way_forward(outcome))
-            if outcome.staged and not outcome.file["error"]:
-                move(outcome.staged, outcome.order.task.output)
             return outcome.file
 
         orders = [replace(order, staging=stagings[order.task.output.parent]) for order in orders]
         return setup, work_through(workers, orders, take, 0, progress and plan.is_batch)
+
+
+def _published(outcome: Outcome, *, overwrite: bool) -> Outcome:
+    if outcome.staged and not outcome.file["error"]:
+        try:
+            with claimed(outcome.order.task.output, overwrite=overwrite):
+                move(outcome.staged, outcome.order.task.output)
+        except StreamdeidError as error:
+            return Outcome.failure(outcome.order, str(error))
+    return outcome
 
 
 def _way_forward(outcome: Outcome) -> str:

@@ -15,6 +15,7 @@ class Order:
     staging: Path | None = None  # where the result waits to be published; without it, it is written in place
     tracks: Path | None = None
     save_tracks: Path | None = None
+    frames: Sequence["Order"] = ()  # if it is for a sequence, those of its pictures
 
 
 @dataclass
@@ -22,7 +23,8 @@ class Outcome:
     order: Order
     file: dict[str, Any]  # as in the report
     staged: Path | None = None
-    proof: dict[str, Any] = field(default_factory=dict)  # the input's and the result's hashes and stamps
+    # The input's and the result's hashes and stamps. A sequence has them for each picture, by its name.
+    proof: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def failure(cls, order: Order, error: str) -> Self:

@@ -39,6 +39,8 @@ def _check_options(plan: Plan, settings: Settings) -> None:
         raise StreamdeidError(f"--pseudonyms chooses strangers, and --mode {settings.mode} has none")
     if not folder and (settings.neutral_names or settings.private):
         raise StreamdeidError("--neutral-names and --private need a folder, or several inputs and -o FOLDER")
+    if settings.sequence and (settings.neutral_names or settings.tracks or settings.save_tracks):
+        raise StreamdeidError("--sequence cannot go with --neutral-names, --tracks or --save-tracks")
     for path in filter(None, (settings.tracks, settings.save_tracks) if plan.is_batch else ()):
         if not folder or Path(path).suffix.lower() == ".json" or Path(path).is_file():
             raise StreamdeidError(f"{path}: several files need a folder for their tracks, and one for their outputs")

@@ -12,6 +12,7 @@ from streamdeid.files.plan import Task
 from streamdeid.files.report import FileResult
 from streamdeid.files.stages import Decode, Encode
 from streamdeid.media import Source, open_sink, open_source
+from streamdeid.media.writing import claimed
 from streamdeid.pipeline.chain import Chain
 from streamdeid.pipeline.threads import QUEUE_RECORDS
 from streamdeid.replacers.replacer import Video
@@ -30,7 +31,10 @@ def render_file(
     with open_source(task.input, start_seconds=settings.start, end_seconds=settings.end, cuda_index=gpu) as source:
         make_folder(task.output.parent)
         encoding: dict[str, Any] = settings.model_dump(include={"codec", "quality", "audio"})
-        with open_sink(task.output, source, **encoding, cuda_index=gpu) as sink:
+        with (
+            claimed(task.output, overwrite=settings.overwrite),
+            open_sink(task.output, source, **encoding, cuda_index=gpu) as sink,
+        ):
             chain = make_chain(Video(settings, result.tally, task.name))
             began = time.perf_counter()
             with frame_bar(task.name, source, progress) as bar:

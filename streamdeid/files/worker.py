@@ -2,9 +2,11 @@
 
 import logging
 import secrets
+import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from streamdeid.core.paths import make_folder
@@ -66,11 +68,14 @@ class Worker:
     def fulfil(self, order: Order) -> Outcome:
         task = order.task
         if order.staging:
-            task = replace(task, output=order.staging / (secrets.token_hex(8) + task.output.suffix))
+            own = order.staging / secrets.token_hex(8)
+            task = replace(task, output=own / task.output.name if order.frames else own.with_suffix(task.output.suffix))
         try:
             return self._fulfil(order, task)
         except StreamdeidError as error:
-            if order.staging:
+            if order.frames:
+                shutil.rmtree(task.output.parent, ignore_errors=True)
+            elif order.staging:
                 task.output.unlink(missing_ok=True)
             raise StreamdeidError(str(error).replace(str(task.output), str(order.task.output))) from error
 
@@ -78,11 +83,12 @@ class Worker:
         tracks: TrackFile | None = None
         kept_boxes_px: KeptBoxes = {}
         needs_tracks = order.tracks or order.save_tracks or self._settings.keep or self._settings.pseudonyms
-        stamp = stamp_of(task.input)
-        input_sha256 = sha256_of(task.input) if order.staging or needs_tracks else ""
+        inputs = [frame.task.input for frame in order.frames] or [task.input]
+        stamps = [stamp_of(path) for path in inputs]
+        hashes = [sha256_of(path) if order.staging or needs_tracks else "" for path in inputs]
         if needs_tracks:
             passes = TwoPasses(self._models, self._checks, self._settings, self._progress)
-            result, tracks, kept_boxes_px = passes.run(task, input_sha256, order.tracks)
+            result, tracks, kept_boxes_px = passes.run(task, hashes[0], order.tracks)
         else:
             result = render_file(task, lambda video: self._models.chain(video), self._settings, self._progress)
         file = replace(result, output=order.task.output).describe()
@@ -91,13 +97,20 @@ class Worker:
             file |= judged(audit, task.input)
             if tracks:
                 tracks.findings = list(findings_for_review(audit))
-        if order.staging and stamp != stamp_of(task.input):
+        if order.staging and stamps != [stamp_of(path) for path in inputs]:
             raise StreamdeidError(f"{task.input}: it changed while it was being read")
         if tracks and order.save_tracks:
             make_folder(order.save_tracks.parent)
             tracks.write(order.save_tracks, edited=order.tracks is not None)
         if not order.staging:
             return Outcome(order, file)
-        proof = {"input_sha256": input_sha256, "input_stamp": stamp}
-        proof |= {"sha256": sha256_of(task.output), "stamp": stamp_of(task.output)[:2]}  # a move changes the third
-        return Outcome(order, file, task.output, proof)
+        if not order.frames:
+            return Outcome(order, file, task.output, _proof(hashes[0], stamps[0], task.output))
+        frames = zip((path.name for path in inputs), hashes, stamps, strict=True)
+        proofs = {name: _proof(sha256, stamp, task.output.with_name(name)) for name, sha256, stamp in frames}
+        return Outcome(order, file, task.output, proofs)
+
+
+def _proof(input_sha256: str, input_stamp: list[int], result: Path) -> dict[str, Any]:
+    stamp = stamp_of(result)[:2]  # a move changes the third
+    return {"input_sha256": input_sha256, "input_stamp": input_stamp, "sha256": sha256_of(result), "stamp": stamp}

@@ -2,7 +2,8 @@
 
 import itertools
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from streamdeid.errors import StreamdeidError
 from streamdeid.media import MAX_PIXELS, Frame, array_frame
 from streamdeid.pipeline.models import Models
 from streamdeid.replacers.replacer import Video
-from streamdeid.settings import Settings
+from streamdeid.settings import Settings, as_settings
 
 log = logging.getLogger(__name__)
 
@@ -23,8 +24,8 @@ class Anonymiser:
     It works in the caller's thread; use one per thread.
     """
 
-    def __init__(self, settings: Settings | None = None) -> None:
-        self._settings = settings or Settings()
+    def __init__(self, settings: Settings | Mapping[str, Any] | None = None) -> None:
+        self._settings = as_settings(settings)
         self._models = Models(self._settings)
         for line in terms_in_words(self._models.describe()["terms"]):
             log.info("%s", line)

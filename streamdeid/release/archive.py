@@ -70,11 +70,15 @@ class Archive:
     def sort_out(self, orders: Sequence[Order]) -> tuple[list[Order], list[dict[str, Any]]]:
         """The orders that remain, and the report's entries for those that earlier runs have fulfilled."""
         remaining, finished, unclaimed = [], [], [self._folder / name for name in MANIFEST_NAMES if self._is_new]
-        for name, order in self._named(orders):
-            corrections = edits_in(order.tracks) if order.tracks else None
-            self._planned[order.task.output] = name, corrections
+        named = self._named(orders)
+        for name, order in named:
+            self._planned[order.task.output] = name, edits_in(order.tracks) if order.tracks else None
+        done = {name for name, order in named if self._is_done(name, order)}
+        # A sequence is made again whole, or its strangers would change halfway.
+        unfinished = {order.task.sequence for name, order in named if order.task.sequence and name not in done}
+        for name, order in named:
             entry = self._journal.entries.get(name)
-            if entry and not self._settings.overwrite and self._is_current(entry, order, corrections):
+            if entry and name in done and order.task.sequence not in unfinished:
                 entry.input, entry.is_outdated = str(order.task.input.resolve()), False
                 output = str(order.task.output) if entry.is_published else None
                 finished.append(entry.file | {"input": str(order.task.input), "output": output, "resumed": True})
@@ -108,6 +112,10 @@ class Archive:
         outputs = given | _new_numbers([name for name, _ in named if name not in given], given.values())
         named.sort(key=lambda pair: outputs[pair[0]])
         return [(name, replace(o, task=replace(o.task, output=self._folder / outputs[name]))) for name, o in named]
+
+    def _is_done(self, name: str, order: Order) -> bool:
+        entry, (_, corrections) = self._journal.entries.get(name), self._planned[order.task.output]
+        return entry is not None and not self._settings.overwrite and self._is_current(entry, order, corrections)
 
     def _is_current(self, entry: Entry, order: Order, corrections: str | None) -> bool:
         source = order.task.input

@@ -10,6 +10,7 @@ from streamdeid.corrections.saved_settings import shaping
 from streamdeid.corrections.track_file import TrackFile
 from streamdeid.downloads.hub import sha256_of
 from streamdeid.errors import StreamdeidError
+from streamdeid.media.inventory import writable_name
 from streamdeid.review.doubts import doubtful_moments
 from streamdeid.review.frames import FrameReader
 from streamdeid.settings import Settings
@@ -22,7 +23,7 @@ class Session:
         self.input = original or Path(self._file.input)
         if not self.input.is_file() or sha256_of(self.input) != self._file.input_sha256:
             raise StreamdeidError(f"{self.input}: is missing, or not what {path} was made from; give --input FILE")
-        self.output = output or path.with_name(f"{self.input.stem}_reviewed{self.input.suffix}")
+        self.output = output or path.with_name(writable_name(self.input)).with_stem(f"{self.input.stem}_reviewed")
         check_targets([self.output], [self.input, path], overwrite=True)
         # The reviewer sees the result here, even one that an audit would hold back.
         self._values = shaping(self._file.settings) | {"audit": False, "coverage_only": False, "tracks": str(path)}

@@ -3,6 +3,7 @@
 import difflib
 import re
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -196,6 +197,16 @@ class Settings(TargetSettings, PackSettings, LiveSettings, ReleaseSettings):
         except StreamdeidError as error:
             raise StreamdeidError(f"{config}: {error}") from None
         return cls(**values | overrides)
+
+
+def as_settings(given: Settings | Mapping[str, Any] | None) -> Settings:
+    """What a Python caller passed as settings."""
+    if isinstance(given, Settings):
+        return given
+    if given is None or isinstance(given, Mapping):
+        return Settings(**{str(key): value for key, value in (given or {}).items()})
+    advice = "Settings.load reads a preset or a file"
+    raise StreamdeidError(f"settings should be Settings or a dict, not {type(given).__name__}; {advice}")
 
 
 def _explain(error: ValidationError) -> str:

@@ -36,6 +36,9 @@ class ReleaseSettings(Table):
     neutral_names: Annotated[
         bool, Flag(Group.ARCHIVES, None, "number the outputs; the key goes into the private folder")
     ] = False
+    sequence: Annotated[
+        bool, Flag(Group.ARCHIVES, None, "take numbered pictures for the frames of one video; their names are kept")
+    ] = False
 
     audit: Annotated[bool, Flag(Group.IDENTITY, None, "check each output, and hold back those that fail")] = False
     coverage_only: Annotated[
