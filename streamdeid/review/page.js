@@ -46,13 +46,19 @@ function change(part, show = showEdits) {
   show();
 }
 
-function faceAt(track, at) {
-  let low = 0, high = track.faces.length - 1;
+const kindsOf = (track) => Object.entries({ faces: track.faces, ...track.regions }).filter(([, rows]) => rows.length);
+const firstOf = (track) => Math.min(...kindsOf(track).map(([, rows]) => rows[0][FRAME]));
+const lastOf = (track) => Math.max(...kindsOf(track).map(([, rows]) => rows.at(-1)[FRAME]));
+const rowsAt = (track, at) => kindsOf(track).map(([kind, rows]) => [kind, rowAt(rows, at)]).filter(([, found]) => found);
+const faceAt = (track, at) => rowsAt(track, at)[0]?.[1];
+
+function rowAt(rows, at) {
+  let low = 0, high = rows.length - 1;
   while (low < high) {
     const middle = (low + high) >> 1;
-    if (track.faces[middle][FRAME] < at) low = middle + 1; else high = middle;
+    if (rows[middle][FRAME] < at) low = middle + 1; else high = middle;
   }
-  return track.faces[low][FRAME] === at ? track.faces[low] : null;
+  return rows[low][FRAME] === at ? rows[low] : null;
 }
 
 function fate(track, face) {
@@ -102,8 +108,9 @@ function drawPicture() {
   }
   for (const doubt of file.doubts) if (doubt.box_px && doubt.frame === frame) outline(doubt.box_px, "doubt", "audit");
   for (const track of edits.tracks) {
-    const face = faceAt(track, frame);
-    if (face) outline(face.slice(1, 5), fate(track, face), `${track.id} ${fate(track, face)}`);
+    for (const [kind, found] of rowsAt(track, frame)) {
+      outline(found.slice(1, 5), fate(track, found), `${track.id} ${kind}: ${fate(track, found)}`);
+    }
   }
   edits.boxes.forEach((box, index) => boxAt(box, frame) && outline(boxAt(box, frame), "box", `box ${index + 1}`));
   if (drag) outline(dragged(), "box", "box");
@@ -120,17 +127,19 @@ function drawTimeline() {
   for (const doubt of file.doubts) mark(doubt.frame, doubt.frame, 0, "doubt");
   for (const box of edits.boxes) mark(box.first_frame, box.last_frame, LANES + 1, "box");
   const busyUntil = Array(LANES).fill(-1);
-  for (const track of edits.tracks.toSorted((one, other) => one.faces[0][FRAME] - other.faces[0][FRAME])) {
-    const free = busyUntil.findIndex((until) => until < track.faces[0][FRAME]);
+  for (const track of edits.tracks.toSorted((one, other) => firstOf(one) - firstOf(other))) {
+    const free = busyUntil.findIndex((until) => until < firstOf(track));
     const line = free < 0 ? track.id % LANES : free;
-    busyUntil[line] = Math.max(busyUntil[line], track.faces.at(-1)[FRAME] + 1);
-    let start = track.faces[0];
-    track.faces.forEach((face, index) => {
-      const next = track.faces[index + 1];
-      if (next?.[FRAME] === face[FRAME] + 1 && fate(track, next) === fate(track, face)) return;
-      mark(start[FRAME], face[FRAME], line + 1, fate(track, face));
-      start = next;
-    });
+    busyUntil[line] = Math.max(busyUntil[line], lastOf(track) + 1);
+    for (const [, rows] of kindsOf(track).toReversed()) {
+      let start = rows[0];
+      rows.forEach((face, index) => {
+        const next = rows[index + 1];
+        if (next?.[FRAME] === face[FRAME] + 1 && fate(track, next) === fate(track, face)) return;
+        mark(start[FRAME], face[FRAME], line + 1, fate(track, face));
+        start = next;
+      });
+    }
   }
 }
 
@@ -142,14 +151,18 @@ function swapTrack(track, ...others) {
 
 function split(track) {
   const id = edits.tracks.reduce((highest, other) => Math.max(highest, other.id), 0) + 1;
-  const part = (test) => track.faces.filter((face) => test(face[FRAME]));
+  function part(test) {
+    const cut = kindsOf(track).map(([kind, rows]) => [kind, rows.filter((found) => test(found[FRAME]))]);
+    const { faces = [], ...regions } = Object.fromEntries(cut.filter(([, rows]) => rows.length));
+    return { faces, regions };
+  }
   // A split says that someone else is there from now on, so consent does not carry over.
-  const later = { id, action: track.action === "keep" ? "auto" : track.action, faces: part((at) => at >= frame) };
-  swapTrack(track, { ...track, faces: part((at) => at < frame) }, later);
+  const later = { id, action: track.action === "keep" ? "auto" : track.action, ...part((at) => at >= frame) };
+  swapTrack(track, { ...track, ...part((at) => at < frame) }, later);
 }
 
 function trackItem(track) {
-  const face = faceAt(track, frame), first = track.faces[0][FRAME], last = track.faces.at(-1)[FRAME];
+  const face = faceAt(track, frame), first = firstOf(track), last = lastOf(track);
   const actions = ["auto", "replace", "mask", "keep"].map((action) =>
     button(action[0].toUpperCase() + action.slice(1), () => swapTrack(track, { ...track, action }), {
       ariaPressed: String(track.action === action),

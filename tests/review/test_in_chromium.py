@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from tests.release.material import LEFT, RIGHT, SIZE, is_painted, pictures, untouched
+from tests.release.material import LEFT, RIGHT, SIZE, edit, is_painted, pictures, untouched
 
 playwright = pytest.importorskip("playwright.sync_api")
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -79,3 +79,15 @@ def test_a_reviewer_keeps_splits_masks_paints_and_renders(review, recording, pag
     assert is_painted(pictures(review.output)[2], (140, 50, 170, 70))
     assert problems == []
     assert all(url.startswith(review.address) for url in requests)
+
+
+def test_a_track_without_a_face_is_shown_and_split(review, page):
+    rows = [[frame, 5, 5, 30, 30] for frame in range(8)]
+    edit(review.path, lambda content: content.update(face_count=0, tracks=[{"id": 0, "regions": {"heads": rows}}]))
+    page.goto(review.address)
+    page.locator("#forward").click()
+    playwright.expect(page.locator("#place")).to_contain_text("frame 1 of")
+    page.get_by_role("button", name="Split").click()
+    page.get_by_role("button", name="Save", exact=True).click()
+    playwright.expect(page.locator("#status")).to_have_text("Saved")
+    assert [len(track["regions"]["heads"]) for track in json.loads(review.path.read_text())["tracks"]] == [1, 7]
