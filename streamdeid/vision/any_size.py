@@ -3,7 +3,8 @@
 from typing import Any
 
 # The few fields of onnx.proto that lead to a declared size: name, number, message type. Protobuf carries the rest
-# through unread. The `onnx` package would do this too, but importing it takes over half as long as importing torch.
+# through unread. The `onnx` package would do this too, but importing it takes 1.3 s of processor time (onnx 1.24,
+# nearly all in ml_dtypes), against 0.02 s for protobuf and 2 s for torch. Every run with YuNet would pay that.
 _SCHEMA = {
     "Model": [("graph", 7, "Graph")],
     "Graph": [("input", 11, "Value"), ("output", 12, "Value"), ("value_info", 13, "Value")],
