@@ -73,6 +73,6 @@ def _anonymise_files(
         plan = with_sequences(plan)
     if not plan.is_batch and not settings.ray:
         return anonymise_file(plan, settings, report, progress)
-    from streamdeid.release.run import release
+    from streamdeid.release.coordinator import release
 
     return release(plan, settings, report, progress)

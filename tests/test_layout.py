@@ -47,7 +47,7 @@ def test_a_part_imports_only_from_below(part):
 
 
 def test_an_import_from_above_is_noticed():
-    assert wrong_imports("files", "def run():\n    from streamdeid.release.run import release") == {"release"}
+    assert wrong_imports("files", "def run():\n    from streamdeid.release.coordinator import release") == {"release"}
 
 
 def mentions(source, package):
@@ -81,3 +81,8 @@ def test_a_folder_does_not_import(folder, barred):
 def test_each_way_to_import_is_noticed(source):
     assert mentions(source, "tests")
     assert not mentions(source, "test")
+
+
+def test_the_product_does_not_import_mock():
+    sources = [path.read_text() for path in (CHECKOUT / "streamdeid").rglob("*.py")]
+    assert not any(mentions(source, "unittest") for source in sources if "unittest" in source)

@@ -7,49 +7,51 @@ import socket
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
-from unittest import mock
 from urllib.parse import urlsplit
 
 from streamdeid.errors import StreamdeidError, missing_extra
 from streamdeid.files.orders import Order
-from streamdeid.release.host import CORES_PER_WORKER, Host
-from streamdeid.release.pool import Pool
+from streamdeid.release.pool import WorkerPool
+from streamdeid.release.remote_worker import CORES_PER_WORKER, RemoteWorker
 from streamdeid.settings import Settings
 
 LOCAL = "local"
-_PATIENCE_SECONDS = 10
+_CONNECT_TIMEOUT_SECONDS = 10
 _QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
 log = logging.getLogger(__name__)
 
 
 @contextmanager
-def ray_pool(settings: Settings, address: str) -> Iterator[Pool]:
+def ray_pool(settings: Settings, address: str) -> Iterator[WorkerPool]:
     if not find_spec("ray"):
         raise missing_extra("--ray", "ray")
     with connected(address) as ray:
-        size, share = share_out([node["Resources"] for node in ray.nodes() if node["Alive"]], settings)
-        log.info("Ray: up to %d workers, each with %g cores and %g GPUs", size, share["num_cpus"], share["num_gpus"])
-        actor_class = ray.remote(Host).options(**share)
+        size, resources = plan_workers([node["Resources"] for node in ray.nodes() if node["Alive"]], settings)
+        log.info(
+            "Ray: up to %d workers, each with %g cores and %g GPUs", size, resources["num_cpus"], resources["num_gpus"]
+        )
+        actor_class = ray.remote(RemoteWorker).options(**resources)
 
-        def launch(settings: Settings, slot: int) -> _Actor:
-            return _Actor(ray, actor_class.remote(settings, int(share["num_cpus"]), str(Path.cwd())))
+        def launch(settings: Settings, slot: int) -> _ActorHandle:
+            return _ActorHandle(ray, actor_class.remote(settings, int(resources["num_cpus"]), str(Path.cwd())))
 
-        with closing(Pool(launch, size, settings)) as pool:
+        with closing(WorkerPool(launch, size, settings)) as pool:
             yield pool
 
 
-def share_out(nodes: list[dict[str, float]], settings: Settings) -> tuple[int, dict[str, float]]:
+def plan_workers(nodes: list[dict[str, float]], settings: Settings) -> tuple[int, dict[str, float]]:
     """How many workers to ask for, and what each one reserves. Any beyond the cluster's room wait for it to grow."""
     if with_gpus := [node for node in nodes if node.get("GPU") and settings.device != "cpu"]:
         cores = min(CORES_PER_WORKER, *(node.get("CPU", 0) // node["GPU"] for node in with_gpus))
         return settings.jobs or int(sum(node["GPU"] for node in with_gpus)), {"num_cpus": cores, "num_gpus": 1}
     sizes = [int(node["CPU"]) for node in nodes if node.get("CPU")] or [CORES_PER_WORKER] * (settings.jobs or 1)
     cores = max(1, min(CORES_PER_WORKER, max(sizes), sum(sizes) // (settings.jobs or 1)))
-    share = {"num_cpus": float(cores), "num_gpus": float(settings.device.startswith("cuda"))}
-    return settings.jobs or sum(size // cores for size in sizes), share
+    resources = {"num_cpus": float(cores), "num_gpus": float(settings.device.startswith("cuda"))}
+    return settings.jobs or sum(size // cores for size in sizes), resources
 
 
 @contextmanager
@@ -62,7 +64,7 @@ def connected(address: str) -> Iterator[Any]:
     }
     if is_local:  # keeps a new cluster on loopback, on any system: whoever can reach Ray can run code in it
         environment["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
-    with mock.patch.dict(os.environ, environment):
+    with _environment_with(environment):
         import ray
 
         if ray.is_initialized():
@@ -80,6 +82,19 @@ def connected(address: str) -> Iterator[Any]:
 
 
 @contextmanager
+def _environment_with(values: dict[str, str]) -> Iterator[None]:
+    """Afterwards it is as it was, without the variables that Ray itself sets."""
+    original = os.environ.copy()
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - original.keys():
+            del os.environ[name]
+        os.environ.update(original)
+
+
+@contextmanager
 def _keeping_sigterm() -> Iterator[None]:
     """`ray.init` puts in a handler of its own, which exits without a word, and never takes it out."""
     handler = signal.getsignal(signal.SIGTERM)
@@ -93,11 +108,25 @@ def _keeping_sigterm() -> Iterator[None]:
 def _start_local(ray: Any) -> None:
     # With the dashboard and usage reports both off, Ray still starts a server that asks the cloud providers'
     # metadata addresses where it is running. No option leaves that out, and nothing here needs it.
+    # These names are private to Ray, so pyproject.toml bounds its version.
+    node, constants = import_module("ray._private.node"), import_module("ray._private.ray_constants")
     with (
-        mock.patch("ray._private.node.Node.start_api_server"),
-        mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),  # in case Ray was imported earlier
+        _overriding(node.Node, "start_api_server", lambda *_, **__: None),
+        _overriding(constants, "ENABLE_RAY_CLUSTER", False),  # in case Ray was imported earlier
     ):
         ray.init(LOCAL, include_dashboard=False, object_store_memory=10**8, **_QUIET)
+
+
+@contextmanager
+def _overriding(owner: object, name: str, value: object) -> Iterator[None]:
+    if not hasattr(owner, name):  # setting it would then do nothing, and Ray would start unprotected
+        raise StreamdeidError("this version of Ray cannot be kept on loopback; install streamdeid's ray extra again")
+    original = getattr(owner, name)
+    setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        setattr(owner, name, original)
 
 
 def _join(ray: Any, address: str) -> None:
@@ -108,14 +137,14 @@ def _join(ray: Any, address: str) -> None:
             parts = urlsplit(address if "://" in address else f"//{address}")
             if not parts.hostname or not parts.port:
                 raise ValueError("the address should be HOST:PORT, or auto")
-            socket.create_connection((parts.hostname, parts.port), _PATIENCE_SECONDS).close()
+            socket.create_connection((parts.hostname, parts.port), _CONNECT_TIMEOUT_SECONDS).close()
         ray.init(address, **_QUIET)
     except (OSError, ValueError, RuntimeError, ImportError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise StreamdeidError(f"no Ray cluster answers at {address}: {cause}") from error
 
 
-class _Actor:
+class _ActorHandle:
     def __init__(self, ray: Any, handle: Any) -> None:
         self._ray, self._handle = ray, handle
 

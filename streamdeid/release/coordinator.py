@@ -1,4 +1,4 @@
-"""A job that needs more than one file does: a journal, other processes or a cluster."""
+"""Coordinate a job of many files: hand them to the workers, and put the results in the output folder."""
 
 import logging
 from collections.abc import Iterator

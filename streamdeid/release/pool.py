@@ -1,4 +1,10 @@
-"""Share whole files among workers in other processes, and give a file to another when its worker dies."""
+"""Share whole files among workers in other processes, and give a file to another when its worker dies.
+
+No library's pool is used, since workers do get killed, mostly for want of memory, and those that were tried cope
+badly. With one of four workers killed, `ProcessPoolExecutor` (Python 3.11) and loky 3.7 lost all four tasks. With a
+worker killed halfway through sending its answer, both hung, and Pebble 5.2 hung on the next task. Here each worker has
+its own pipe, so one file is tried again. The same pool also drives Ray's actors.
+"""
 
 import logging
 import threading
@@ -14,20 +20,20 @@ ATTEMPTS = 3
 log = logging.getLogger(__name__)
 
 
-class Remote(Protocol):
+class WorkerHandle(Protocol):
     def call(self, order: Order | None) -> Any:
-        """The answer of its `Host`. Raises EOFError if the worker has died."""
+        """The answer of `RemoteWorker.call`. Raises EOFError if the worker has died."""
 
     def close(self) -> None:
         """End the worker, and with it any call that waits in another thread."""
 
 
-class Pool:
+class WorkerPool:
     """A thread for each worker. A worker takes a file only once it is ready, so a slow start holds up none."""
 
-    def __init__(self, launch: Callable[[Settings, int], Remote], size: int, settings: Settings) -> None:
+    def __init__(self, launch: Callable[[Settings, int], WorkerHandle], size: int, settings: Settings) -> None:
         self._launch, self._size, self._settings = launch, size, settings
-        self._remotes: dict[int, Remote] = {}
+        self._handles: dict[int, WorkerHandle] = {}
         self._threads: list[threading.Thread] = []
         self._waiting: SimpleQueue[tuple[Order, int] | None] = SimpleQueue()
         self._finished: SimpleQueue[Outcome | Exception] = SimpleQueue()
@@ -36,7 +42,7 @@ class Pool:
 
     def start(self) -> dict[str, Any]:
         """One worker first: a fault in the set-up shows once, and any download happens once."""
-        setup, messages = self._hire(0)
+        setup, messages = self._start_worker(0)
         for level, message in messages:
             log.log(level, "%s", message)
         if self._settings.detector.strip().lower() == "auto":  # which must not come out two ways in one run
@@ -48,7 +54,9 @@ class Pool:
         for order in orders:
             self._waiting.put((order, 1))
         for slot in range(min(self._size, len(orders))):
-            self._threads.append(thread := threading.Thread(target=self._serve, args=[slot], name=f"worker {slot}"))
+            self._threads.append(
+                thread := threading.Thread(target=self._feed_worker, args=[slot], name=f"worker {slot}")
+            )
             thread.start()
         for _ in orders:
             if isinstance(outcome := self._finished.get(), Exception):
@@ -58,23 +66,23 @@ class Pool:
     def close(self) -> None:
         with self._lock:
             self._is_closed = True
-            for remote in self._remotes.values():
-                remote.close()
+            for handle in self._handles.values():
+                handle.close()
         for _ in self._threads:
             self._waiting.put(None)
         for thread in self._threads:
             thread.join()
 
-    def _hire(self, slot: int) -> tuple[dict[str, Any], list[tuple[int, str]]]:
+    def _start_worker(self, slot: int) -> tuple[dict[str, Any], list[tuple[int, str]]]:
         for _ in range(ATTEMPTS):
             with self._lock:
                 if self._is_closed:
                     break
-                if slot in self._remotes:
-                    self._remotes.pop(slot).close()
-                self._remotes[slot] = self._launch(self._settings, slot)
+                if slot in self._handles:
+                    self._handles.pop(slot).close()
+                self._handles[slot] = self._launch(self._settings, slot)
             try:
-                answer = self._remotes[slot].call(None)
+                answer = self._handles[slot].call(None)
             except EOFError as error:
                 log.debug("a worker died as it started: %s", error)
                 continue
@@ -85,16 +93,16 @@ class Pool:
             return answer
         raise StreamdeidError(f"a worker died {ATTEMPTS} times as it started; is streamdeid there, with enough memory?")
 
-    def _serve(self, slot: int) -> None:
+    def _feed_worker(self, slot: int) -> None:
         try:
             if slot:
-                self._hire(slot)
+                self._start_worker(slot)
             while not self._is_closed and (item := self._waiting.get()):
                 try:
-                    self._finished.put(self._remotes[slot].call(item[0]))
+                    self._finished.put(self._handles[slot].call(item[0]))
                 except EOFError:
                     self._retry(*item)
-                    self._hire(slot)
+                    self._start_worker(slot)
         except Exception as error:
             self._finished.put(error)
 

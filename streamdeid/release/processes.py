@@ -1,4 +1,4 @@
-"""Workers on this machine, for --jobs."""
+"""Workers on this machine, for --jobs. pool.py says why no library starts them."""
 
 import multiprocessing
 import os
@@ -14,32 +14,32 @@ from streamdeid.settings import Settings
 
 if TYPE_CHECKING:  # a new worker imports this module first, and must set itself up before the slow imports
     from streamdeid.files.orders import Order
-    from streamdeid.release.pool import Pool
+    from streamdeid.release.pool import WorkerPool
 
 
 @contextmanager
-def process_pool(settings: Settings, size: int) -> Iterator["Pool"]:
+def process_pool(settings: Settings, size: int) -> Iterator["WorkerPool"]:
     import cv2
     import torch
 
-    from streamdeid.release.pool import Pool
+    from streamdeid.release.pool import WorkerPool
 
     gpus = torch.cuda.device_count() if settings.device == "auto" else 0
 
-    def launch(settings: Settings, slot: int) -> _Process:
+    def launch(settings: Settings, slot: int) -> _ProcessHandle:
         placed = settings.model_copy(update={"device": f"cuda:{slot % gpus}"}) if gpus else settings
-        return _Process(placed, cores=cv2.getNumberOfCPUs() // size)  # unlike os, it sees a container's limit
+        return _ProcessHandle(placed, cores=cv2.getNumberOfCPUs() // size)  # unlike os, it sees a container's limit
 
-    with closing(Pool(launch, size, settings)) as pool:
+    with closing(WorkerPool(launch, size, settings)) as pool:
         yield pool
 
 
-class _Process:
+class _ProcessHandle:
     def __init__(self, settings: Settings, cores: int) -> None:
         context = multiprocessing.get_context("spawn")  # a fork would copy locks that other threads hold
-        self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=_serve, args=(theirs, settings, cores), daemon=True)
-        with theirs:
+        self._pipe, workers_end = context.Pipe()
+        self._process = context.Process(target=_serve, args=(workers_end, settings, cores), daemon=True)
+        with workers_end:
             self._process.start()
 
     def call(self, order: "Order | None") -> Any:
@@ -58,12 +58,12 @@ def _serve(pipe: Connection, settings: Settings, cores: int) -> None:
     tune_process()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the coordinator's to handle
     threading.Thread(target=_end_with_coordinator, daemon=True).start()
-    from streamdeid.release.host import Host
+    from streamdeid.release.remote_worker import RemoteWorker
 
-    host = Host(settings, cores, os.curdir)
+    worker = RemoteWorker(settings, cores, os.curdir)
     with suppress(EOFError, BrokenPipeError):
         while True:
-            pipe.send(host.call(pipe.recv()))
+            pipe.send(worker.call(pipe.recv()))
 
 
 def _end_with_coordinator() -> None:

@@ -19,12 +19,12 @@ from streamdeid.settings import Settings
 CORES_PER_WORKER = 4  # its stages run side by side
 
 
-class Host:
+class RemoteWorker:
     def __init__(self, settings: Settings, cores: int, working_folder: str) -> None:
         with suppress(OSError):  # on a machine that lacks it, absolute paths still work
             os.chdir(working_folder)
-        torch.set_num_threads(share := min(4, max(1, cores // CORES_PER_WORKER)))
-        cv2.setNumThreads(share)
+        torch.set_num_threads(threads := min(4, max(1, cores // CORES_PER_WORKER)))
+        cv2.setNumThreads(threads)
         tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed worker would leak
         self._worker, self._messages = Worker(settings), BufferingHandler(100)
         logging.getLogger("streamdeid").addHandler(self._messages)

@@ -1,3 +1,5 @@
+import inspect
+import os
 import signal
 import socket
 import subprocess
@@ -14,10 +16,12 @@ import pytest
 from streamdeid import Settings, StreamdeidError
 from streamdeid.files.orders import Order, Outcome
 from streamdeid.files.plan import Task
-from streamdeid.release.cluster import share_out
-from streamdeid.release.pool import Pool
+from streamdeid.release import processes
+from streamdeid.release.cluster import connected, plan_workers
+from streamdeid.release.pool import WorkerPool
 from tests import faces
 from tests.media.awkward import write_video
+from tests.release.dying_worker import die_halfway_through_an_answer
 from tests.release.material import manifest, pictures, quick, redone
 
 SHORT_FRAMES, LONG_FRAMES = 10, 5000
@@ -86,12 +90,14 @@ def test_on_ray_a_worker_killed_mid_file_costs_a_retry(archive, out, long_video,
         worker = wait_for(lambda: worker_writing(me, long_video))
         shorten(long_video)
         worker.kill()
-        addresses = set()
+        addresses, scripts = set(), set()
         for process in set(me.children(recursive=True)) - earlier:
             with suppress(psutil.Error):
                 addresses |= {
                     end.ip for link in process.net_connections("tcp") for end in (link.laddr, link.raddr) if end
                 }
+                scripts |= {Path(word).name for word in process.cmdline()}
+        assert "gcs_server" in scripts and "dashboard.py" not in scripts  # the latter is what asks outside addresses
         return addresses
 
     on_terminate = signal.getsignal(signal.SIGTERM)
@@ -106,6 +112,41 @@ def test_on_ray_a_worker_killed_mid_file_costs_a_retry(archive, out, long_video,
     assert killing.result() and all(ip_address(ip.removeprefix("::ffff:")).is_loopback for ip in killing.result())
 
 
+@pytest.fixture
+def ray(monkeypatch):
+    """With its ways to the outside cut, and an `init` that starts nothing."""
+    ray = pytest.importorskip("ray")
+    for name in ("start_api_server", "node_ip_address_from_perspective"):
+        monkeypatch.setattr(ray._private.services, name, lambda *_, **__: pytest.fail("Ray would have gone outside"))
+    monkeypatch.setattr(ray._private.ray_constants, "ENABLE_RAY_CLUSTER", True)  # as after an earlier import
+    monkeypatch.setattr(ray, "init", lambda *_, **__: pytest.fail("Ray would have started"))
+    return ray
+
+
+def test_rays_private_parts_do_what_is_assumed_and_are_put_back(ray, monkeypatch):
+    node, seen = ray._private.node.Node, []
+    assert "self.start_api_server(" in inspect.getsource(node.start_head_processes)
+    before = node.start_api_server, os.environ.copy()
+
+    def init(*_, **__):
+        node.start_api_server(None, include_dashboard=False, raise_on_failure=False)
+        variable = ray._private.ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR
+        seen.append((ip_address(ray._private.services.get_node_ip_address()).is_loopback, os.environ[variable]))
+
+    monkeypatch.setattr(ray, "init", init)
+    with connected("local"):
+        assert seen == [(True, "0")]
+    assert (node.start_api_server, os.environ.copy()) == before
+    assert ray._private.ray_constants.ENABLE_RAY_CLUSTER
+
+
+@pytest.mark.parametrize("part", ["node.Node.start_api_server", "ray_constants.ENABLE_RAY_CLUSTER"])
+def test_a_ray_without_those_parts_is_not_started(ray, monkeypatch, part):
+    monkeypatch.delattr(f"ray._private.{part}")
+    with pytest.raises(StreamdeidError, match="cannot be kept on loopback"), connected("local"):
+        pass
+
+
 def test_a_wrong_ray_address_is_named_at_once(archive, out):
     pytest.importorskip("ray")
     with socket.socket() as silent:
@@ -114,6 +155,13 @@ def test_a_wrong_ray_address_is_named_at_once(archive, out):
         for address, cause in [(closed, "refused"), ("127.0.0.1", "HOST:PORT"), (str(archive), "inputs before it")]:
             with pytest.raises(StreamdeidError, match=cause):
                 quick(archive, out, ray=address)
+
+
+def test_a_worker_killed_halfway_through_its_answer_counts_as_dead(monkeypatch):
+    monkeypatch.setattr(processes, "_serve", die_halfway_through_an_answer)
+    with closing(processes._ProcessHandle(None, cores=1)) as worker, pytest.raises(EOFError) as caught:
+        worker.call(None)
+    assert "during message" in str(caught.value.__cause__)
 
 
 class Scripted:
@@ -132,7 +180,7 @@ class Scripted:
 
 
 def run_pool(launch, *names):
-    with closing(Pool(launch, 2, Settings())) as pool:
+    with closing(WorkerPool(launch, 2, Settings())) as pool:
         pool.start()
         outcomes = pool.run([Order(Task(Path(name), Path(name), name)) for name in names])
         return {outcome.order.task.name: outcome.file["error"] for outcome in outcomes}
@@ -160,5 +208,5 @@ def test_workers_with_different_models_stop_the_run():
     ],
 )
 def test_one_actor_for_each_gpu_or_group_of_cores(nodes, settings, expected):
-    size, share = share_out(nodes, Settings(**settings))
+    size, share = plan_workers(nodes, Settings(**settings))
     assert (size, share["num_cpus"], share["num_gpus"]) == expected
