@@ -59,8 +59,8 @@ def _detail(picture: np.ndarray, centre: np.ndarray, size: np.ndarray, step: flo
     """The band-passed grey of a window of `size` pixels, each of which spans `step` of the picture's."""
     size = size + 2 * _FILTER_MARGIN_PX
     crop = cv2.getRectSubPix(picture, np.round(size * step).astype(int).tolist(), (centre - 0.5).tolist())
-    grey = cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY).astype(np.float32)
-    grey = cv2.resize(grey, size.tolist(), interpolation=cv2.INTER_AREA if step > 1 else cv2.INTER_CUBIC)
+    cropped_grey = cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    grey = cv2.resize(cropped_grey, size.tolist(), interpolation=cv2.INTER_AREA if step > 1 else cv2.INTER_CUBIC)
     detail = cv2.GaussianBlur(grey, (0, 0), sigma) - cv2.GaussianBlur(grey, (0, 0), 2 * sigma)
     return detail[_FILTER_MARGIN_PX:-_FILTER_MARGIN_PX, _FILTER_MARGIN_PX:-_FILTER_MARGIN_PX]
 
