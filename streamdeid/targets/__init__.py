@@ -12,6 +12,7 @@ from streamdeid.vision.toolbox import Toolbox
 
 
 class Target(ABC):
+    noun = "region"  # one of them, in an audit's findings
     always_solid = False  # whatever the mode, since its blur or mosaic would give something away
     part_of: tuple[str, ...] = ()  # the kinds that hold it, the nearest first. It shares their track
     needs: tuple[str, ...] = ()  # the kinds that must be followed for its sake, even where they are not hidden
@@ -29,6 +30,10 @@ class Target(ABC):
     def shape(self, region: Region, frame_size: tuple[int, int], settings: Settings) -> Shape:
         """What the region's mask covers."""
         return Shape.of_matte(region.box_px, region.matte, frame_size)
+
+    def telling_parts(self, region: Region) -> list[Region]:
+        """What an audit must find changed, of a region as the finder gives it. Any fair mask covers these."""
+        return [region]
 
     def fit(self, parts_px: np.ndarray, wholes_px: np.ndarray, whole_kind: str) -> np.ndarray:
         """Parts x wholes, for a kind that is `part_of` others: from 0 where it cannot belong there, up to 1."""

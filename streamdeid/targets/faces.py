@@ -44,6 +44,7 @@ class FaceFinder(Finder):
 
 
 class Faces(Target):
+    noun = "face"
     part_of = (HEADS, PEOPLE)
 
     def load(self, tools: Toolbox) -> None:

@@ -1,5 +1,7 @@
 """Heads, from any side and at any size. The face of one still gets a stranger where it can."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from streamdeid.core.boxes import areas, grown, shared_areas
@@ -19,6 +21,7 @@ from streamdeid.vision.tracker import LIKELY_SHARE, Rules
 
 _RULES = Rules(course_frames=8, smoothing_frames=2)
 _COVER, _RIM_PX = 1.2, 1.5  # a mask's radius: over its box's half side, and then more, since a small box is rough
+_CORNER_SHARE = 0.15  # of a box, on each side: there it is mostly background
 _GUESS_MARGIN = 0.12  # for a head that is known only from where its body is
 _SAME_HEAD_SHARE = 0.4  # of the smaller box
 _UPRIGHT = (1.5, 5.0)  # a moving blob of this height over width may be someone whom the detector missed
@@ -76,6 +79,7 @@ def _walkers_heads(motion: Motion, people_px: np.ndarray) -> list[np.ndarray]:
 
 
 class Heads(Target):
+    noun = "head"
     part_of = needs = (PEOPLE,)
 
     def load(self, tools: Toolbox) -> None:
@@ -87,6 +91,9 @@ class Heads(Target):
     def shape(self, region: Region, frame_size: tuple[int, int], settings: Settings) -> Shape:
         sides = region.box_px[2:] - region.box_px[:2]
         return Shape.oval(region.box_px, sides / 2 * _COVER + _RIM_PX, frame_size)
+
+    def telling_parts(self, region: Region) -> list[Region]:
+        return [replace(region, box_px=grown(region.box_px, -_CORNER_SHARE, -_CORNER_SHARE))]
 
     def fit(self, parts_px: np.ndarray, wholes_px: np.ndarray, whole_kind: str) -> np.ndarray:
         return on_top_of(parts_px, wholes_px)

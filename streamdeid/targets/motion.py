@@ -2,6 +2,7 @@
 
 import logging
 from collections import deque
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -11,13 +12,14 @@ from streamdeid.errors import StreamdeidError
 from streamdeid.targets import Target
 from streamdeid.targets.people import PeopleFinder
 from streamdeid.vision.finder import Finder, Picture, Search
-from streamdeid.vision.mattes import as_one
+from streamdeid.vision.mattes import as_one, blobs
 from streamdeid.vision.motion.search import MOTION, Motion, MotionSearch
 from streamdeid.vision.people.choose import people_detector
 from streamdeid.vision.people.detector import PEOPLE
 from streamdeid.vision.toolbox import Toolbox
 
 _MARGIN = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
+_SMALLEST_AUDITED_CELLS = 80  # with its margin. A smaller blob is mostly noise
 log = logging.getLogger(__name__)
 
 
@@ -54,6 +56,7 @@ class MotionFinder(Finder):
 
 
 class AnyMotion(Target):
+    noun = "moving thing"
     always_solid = True  # it is mostly people, and a blur keeps the colours of their clothes
     spares_kept_people = True
 
@@ -67,6 +70,14 @@ class AnyMotion(Target):
 
     def finder(self, search: Search) -> Finder:
         return MotionFinder(search)
+
+    def telling_parts(self, region: Region) -> list[Region]:
+        """Each moving thing by itself, or a large one that is hidden would outweigh a small one that is not."""
+        if region.matte is None:
+            return [region]
+        cell_px = (region.box_px[2] - region.box_px[0]) / region.matte.shape[1]
+        things = blobs(region.matte.view(np.uint8), cell_px, MOTION, _SMALLEST_AUDITED_CELLS)
+        return [replace(thing, box_px=thing.box_px + np.tile(region.box_px[:2], 2)) for thing in things]
 
 
 TARGET = AnyMotion()

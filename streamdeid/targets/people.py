@@ -105,6 +105,7 @@ def _strays(people: list[Region], seen: _Seen) -> Region | None:
 
 
 class People(Target):
+    noun = "person"
     always_solid = True  # a blur keeps the colours of the clothes
     includes = ("heads",)  # in a crowd, a head may be all that shows
 
@@ -113,6 +114,10 @@ class People(Target):
 
     def finder(self, search: Search) -> Finder:
         return PeopleFinder(search)
+
+    def telling_parts(self, region: Region) -> list[Region]:
+        corners_px = region.box_px[:2] + _TRUNK[[-1, 3]] * (region.box_px[2:] - region.box_px[:2])
+        return [replace(region, box_px=corners_px.ravel(), matte=None)]
 
 
 TARGET = People()

@@ -35,6 +35,7 @@ class PlateFinder(Finder):
 
 
 class Plates(Target):
+    noun = "number plate"
     always_solid = True  # a blur or a mosaic of a few known characters can be read
 
     def load(self, tools: Toolbox) -> None:

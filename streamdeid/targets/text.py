@@ -48,6 +48,7 @@ def _line(corners_px: np.ndarray, score: float) -> Region:
 
 
 class Text(Target):
+    noun = "line of text"
     always_solid = True  # a blur or a mosaic of text can be read
 
     def load(self, tools: Toolbox) -> None:
