@@ -24,7 +24,7 @@ def shaping(values: dict[str, Any]) -> dict[str, Any]:
 
 def rendering_settings(settings: Settings) -> dict[str, Any]:
     """For a track file, from which a review renders in any working folder."""
-    values = shaping(settings.model_dump(mode="json", exclude_defaults=True))
+    values = shaping(settings.model_dump(mode="json", exclude_defaults=True, exclude={"mute"}))  # it has its own key
     for key in values.keys() & MODEL_SETTINGS:
         if Path(values[key]).exists() and (os.sep in values[key] or values[key].lower().endswith(".onnx")):
             values[key] = str(Path(values[key]).absolute())

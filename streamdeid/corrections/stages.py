@@ -9,8 +9,9 @@ from streamdeid.core.mask_reasons import MaskReason
 from streamdeid.core.records import SafeFrame, TrackedFrame, TrackedRegion
 from streamdeid.core.regions import FACES, Region
 from streamdeid.core.stage import Stage
+from streamdeid.corrections.boxes import Box
 from streamdeid.corrections.rows import KEPT, REPLACED, Row
-from streamdeid.corrections.track_file import Box, Track, TrackFile, count_rows
+from streamdeid.corrections.track_file import Track, TrackFile, count_rows
 from streamdeid.errors import StreamdeidError
 from streamdeid.media import Frame
 from streamdeid.vision.mattes import without

@@ -8,18 +8,19 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, ValidationError, field_validator, model_validator
 
 from streamdeid.core.choices import TARGETS
 from streamdeid.core.regions import FACES
+from streamdeid.corrections.boxes import Box
 from streamdeid.corrections.rows import Corners, Row
 from streamdeid.errors import StreamdeidError
 from streamdeid.media import whole_file
 from streamdeid.settings import Settings
 from streamdeid.settings.fields import Count, Keyword, PositiveCount
+from streamdeid.settings.stretches import Stretches
 
-TRACKS_VERSION = 2  # a file with nothing but faces is still written as version 1
+TRACKS_VERSION = 2  # a file that uses nothing of it is still written as version 1
 LARGEST_BYTES = 2**29  # about seven million faces, counted in every frame
 _CHECKSUM_LINE = re.compile(rb'\{"checksum": "([0-9a-f]{64})",\n')
 
@@ -69,19 +70,6 @@ class Track(_Part):
         return self
 
 
-class Box(_Part):
-    """Painted over from the first frame to the last. With `last_box_px` it moves there at an even pace."""
-
-    first_frame: Count
-    last_frame: Count
-    box_px: Corners
-    last_box_px: Corners | None = None
-
-    def at(self, frame: int) -> np.ndarray:
-        share = (frame - self.first_frame) / max(1, self.last_frame - self.first_frame)
-        return np.array(self.box_px) * (1 - share) + np.array(self.last_box_px or self.box_px) * share
-
-
 class Finding(_Part):
     frame: Count
     box_px: Corners
@@ -98,6 +86,7 @@ class TrackFile(_Part):
     face_count: Count
     region_count: Count = 0  # of all other kinds
     boxes: list[Box] = []
+    mute: Stretches = ()  # as --mute takes them
     findings: list[Finding] = []
     tracks: list[Track]
     times_seconds: list[float] = Field(min_length=1)  # of every frame
@@ -124,18 +113,18 @@ class TrackFile(_Part):
         for track in self.tracks:
             self._check_frame(f"track {track.id}", track.span[1])
         for number, box in enumerate(self.boxes, 1):
-            self._check_box(f"box {number}", box)
+            self.check_box(f"box {number}", box)
         return self
 
     def _check_frame(self, name: str, frame: int) -> None:
         if frame >= len(self.times_seconds):
             raise ValueError(f"{name}: there is no frame {frame}; the last is {len(self.times_seconds) - 1}")
 
-    def _check_box(self, name: str, box: Box) -> None:
+    def check_box(self, name: str, box: Box) -> None:
         if box.last_frame < box.first_frame:
             raise ValueError(f"{name}: its last frame comes before its first")
-        self._check_frame(name, box.last_frame)
-        for left, top, right, bottom in (box.box_px, box.last_box_px or box.box_px):
+        self._check_frame(name, max(box.last_frame, box.keys[-1][0]))
+        for _, left, top, right, bottom in box.keys:
             if max(right, bottom) <= 1:
                 raise ValueError(f"{name}: should be in pixels, not in shares of the picture")
             if min(right, self.width) <= max(left, 0) or min(bottom, self.height) <= max(top, 0):
@@ -172,9 +161,14 @@ class TrackFile(_Part):
     def write(self, path: Path, *, edited: bool) -> None:
         """One region to a line. The checksum tells later runs that nobody's work is in the file."""
         values = {key: json.dumps(value) for key, value in self.model_dump(exclude={"tracks"}).items()}
-        is_faces_only = not (self.settings.get("hide") or any(track.regions for track in self.tracks))
-        values["version"] = str(1 if is_faces_only else TRACKS_VERSION)
-        keys = [key for key in type(self).model_fields if key != "region_count" or not is_faces_only]
+        is_first_version = not (
+            self.settings.get("hide")
+            or self.mute
+            or any(track.regions for track in self.tracks)
+            or any(box.key_frames for box in self.boxes)
+        )
+        values["version"] = str(1 if is_first_version else TRACKS_VERSION)
+        keys = [key for key in type(self).model_fields if key not in ("region_count", "mute") or not is_first_version]
         values["tracks"] = "[" + ",".join(map(_track_text, self.tracks)) + "\n]"
         body = (",\n".join(f'"{key}": {values[key]}' for key in keys) + "\n}\n").encode()
         checksum = json.dumps(None if edited else hashlib.sha256(body).hexdigest())

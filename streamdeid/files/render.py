@@ -30,7 +30,7 @@ def render_file(
     gpu = cuda_index(settings.device)
     with open_source(task.input, start_seconds=settings.start, end_seconds=settings.end, cuda_index=gpu) as source:
         make_folder(task.output.parent)
-        encoding: dict[str, Any] = settings.model_dump(include={"codec", "quality", "audio"})
+        encoding: dict[str, Any] = settings.model_dump(include={"codec", "quality", "audio", "mute"})
         with (
             claimed(task.output, overwrite=settings.overwrite),
             open_sink(task.output, source, **encoding, cuda_index=gpu) as sink,

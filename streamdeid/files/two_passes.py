@@ -23,6 +23,7 @@ from streamdeid.pipeline.models import Models
 from streamdeid.pipeline.threads import StageTimes
 from streamdeid.replacers.replacer import Video
 from streamdeid.settings import Settings
+from streamdeid.settings.stretches import merged
 
 if TYPE_CHECKING:
     from streamdeid.files.checks import Checks
@@ -86,7 +87,8 @@ class TwoPasses:
             chain = self.models.chain(video)
             return replace(chain, find=replay, finish=NoteOutcomes(chain.finish, outcomes))
 
-        result = render_file(task, make_chain, self.settings, self.progress)
+        tracks.mute = merged([*tracks.mute, *self.settings.mute])
+        result = render_file(task, make_chain, self.settings.model_copy(update={"mute": tracks.mute}), self.progress)
         result.tally.kept = sum(map(len, replay.kept_boxes_px.values()))
         result.tally.tracks.update(track.id for track in tracks.tracks)
         outcomes.write_into(tracks)

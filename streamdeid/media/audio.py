@@ -15,6 +15,7 @@ from streamdeid.media.audio_decoding import sound_formats
 from streamdeid.media.audio_tracks import Track, open_track
 from streamdeid.media.containers import Container
 from streamdeid.media.demuxing import packets
+from streamdeid.media.muting import Muting
 from streamdeid.media.video_source import VideoSource
 
 _INTERLEAVE_SECONDS = 2.0  # How far one track's packets may lie behind another's in the file.
@@ -25,7 +26,12 @@ class Audio:
     """All audio tracks of one output."""
 
     def __init__(
-        self, demuxer: InputContainer, source: VideoSource, output: OutputContainer, container: Container
+        self,
+        demuxer: InputContainer,
+        source: VideoSource,
+        output: OutputContainer,
+        container: Container,
+        muting: Muting,
     ) -> None:
         self._source = source
         self._tracks: dict[int, Track] = {}
@@ -33,7 +39,9 @@ class Audio:
         formats = sound_formats(source.path, readable, source.end_seconds + _HEAD_START_SECONDS)
         for stream in demuxer.streams:
             if isinstance(stream, av.AudioStream) and stream.index in formats:
-                self._tracks[stream.index] = open_track(stream, formats[stream.index], source, output, container)
+                self._tracks[stream.index] = open_track(
+                    stream, formats[stream.index], source, output, container, muting
+                )
                 continue
             stream.discard = Discard.all
             if stream.type == "audio":

@@ -12,6 +12,7 @@ from av.container import OutputContainer
 from streamdeid.media.audio_decoding import SoundDecoder, SoundFormat
 from streamdeid.media.containers import Container
 from streamdeid.media.demuxing import fraction
+from streamdeid.media.muting import Muting
 from streamdeid.media.video_source import VideoSource
 
 _RESTART_SECONDS = 0.1  # A longer step back in a track's timestamps is a restart of the clock.
@@ -107,8 +108,10 @@ class _EncodedTrack(Track):
         source: VideoSource,
         output: OutputContainer,
         encoder: str,
+        muting: Muting,
     ) -> None:
         super().__init__(source, output)
+        self._muting = muting
         self._decoder = SoundDecoder(stream)
         self._decoded: list[av.AudioFrame] | None = None  # the latest packet's sound, or None if it is damaged
         self._changes = len(formats) > 1
@@ -156,6 +159,7 @@ class _EncodedTrack(Track):
 
     def finish(self) -> None:
         self._output.mux(self.output_stream.encode(None))
+        self._muting.warn_of_unused(self._written_samples / self._rate)
 
     def _resample(self, sound: av.AudioFrame) -> np.ndarray:
         """Samples x channels, int32."""
@@ -178,6 +182,7 @@ class _EncodedTrack(Track):
         room = self._source.length_limit_seconds * self._rate - self._written_samples
         samples = samples[: round(max(0, min(room, len(samples))))]
         if len(samples):
+            samples = self._muting.applied(samples, self._written_samples, self._rate)
             sound = av.AudioFrame.from_ndarray(samples.reshape(1, -1), "s32", self._layout)
             sound.sample_rate, sound.time_base, sound.pts = self._rate, Fraction(1, self._rate), self._written_samples
             self._written_samples += len(samples)
@@ -190,15 +195,16 @@ def open_track(
     source: VideoSource,
     output: OutputContainer,
     container: Container,
+    muting: Muting,
 ) -> Track:
     codec = stream.codec_context.codec.canonical_name
     track: Track
     # A container states a track's format once, so a copy would be garbled from a change on.
-    if codec not in container.audio_codecs or len(formats) > 1:
-        track = _EncodedTrack(stream, formats, source, output, str(container.audio_encoder))
+    if codec not in container.audio_codecs or len(formats) > 1 or (muting and not codec.startswith("pcm_")):
+        track = _EncodedTrack(stream, formats, source, output, str(container.audio_encoder), muting)
     elif codec.startswith("pcm_"):
         # Its packets can be long. Encoding it again loses nothing, and cuts at the very sample.
-        track = _EncodedTrack(stream, formats, source, output, codec)
+        track = _EncodedTrack(stream, formats, source, output, codec, muting)
     else:
         track = _CopiedTrack(stream, source, output, container.has_edit_lists)
     track.output_stream.disposition = stream.disposition

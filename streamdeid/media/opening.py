@@ -2,7 +2,7 @@
 
 import math
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -14,6 +14,7 @@ from streamdeid.errors import StreamdeidError
 from streamdeid.media.containers import VIDEO_SUFFIXES
 from streamdeid.media.demuxing import MJPEG_SUFFIXES, open_container
 from streamdeid.media.encoders import DEFAULT_QUALITY, WORST_QUALITY, find_encoder
+from streamdeid.media.muting import Muting
 from streamdeid.media.numbering import frames_named_by
 from streamdeid.media.picture_formats import HEAD_BYTES, PICTURE_SUFFIXES, is_camera_raw, picture_format, raw_refusal
 from streamdeid.media.picture_sink import PictureSink
@@ -98,6 +99,7 @@ def open_sink(
     codec: str | None = None,
     quality: int | None = None,
     audio: bool = True,
+    mute: Sequence[tuple[float, float]] = (),
     cuda_index: int | None = None,
 ) -> Iterator[Sink]:
     """Open the output for a source. It appears at `path` only when the block ends without an exception.
@@ -125,7 +127,7 @@ def open_sink(
         if isinstance(source, PictureSource):
             sink = PictureSink(path, unfinished, source, quality)
         elif isinstance(source, VideoSource):
-            sink = VideoSink(path, unfinished, source, codec, quality, audio, cuda_index)
+            sink = VideoSink(path, unfinished, source, codec, quality, audio, Muting(mute, source), cuda_index)
         else:
             raise TypeError(f"no sink for a {type(source).__name__}")
         with closing(sink):

@@ -17,6 +17,7 @@ class Source(ABC):
 
     def __init__(self) -> None:
         self.expected_frames: int | None = None  # An estimate, for a progress bar.
+        self.first_frame_seconds = 0.0  # Where in the file the first wanted frame is.
         self.frame_pixels = MAX_PIXELS  # No frame has more.
         self.dropped: list[str] = []  # Kinds of things that are not carried over; never their values.
         self.warnings: list[str] = []

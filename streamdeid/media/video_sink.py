@@ -20,6 +20,7 @@ from streamdeid.media.containers import CONTAINERS
 from streamdeid.media.demuxing import file_url, open_container
 from streamdeid.media.encoders import choose_pixel_format, encoder_options, find_encoder, on_gpu
 from streamdeid.media.frame import Frame
+from streamdeid.media.muting import Muting
 from streamdeid.media.used_range import UsedRange
 from streamdeid.media.video_frame import VideoFrame, plane_arrays
 from streamdeid.media.video_source import VideoSource
@@ -38,6 +39,7 @@ class VideoSink:
         codec: str | None,
         quality: int,
         audio: bool,
+        muting: Muting,
         cuda_index: int | None,
     ) -> None:
         self._path = path
@@ -70,7 +72,8 @@ class VideoSink:
             self._stream = self._open_video(encoder, encoder_options(encoder, quality, cuda_index))
             self._audio = None
             if source.has_audio and audio and container.audio_encoder:
-                self._audio = Audio(files.enter_context(open_container(source.path)), source, self._output, container)
+                demuxer = files.enter_context(open_container(source.path))
+                self._audio = Audio(demuxer, source, self._output, container, muting)
             elif source.has_audio:
                 source.note_dropped("audio")
             self.audio_tracks = self._audio.track_count if self._audio else 0

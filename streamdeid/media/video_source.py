@@ -115,6 +115,7 @@ class VideoSource(Source):
             if size is None:
                 self.timeline.restart_at_last_frame()
                 self.length_limit_seconds -= seconds
+                self.first_frame_seconds = self._start_seconds + seconds
                 seconds, size = 0.0, (image.width, image.height)
                 self.note_dropped(*dropped_from_frame(image))
             if seconds >= self.length_limit_seconds - _ROUNDING_SECONDS:

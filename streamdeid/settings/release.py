@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from streamdeid.settings.fields import Number, PathText, PositiveCount, Table
 from streamdeid.settings.flags import Flag, Group
+from streamdeid.settings.stretches import Stretches
 
 
 def _as_list(value: Any) -> Any:
@@ -85,6 +86,15 @@ class ReleaseSettings(Table):
         Flag(Group.IDENTITY, "FILE", "give each person one stranger across files; FILE is biometric data"),
     ] = None
 
+    mute: Annotated[
+        Stretches,
+        Flag(
+            Group.VIDEO,
+            "START-END",
+            "silence these stretches of the sound, as in 1:30-1:45; give it after the inputs",
+            argparse={"nargs": "+", "action": "extend"},
+        ),
+    ] = ()
     save_tracks: Annotated[
         ExpandedPath | None, Flag(Group.CORRECTIONS, "PATH", "write every track, for `streamdeid review` or an editor")
     ] = None
