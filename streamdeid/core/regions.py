@@ -24,3 +24,8 @@ class Region:
     def size_px(self) -> float:
         left, top, right, bottom = self.box_px.tolist()
         return float(max(right - left, bottom - top))
+
+
+def boxes_of(regions: list[Region]) -> np.ndarray:
+    """N x 4, even of none."""
+    return np.reshape([region.box_px for region in regions], (-1, 4))

@@ -3,11 +3,17 @@
 import cv2
 import numpy as np
 
-_THUMBNAIL = (32, 18)
+from streamdeid.vision.shake import SHIFT_THUMBNAIL, common_parts, shift_between
+from streamdeid.vision.thumbnails import thumbnail
+
+_COARSE = (32, 18)
+# Changes are in standard deviations. Two unrelated pictures differ by about 1.
+_LEAST_CHANGE, _SAME_SCENE = 0.4, 0.3
+_BLANK, _FAINT = 4.0, 0.5  # in grey levels: a deviation that is not blown up into a picture
 
 
 class CutFinder:
-    """A cut changes what is where. A flash or a dimmed lamp only changes the light, and is no cut."""
+    """A cut changes what is where. A flash, a dimmed or coloured lamp and a jolt of the camera are no cuts."""
 
     def __init__(self) -> None:
         self._previous: np.ndarray | None = None
@@ -15,16 +21,27 @@ class CutFinder:
         self._usual_change = 0.0
 
     def is_cut(self, rgb: np.ndarray) -> bool:
-        sampled = cv2.resize(rgb, [8 * side for side in _THUMBNAIL], interpolation=cv2.INTER_NEAREST)
-        thumbnail = cv2.resize(sampled, _THUMBNAIL, interpolation=cv2.INTER_AREA).astype(np.float32)
-        thumbnail -= thumbnail.mean()
-        thumbnail /= thumbnail.std() + 4
-        previous, self._previous = self._previous, thumbnail
+        before, self._previous = self._previous, (after := thumbnail(rgb, SHIFT_THUMBNAIL))
         shape, self._shape = self._shape, rgb.shape
-        if previous is None:
+        if before is None:
             return False
-        change = float(np.abs(thumbnail - previous).mean())
+        change = _change(before, after, _BLANK)
         # A fast pan changes every frame a lot; a cut stands out from its neighbours.
-        cut = shape != rgb.shape or change > 0.4 + 2 * self._usual_change
-        self._usual_change += 0.4 * (min(change, 0.4) - self._usual_change)
-        return cut
+        is_sudden = change > _LEAST_CHANGE + 2 * self._usual_change
+        self._usual_change += 0.4 * (min(change, _LEAST_CHANGE) - self._usual_change)
+        return shape != rgb.shape or (is_sudden and not _is_same_scene(before, after))
+
+
+def _is_same_scene(before: np.ndarray, after: np.ndarray) -> bool:
+    """Judged in the channel that shows most of both, as they lie and with the camera's movement undone."""
+    channel = np.minimum(before.std(axis=(0, 1)), after.std(axis=(0, 1))).argmax()
+    before, after = before[..., channel], after[..., channel]
+    shifts = np.zeros(2), shift_between(before, after)
+    return any(_change(*common_parts(before, after, shift), _FAINT) < _SAME_SCENE for shift in shifts)
+
+
+def _change(before: np.ndarray, after: np.ndarray, blank: float) -> float:
+    """With brightness and contrast taken out."""
+    coarse = (cv2.resize(one.astype(np.float32), _COARSE, interpolation=cv2.INTER_AREA) for one in (before, after))
+    first, second = ((one - one.mean()) / (one.std() + blank) for one in coarse)
+    return float(np.abs(first - second).mean())

@@ -68,6 +68,7 @@ def test_the_real_face_moved_a_pixel_in_place_of_the_stranger_would_be_noticed(c
         paste_into(replace(patch, rgb=real), frame, **options)
 
     monkeypatch.setattr(Patch, "paste_into", paste_the_real_face)
+    monkeypatch.setattr("streamdeid.vision.mesh.fitting.MeshFitter.is_surely_a_face", lambda *_: True)
     picture, box = CASES[case]()
     (after,), report = run_frames([picture])
     assert report["faces_replaced"] == 1

@@ -25,6 +25,7 @@ class Detector(ABC):
     files: dict[str, str]  # by name, the SHA-256 of each model file that it uses
     terms: Terms
     sure_score: float  # starts a track; a weaker one continues it
+    clear_score = 0.7  # next to nothing that is no face scores this much, even in a turned or mirrored picture
     smallest_when_shrunk_px: int  # a smaller face is left to the level below, which sees it better
     searches_windows = False  # `candidates` gives the same in a part of a picture, for that part of the cost
     least_gate_logit: float | None = None  # below it, the gate rules out next to none of its faces. None for no gate

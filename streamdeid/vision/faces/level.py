@@ -39,10 +39,11 @@ class Level:
         self._owed = np.ones(self._watched.shape, bool)  # to be searched, whether changed or not
         self._frames = 0
         self.left_to_coarser: list[np.ndarray] = []  # this frame's candidates that were too large
+        self.searched_pixels = 0  # of this frame
 
     def search(self, picture: np.ndarray, brightness: Brightness, covering: list[np.ndarray]) -> np.ndarray:
         """The next frame's candidates, but for those well inside the covering faces."""
-        self._picture, self.left_to_coarser = picture, []
+        self._picture, self.left_to_coarser, self.searched_pixels = picture, [], 0
         covered = np.zeros_like(self._owed)
         for box_px in covering:
             covered |= _well_inside(box_px / self.scale, covered.shape)
@@ -109,6 +110,7 @@ class Level:
     def _candidates(self, window: np.ndarray) -> np.ndarray:
         (left, top, right, bottom), (height, width) = window.tolist(), self._picture.shape[:2]
         rows = self._detector.candidates(self._picture[top:bottom, left:right], self._least_score)
+        self.searched_pixels += (right - left) * (bottom - top)
         if not len(rows):
             return rows
         rows = self._detector.at_full_size(rows, 0) + np.array([left, top, left, top, 0, 0])

@@ -3,10 +3,12 @@
 `Detector.detect` is the plain reference. No detection is carried over: each comes from its own frame's pixels.
 """
 
+import math
+
 import numpy as np
 
 from streamdeid.core.boxes import areas, overlaps, shared_areas
-from streamdeid.core.regions import Region
+from streamdeid.core.regions import Region, boxes_of
 from streamdeid.vision.faces.changes import Brightness
 from streamdeid.vision.faces.detector import Detector
 from streamdeid.vision.faces.level import Level
@@ -27,6 +29,11 @@ class VideoSearch:
         self._levels: list[Level] = []
         self._faces: list[Region] = []
 
+    @property
+    def searched_pixels(self) -> int:
+        """How much of the last frame went through the network."""
+        return sum(level.searched_pixels for level in self._levels) if self._levels else math.prod(self._shape[:2])
+
     def prepare(self, rgb: np.ndarray) -> Pyramid:
         """The work that needs no earlier frame, which another thread may do."""
         levels = pyramid_with_halves(rgb) if self._detector.searches_windows else ()
@@ -36,6 +43,7 @@ class VideoSearch:
         """The next frame's faces, best first. The first frame of a scene is searched whole."""
         detector = self._detector
         if not detector.searches_windows:
+            self._shape = rgb.shape
             return detector.detect(rgb, self._least_score)
         pictures, brightnesses = zip(*prepared or self.prepare(rgb), strict=True)
         if is_first := is_cut or rgb.shape != self._shape:
@@ -56,7 +64,7 @@ class VideoSearch:
 
     def _looked_at_again(self, rgb: np.ndarray, faces: list[Region]) -> list[Region]:
         """One sure detection starts a track, so whether a new face is sure must not hang on its window's size."""
-        known = _boxes(self._sure(self._faces))
+        known = boxes_of(self._sure(self._faces))
         is_open = [
             abs(face.score - self._sure_score) < _BORDERLINE and not (overlaps(face.box_px, known) > 0.3).any()
             for face in faces
@@ -66,7 +74,7 @@ class VideoSearch:
         rows = np.concatenate([level.search_widely(doubtful) for level in self._levels])
         near = np.any([overlaps(face.box_px, rows[:, :4]) > 0.3 for face in doubtful], axis=0)
         again = self._detector.faces_from(rgb, rows[near], self._least_score)
-        boxes = _boxes(again)
+        boxes = boxes_of(again)
 
         def second_opinion(face: Region) -> Region:
             overlap = overlaps(face.box_px, boxes)
@@ -96,9 +104,5 @@ class VideoSearch:
 
 
 def _misses_any(faces: list[Region], wanted: list[np.ndarray]) -> bool:
-    boxes = _boxes(faces)
+    boxes = boxes_of(faces)
     return any(not (shared_areas(box, boxes) > 0.3 * areas(box)).any() for box in wanted)
-
-
-def _boxes(faces: list[Region]) -> np.ndarray:
-    return np.reshape([face.box_px for face in faces], (-1, 4))

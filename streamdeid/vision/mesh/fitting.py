@@ -17,6 +17,9 @@ from streamdeid.vision.weights import WEIGHTS
 MESH_PX, MESH_OUTPUTS = 80, ["points", "expression", "face_logit", "log_error"]
 SIDE_PER_BOX = 1.17
 LARGEST_ERROR = 0.024  # forecast, in window sides
+_GOOD_ERROR = 0.012  # a mesh that lies the wrong way up on a face has more
+# A lamp or an animal's face can get a mesh, but hardly one that passes either of these.
+_SURE_ERROR, _SURE_LOGIT = 0.016, 10.4
 _OTHER_ROLLS = np.radians([-45, 45, -90, 90, 180])
 
 
@@ -79,8 +82,23 @@ class MeshFitter:
         for windows in guesses:
             mesh = self._settle(surroundings, face, windows)
             if mesh.error < LARGEST_ERROR and _fills(mesh, face):
+                is_in_doubt = previous is None or np.cos(mesh.window.roll - face.roll) < 0
+                if is_in_doubt and (turned := self._better_way_up(surroundings, face, mesh)):
+                    return turned
                 return mesh if previous is None else _steadied(mesh, previous)
         return None
+
+    def is_surely_a_face(self, frame: Frame, face: Region) -> bool:
+        surroundings = Surroundings.read(frame, face.centre_px, face.size_px)
+        if (mesh := self.fit(surroundings, face, None)) is None:
+            return False
+        return bool(mesh.error < _SURE_ERROR or self.read([surroundings.cut(mesh.window, MESH_PX)])[2][0] > _SURE_LOGIT)
+
+    def _better_way_up(self, surroundings: Surroundings, face: Region, mesh: Mesh) -> Mesh | None:
+        if mesh.error < _GOOD_ERROR:
+            return None
+        turned = self._settle(surroundings, face, [replace(mesh.window, roll=mesh.window.roll + np.pi)])
+        return turned if turned.error < mesh.error and _fills(turned, face) else None
 
     def _settle(self, surroundings: Surroundings, face: Region, windows: list[Window]) -> Mesh:
         """Look again through the mesh's own window until it stops moving."""

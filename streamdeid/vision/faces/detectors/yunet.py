@@ -28,7 +28,7 @@ _LEAST_GATE_LOGIT = -4.5  # it finds harder faces than the embedded detector, wh
 
 class YuNetDetector(Detector):
     name = "yunet"
-    sure_score = 0.6
+    sure_score, clear_score = 0.6, 0.8
     smallest_when_shrunk_px = 40
     searches_windows = True
 
