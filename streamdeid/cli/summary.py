@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from streamdeid.core.terms import terms_in_words
-from streamdeid.core.wording import count
+from streamdeid.core.wording import clock, count
 
 _LISTED = 5
 
@@ -22,6 +22,23 @@ def other_kinds(counts: dict[str, Any], asked: Sequence[str]) -> str:
     masked = dict.fromkeys(asked, 0) | counts["regions_masked"]
     listed = ", ".join(f"{kind} {number:,}" for kind, number in masked.items())
     return listed and f"Also masked, counted in every frame: {listed}."
+
+
+def _where_kept(files: list[dict[str, Any]]) -> Iterator[str]:
+    places: dict[str, list[str]] = {}
+    for file in files:
+        for person in file["kept"]:
+            spans = (f"{clock(find['start_seconds'])} to {clock(find['end_seconds'])}" for find in person["found"])
+            name = f"{Path(file['input']).name} " if len(files) > 1 or file["frames"] == 1 else ""
+            places.setdefault(person["photo"], []).extend(
+                (name + span * (file["frames"] > 1)).strip() for span in spans
+            )
+    for photo, found in places.items():
+        more = f", and {len(found) - _LISTED:,} more, which --report lists" if len(found) > _LISTED else ""
+        if found:
+            yield f"Kept the person in {photo}: {', '.join(found[:_LISTED])}{more}."
+        else:
+            yield f"The person in {photo} was never found. If they are there, keep them with `streamdeid review`."
 
 
 def summary(report: dict[str, Any]) -> Iterator[str]:
@@ -43,6 +60,7 @@ def summary(report: dict[str, Any]) -> Iterator[str]:
         yield "No faces were found."
     if written and (others := other_kinds(report, report["settings"]["hide"])):
         yield others
+    yield from _where_kept(report["files"])
     if audits := [file["audit"] for file in report["files"] if "audit" in file]:
         passed = [audit for audit in audits if audit["verdict"] == "clean"]
         doubts = sum(bool(audit["doubts"]) for audit in passed)

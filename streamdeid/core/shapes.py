@@ -6,7 +6,7 @@ from typing import Self
 import cv2
 import numpy as np
 
-_MATTE_EDGE = (0.08, 0.16)  # where a smoothed matte goes from clear to opaque. A lone cell's corner is just above
+_MATTE_EDGE = (0.12, 0.24)  # where a smoothed matte goes from clear to opaque. A lone cell's middle is above it
 _FEATHER = 1.2  # an oval's faint edge, over its opaque part
 _ROUNDNESS = 2.6  # between an ellipse (2) and a rectangle, to take in the jaw of a turned head
 
@@ -43,7 +43,7 @@ class Shape:
 
     @classmethod
     def of_matte(cls, box_px: np.ndarray, matte: np.ndarray | None, frame_size: tuple[int, int]) -> Self:
-        """Opaque on all of the matte's cells, with a smooth outline just outside them. The box, if there is none."""
+        """Opaque on the matte's cells, with a smooth outline just outside them. The box, if there is none."""
         whole = cls.rectangle(box_px, frame_size)
         if matte is None or not whole.alpha.size:
             return whole

@@ -10,7 +10,7 @@ from streamdeid.audit.report import build_report
 from streamdeid.audit.scan import Scan, Scanner
 from streamdeid.core.terms import OWN_WEIGHTS
 from streamdeid.errors import StreamdeidError
-from streamdeid.identities.keep import embed_photo, frames_to_keep
+from streamdeid.identities.keep import embed_photo
 from streamdeid.identities.pseudonyms import Pseudonyms
 from streamdeid.identities.recognise import Recognise
 from streamdeid.settings import Settings
@@ -44,9 +44,9 @@ class Checks:
         is_needed = self._settings.keep or self._pseudonyms
         return Recognise(self._finder, self.recogniser, self._consenting) if self.recogniser and is_needed else None
 
-    def decide(self, seen: Recognise, frames: int) -> tuple[dict[int, set[int]], dict[int, int]]:
+    def decide(self, seen: Recognise) -> tuple[dict[int, set[int]], dict[int, int]]:
         """By track: the frames to keep, and the stranger's seed."""
-        kept = {track: frames_to_keep(cosines, frames, self._match_cosine) for track, cosines in seen.cosines.items()}
+        kept = seen.frames_to_keep(self._match_cosine)
         if not self._pseudonyms:
             return kept, {}
         # A track that is partly kept would show whose pseudonym its stranger is.

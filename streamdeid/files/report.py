@@ -28,6 +28,7 @@ class FileResult:
     damaged: bool = False
     dropped: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    kept: list[dict[str, Any]] = field(default_factory=list)  # where the person in each photo was found
 
     def describe(self) -> dict[str, Any]:
         """Its entry in the report's `files`."""
@@ -47,7 +48,7 @@ class FileResult:
             "mask_reasons": dict(tally.masked),
             "regions_masked": dict(tally.others),
             "stages": _stage_totals({name: asdict(times)} for name, times in self.stages.items()),
-            **{key: getattr(self, key) for key in ("codec", "audio_tracks", "damaged", "dropped", "warnings")},
+            **{key: getattr(self, key) for key in ("codec", "audio_tracks", "damaged", "dropped", "warnings", "kept")},
         }
 
 

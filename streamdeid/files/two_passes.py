@@ -56,11 +56,14 @@ class TwoPasses:
             tracks.settings["hide"] = hide  # what the file holds is hidden, whatever this run asks for
         if given and recognising:
             times, _ = self._first_pass(task, Replay(tracks, keeping=False), recognising)
-        frames = len(tracks.times_seconds)
-        replay = Replay(tracks, *(self.checks.decide(recognising, frames) if self.checks and recognising else ()))
+        kept, seeds = self.checks.decide(recognising) if self.checks and recognising else ({}, {})
+        replay = Replay(tracks, kept, seeds)
         seconds = time.perf_counter() - began
         result = self._second_pass(task, replay, tracks)
         result.seconds += seconds
+        if recognising and settings.keep:
+            automatic = {track.id for track in tracks.tracks if track.action in ("auto", "keep")}
+            result.kept = recognising.where_found(settings.keep, {n: kept[n] for n in kept.keys() & automatic})
         result.warnings += first.tally.warnings
         result.stages = times | result.stages
         if given and (lost := _cover_lost(given.settings, settings, has_audio=result.audio_tracks > 0)):

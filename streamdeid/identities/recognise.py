@@ -1,12 +1,18 @@
 """A stage that shows each track's faces to the recogniser."""
 
+import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from statistics import mode
+from typing import Any
 
 import numpy as np
 
 from streamdeid.core.records import TrackedFrame, TrackedRegion
 from streamdeid.core.stage import Stage
+from streamdeid.identities.keep import frames_to_keep
+from streamdeid.identities.stretches import Stretches
 from streamdeid.vision.recogniser import RECOGNISABLE_PX, Recogniser
 from streamdeid.vision.sightings import FaceSpotter
 
@@ -22,10 +28,16 @@ class Recognise(Stage[TrackedFrame, TrackedFrame]):
         self._finder, self._recogniser, self._consenting = finder, recogniser, consenting
         self._last_frames: dict[int, int] = {}
         self.cosines: dict[int, dict[int, float]] = defaultdict(dict)  # by track and frame: to the nearest photo
+        self.nearest_photos: dict[int, dict[int, int]] = defaultdict(dict)  # likewise: which photo that is
+        self.stretches = Stretches()
+        self.times_seconds: list[float] = []
         self.embedding_sums: dict[int, np.ndarray] = {}
 
     def __call__(self, records: Iterable[TrackedFrame]) -> Iterator[TrackedFrame]:
         for record in records:
+            self.times_seconds.append(record.frame.time_seconds)
+            if self._consenting is not None:
+                self.stretches.note(record)
             if due := [face for face in record.faces if self._is_due(face, record.frame.index)]:
                 rgb = record.frame.rgb()
                 for face in due:
@@ -45,4 +57,29 @@ class Recognise(Stage[TrackedFrame, TrackedFrame]):
             self._last_frames[face.track] = frame
             self.embedding_sums[face.track] = embedding + self.embedding_sums.get(face.track, 0)
             if self._consenting is not None:
-                self.cosines[face.track][frame] = float((self._consenting @ embedding).max())
+                cosines = self._consenting @ embedding
+                self.cosines[face.track][frame] = float(cosines.max())
+                self.nearest_photos[face.track][frame] = int(cosines.argmax())
+
+    def frames_to_keep(self, match_cosine: float) -> dict[int, set[int]]:
+        """By track."""
+        return {
+            track: frames_to_keep(cosines, len(self.times_seconds), match_cosine, self.stretches.of(track))
+            for track, cosines in self.cosines.items()
+        }
+
+    def where_found(self, photos: Sequence[str], kept: Mapping[int, Collection[int]]) -> list[dict[str, Any]]:
+        """The report's `kept`. Two photos of one person share their finds, since each goes to the nearer."""
+        found: list[list[dict[str, Any]]] = [[] for _ in photos]
+        for track, frames in kept.items():
+            for _, pairs in itertools.groupby(enumerate(sorted(frames)), lambda pair: pair[1] - pair[0]):
+                run = [frame for _, frame in pairs]
+                nearest = self.nearest_photos[track]
+                photo = mode([nearest[frame] for frame in run if frame in nearest] or nearest.values())
+                start, end = (round(self.times_seconds[frame], 3) for frame in (run[0], run[-1]))
+                where = {"first_frame": run[0], "last_frame": run[-1], "start_seconds": start, "end_seconds": end}
+                found[photo].append({"track": track, **where})
+        return [
+            {"photo": Path(photo).name, "found": sorted(finds, key=lambda find: find["first_frame"])}
+            for photo, finds in zip(photos, found, strict=True)
+        ]

@@ -26,7 +26,7 @@ class Entry:
     is_outdated: bool = False  # it should have been made again, and that failed
 
     def __post_init__(self) -> None:
-        self.file.setdefault("regions_masked", {})  # the first release hid only faces
+        self.file = {"regions_masked": {}, "kept": []} | self.file  # which the first release did not write
 
     @property
     def is_published(self) -> bool:

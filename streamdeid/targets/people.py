@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from streamdeid.core.boxes import OUTWARD, areas, grown
+from streamdeid.core.boxes import OUTWARD, areas, grown, shared_areas
 from streamdeid.core.regions import Region
 from streamdeid.targets import Target
 from streamdeid.vision.finder import Finder, Picture, Search
-from streamdeid.vision.mattes import as_one, blank_matte, in_cells, sampled
+from streamdeid.vision.mattes import as_one, blank_matte, cells_within, sampled, to_matte
 from streamdeid.vision.motion.search import MOTION, Motion
 from streamdeid.vision.people.choose import people_detector
 from streamdeid.vision.people.detector import PEOPLE, SCORE, SilhouetteMap
@@ -60,12 +60,13 @@ class PeopleFinder(Finder):
         return super().regions_at(index, is_still=is_still)
 
     def covers(self, regions: dict[int, Region]) -> dict[int, Region]:
-        people = {track: _with_matte(person, self._seen) for track, person in regions.items()}
+        detected_px = np.reshape([person.box_px for person in regions.values() if person.score], (-1, 4))
+        people = {track: _with_matte(person, self._seen, detected_px) for track, person in regions.items()}
         strays = _strays(list(people.values()), self._seen)
         return people | ({self._strays_track: strays} if strays else {})
 
 
-def _with_matte(person: Region, seen: _Seen) -> Region:
+def _with_matte(person: Region, seen: _Seen, detected_px: np.ndarray) -> Region:
     box_px = grown(person.box_px, *_MARGINS)
     shape = blank_matte(box_px).shape
     moving = (
@@ -79,8 +80,14 @@ def _with_matte(person: Region, seen: _Seen) -> Region:
         matte = (chances > np.where(moving, _MOVING_CHANCE, _INSIDE_CHANCE)).view(np.uint8)
         is_missed = matte.mean() * areas(box_px) < _LEAST_FILL * areas(person.box_px)
         outline = _ROUND_BOX if is_missed and person.score > 0 else _TRUNK
+    # A margin is left to the neighbour whose box it is, so that someone who is kept is not covered by it.
+    own = cells_within(person.box_px, box_px, matte)
+    inside = matte[own].copy()
+    for other_px in detected_px[shared_areas(box_px, detected_px) > 0]:
+        matte[cells_within(other_px, box_px, matte)] = 0
+    matte[own] = inside
     outline_px = person.box_px[:2] + outline * (person.box_px[2:] - person.box_px[:2])
-    cv2.fillConvexPoly(matte, np.rint(in_cells(outline_px, box_px, matte)).astype(np.int32), 1)
+    cv2.fillConvexPoly(matte, np.rint(to_matte(outline_px, box_px, matte)).astype(np.int32), 1)
     return replace(person, box_px=box_px, matte=cv2.morphologyEx(matte, cv2.MORPH_CLOSE, _NEIGHBOURS) > 0)
 
 

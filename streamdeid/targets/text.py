@@ -9,7 +9,7 @@ from streamdeid.core.boxes import OUTWARD, areas, shared_areas
 from streamdeid.core.regions import Region
 from streamdeid.targets import Target
 from streamdeid.vision.finder import Finder, Picture, Search
-from streamdeid.vision.mattes import blank_matte, in_cells
+from streamdeid.vision.mattes import blank_matte, to_matte
 from streamdeid.vision.text import TextDetector
 from streamdeid.vision.toolbox import Toolbox
 from streamdeid.vision.tracker import WEAK_SHARE, Rules
@@ -43,7 +43,7 @@ class TextFinder(Finder):
 def _line(corners_px: np.ndarray, score: float) -> Region:
     box_px = np.r_[corners_px.min(axis=0), corners_px.max(axis=0) + 1]
     matte = blank_matte(box_px)
-    cv2.fillConvexPoly(matte, np.rint(in_cells(corners_px, box_px, matte)).astype(np.int32), 1)
+    cv2.fillConvexPoly(matte, np.rint(to_matte(corners_px, box_px, matte)).astype(np.int32), 1)
     return Region(box_px, 0.0, float(score), kind=TEXT, matte=matte > 0 if matte.mean() < _SLANTED_FILL else None)
 
 

@@ -28,9 +28,16 @@ def sampled(values: np.ndarray, cell_px: float, box_px: np.ndarray, shape: tuple
     )
 
 
-def in_cells(points_px: np.ndarray, box_px: np.ndarray, matte: np.ndarray) -> np.ndarray:
+def to_matte(points_px: np.ndarray, box_px: np.ndarray, matte: np.ndarray) -> np.ndarray:
     """N x 2 points of the picture, as indices into the box's matte."""
     return (points_px - box_px[:2]) / (box_px[2:] - box_px[:2]) * matte.shape[::-1] - 0.5
+
+
+def cells_within(inner_px: np.ndarray, box_px: np.ndarray, matte: np.ndarray) -> tuple[slice, slice]:
+    """The cells of the box's matte that lie wholly inside another box."""
+    first, last = to_matte(inner_px.reshape(2, 2), box_px, matte) + 0.5
+    (left, top), (right, bottom) = np.ceil(first).clip(min=0).astype(int), last.clip(min=0).astype(int)
+    return slice(top, bottom), slice(left, right)
 
 
 def blobs(flags: np.ndarray, cell_px: float, kind: str, smallest_cells: int = 1) -> Iterator[Region]:
@@ -57,7 +64,5 @@ def without(region: Region, boxes_px: Sequence[np.ndarray]) -> Region:
         return region
     matte = blank_matte(region.box_px) == 0 if region.matte is None else region.matte.copy()
     for box_px in boxes_px:
-        first, last = in_cells(box_px.reshape(2, 2), region.box_px, matte) + 0.5
-        (left, top), (right, bottom) = np.ceil(first).clip(min=0).astype(int), last.clip(min=0).astype(int)
-        matte[top:bottom, left:right] = False
+        matte[cells_within(box_px, region.box_px, matte)] = False
     return replace(region, matte=matte)

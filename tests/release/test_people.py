@@ -8,8 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamdeid import StreamdeidError
+from streamdeid.cli.main import main
+from streamdeid.core.records import TrackedFrame, TrackedRegion
+from streamdeid.core.regions import Region
 from streamdeid.identities.keep import frames_to_keep
 from streamdeid.identities.pseudonyms import Pseudonyms
+from streamdeid.identities.stretches import Stretches
+from streamdeid.media import array_frame
 from streamdeid.vision.recogniser import open_recogniser, unit
 from tests import faces
 from tests.media.awkward import write_video
@@ -50,7 +55,7 @@ def test_a_track_that_slides_to_someone_else_never_shows_him(tmp_path, her, reco
 
     edit(tracks, join)
     quick(source, tmp_path / "b.mp4", tracks=tracks, keep=her, recogniser=recogniser)
-    assert np.flatnonzero(untouched(source, tmp_path / "b.mp4", LEFT)).tolist() == [0, 1, 2, 3, 9, 10]
+    assert np.flatnonzero(untouched(source, tmp_path / "b.mp4", LEFT)).tolist() == np.flatnonzero(is_her).tolist()
 
     edit(tracks, lambda content: content["tracks"][0].update(action="replace"))
     assert quick(source, tmp_path / "c.mp4", tracks=tracks, keep=her, recogniser=recogniser)["faces_kept"] == 0
@@ -75,6 +80,64 @@ def test_doubt_means_no(cosines, frames, kept):
 def test_no_frame_is_kept_on_its_neighbours_word(values):
     cosines = {frame: value for frame, value in enumerate(values) if value is not None}
     assert all(cosines[frame] >= MATCH for frame in frames_to_keep(cosines, len(values), MATCH))
+
+
+@pytest.mark.parametrize(
+    ("cosines", "kept"),
+    [
+        ([None] * 3 + [0.8] * 5 + [0.3, None], range(10)),
+        ([None, 0.1, None] + [0.8] * 5 + [None, 0.1], range(3, 8)),
+        ([None] * 3 + [0.45] * 5 + [None] * 2, []),
+        ([0.8] * 5 + [0.3] * 6, []),
+    ],
+)
+def test_a_stretch_is_kept_outwards_from_its_sure_frames_until_someone_else_shows(cosines, kept):
+    compared = {frame: cosine for frame, cosine in enumerate(cosines) if cosine is not None}
+    assert sorted(frames_to_keep(compared, len(cosines), MATCH, [range(len(cosines))])) == list(kept)
+
+
+def walking_up(index):
+    return faces.scene((80, 72), round(26 * 1.07**index), size=(320, 144))[0]
+
+
+def test_a_person_is_kept_from_before_the_face_was_large_enough_and_the_run_says_where(
+    tmp_path, her, recogniser, capsys
+):
+    source = write_video(tmp_path / "in.mp4", [walking_up(min(index, 14)) for index in range(20)])
+    him = save(tmp_path / "him.png", people(him=LEFT))
+    flags = ["--mode", "solid", "--detector", "embedded", "--recogniser", recogniser, "--keep", str(her), str(him)]
+    assert main(["run", str(source), "-o", str(tmp_path / "out.mp4"), *flags]) == 0
+    assert untouched(source, tmp_path / "out.mp4", LEFT) == [True] * 20
+    assert min(rgb[72, 80].min() for rgb in pictures(tmp_path / "out.mp4")) > 60
+    said = capsys.readouterr().out
+    assert "Kept the person in her name.png: 0:00.00 to 0:01.90." in said
+    assert "The person in him.png was never found." in said
+
+
+def stretches_of(*paths):
+    """Of the first of some tracks, each a list of centres, or None where its box is inferred."""
+    stretches = Stretches()
+    for index, centres in enumerate(zip(*paths, strict=True)):
+        picture, regions = faces.backdrop(320, 144), []
+        for track, x in enumerate(centres):
+            box = faces.add_face(picture, (x or 60, 72), 30)
+            regions.append(TrackedRegion(track, Region(box, 0.0, float(x is not None))))
+        stretches.note(TrackedFrame(array_frame(picture, index, index / 10), regions, frozenset()))
+    return [stretch for stretch in stretches.of(0) if stretch]
+
+
+@pytest.mark.parametrize(
+    ("paths", "expected"),
+    [
+        ([[60, 62, None, 66]], [[0, 1, 2, 3]]),
+        ([[60, 62, None, 160]], [[0, 1], [3]]),
+        ([[60, *[None] * 9, 60]], [[0], [10]]),
+        ([[60] * 5, [120, 90, 66, 30, 10]], [[0, 1], [3, 4]]),
+    ],
+    ids=["steady", "a jump", "a long gap", "someone passes"],
+)
+def test_a_track_is_split_where_it_may_have_slid(paths, expected):
+    assert stretches_of(*paths) == expected
 
 
 @pytest.mark.parametrize(

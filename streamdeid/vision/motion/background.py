@@ -1,13 +1,16 @@
 """A model of what a fixed camera sees when nobody is there."""
 
+from collections.abc import Iterator
+
 import cv2
 import numpy as np
 
 STILL_SECONDS = 180.0  # something that stays this long, such as a parked car, becomes background
 _LEARNING_SECONDS = 20 * STILL_SECONDS  # MOG2 takes in a new colour after a tenth of its time constant
 _VARIANCE, _THRESHOLD = 15.0, 36.0  # so a pixel must differ by about 13 levels in each channel
-_REFRESH_SECONDS = 0.5
-_SMALLEST_BLOB = 12  # pixels
+_JUDGE_EVERY_SECONDS, _STILL_LEVELS = 0.25, 8
+_SMALLEST_BLOB, _SMALLEST_LIGHT = 12, 150  # pixels
+_LEAST_EDGE = 3.0  # points along the background, over the root of a blob's area; a lone square has about 15
 _RING = np.ones((5, 5), np.uint8)
 _GHOST_SHARE = 0.5  # of the background's step in colour across a blob's edge
 _SOFT_EDGE_LEVELS, _SAME_TEXTURE = 7.0, 0.8
@@ -24,9 +27,9 @@ class Background:
         self._model = cv2.createBackgroundSubtractorMOG2(varThreshold=_THRESHOLD, detectShadows=False)
         self._model.setVarInit(_VARIANCE)
         self._model.setVarMin(_VARIANCE)
-        self._picture, self._picture_seconds = first, seconds
-        self._start_from(first, seconds)
-        self._seconds = seconds
+        self._picture = self._judged = first
+        self._start_from(first)
+        self._seconds = self._judged_seconds = seconds
         self._ages = np.zeros(first.shape[:2], np.float32)  # how long each pixel has been foreground
 
     def levelled(self, rgb: np.ndarray) -> np.ndarray:
@@ -39,34 +42,39 @@ class Background:
         """1 where the picture shows something that is not background."""
         step_seconds, self._seconds = seconds - self._seconds, seconds
         moving = tidied(self._model.apply(levelled, learningRate=step_seconds / _LEARNING_SECONDS) // 255)
-        stale = self._ghosts_and_light(moving, levelled) | (self._ages > STILL_SECONDS)
+        stale = self._new_light(moving, levelled) | (self._ages > STILL_SECONDS)
+        if is_due := seconds - self._judged_seconds >= _JUDGE_EVERY_SECONDS:
+            stale |= self._still_ghosts(moving, levelled)
+            self._judged, self._judged_seconds = levelled, seconds
         moving[stale] = 0
         self._ages = (self._ages + np.float32(step_seconds)) * moving
         if np.count_nonzero(stale) >= _SMALLEST_BLOB:
             renewed = (cv2.dilate(stale.view(np.uint8), _RING) > 0) & (moving == 0)
-            self._start_from(np.where(renewed[..., None], levelled, self._picture), seconds)
-        elif seconds - self._picture_seconds >= _REFRESH_SECONDS:
-            self._picture, self._picture_seconds = self._model.getBackgroundImage(), seconds
+            self._start_from(np.where(renewed[..., None], levelled, self._picture))
+        elif is_due:
+            self._picture = self._model.getBackgroundImage()
         return moving
 
-    def _start_from(self, picture: np.ndarray, seconds: float) -> None:
+    def _start_from(self, picture: np.ndarray) -> None:
         self._model.apply(picture, learningRate=1)
-        self._picture, self._picture_seconds = picture, seconds
+        self._picture = picture
 
-    def _ghosts_and_light(self, moving: np.ndarray, now: np.ndarray) -> np.ndarray:
-        stale = np.zeros(moving.shape, bool)
-        _, labels, blobs, _ = cv2.connectedComponentsWithStats(moving)
-        for number, (left, top, width, height, _) in enumerate(blobs[1:].tolist(), 1):
-            area = slice(max(top - 4, 0), top + height + 4), slice(max(left - 4, 0), left + width + 4)
-            blob = labels[area] == number
-            step_now, step_before = _steps_across_edge(blob, now[area], self._picture[area])
-            if not len(step_now):
-                continue
-            if np.abs(step_now).mean() < _GHOST_SHARE * np.abs(step_before).mean():
-                stale[area] |= blob
-            elif np.abs(step_now - step_before).mean() < _SOFT_EDGE_LEVELS or self._keeps_texture(blob, now, area):
-                # Somebody may be standing in that light.
-                stale[area] |= blob & (cv2.dilate(self._ages[area], _RING) == 0)
+    def _new_light(self, moving: np.ndarray, now: np.ndarray) -> np.ndarray:
+        """Among blobs that have just appeared. What was foreground before stays, as somebody may be standing there."""
+        stale, known = np.zeros(moving.shape, bool), cv2.dilate(self._ages, _RING) > 0
+        for area, blob in _blobs(moving & ~known, _SMALLEST_LIGHT):
+            steps = _steps_across_edge(blob, moving[area] == 0, now[area], self._picture[area])
+            stale[area] |= blob & (_is_soft(*steps) or self._keeps_texture(blob, now, area))
+        return stale
+
+    def _still_ghosts(self, moving: np.ndarray, now: np.ndarray) -> np.ndarray:
+        """Among the parts that have not changed lately, so that a ghost is told from a walker who touches it."""
+        stale, is_still = np.zeros(moving.shape, bool), cv2.absdiff(now, self._judged).max(axis=2) < _STILL_LEVELS
+        for area, blob in _blobs(cv2.medianBlur(moving & is_still, 3), _SMALLEST_BLOB):
+            step_now, step_before = _steps_across_edge(blob, moving[area] == 0, now[area], self._picture[area])
+            if len(step_now) > _LEAST_EDGE * np.sqrt(blob.sum()):  # or it is the plain inside of something that moves
+                is_ghost = np.abs(step_now).mean() < _GHOST_SHARE * np.abs(step_before).mean()
+                stale[area] |= blob & (is_ghost or _is_soft(step_now, step_before))
         return stale
 
     def _keeps_texture(self, blob: np.ndarray, now: np.ndarray, area: tuple[slice, slice]) -> bool:
@@ -78,11 +86,20 @@ class Background:
         )
 
 
-def _steps_across_edge(blob: np.ndarray, *pictures: np.ndarray) -> list[np.ndarray]:
-    """For points along the blob's edge: the mean colour just inside, less that just outside."""
-    sides = blob.astype(np.float32), (~blob).astype(np.float32)
+def _blobs(flags: np.ndarray, smallest: int) -> Iterator[tuple[tuple[slice, slice], np.ndarray]]:
+    """Each with the part of the picture round it."""
+    _, labels, blobs, _ = cv2.connectedComponentsWithStats(flags)
+    for number in np.flatnonzero(blobs[1:, cv2.CC_STAT_AREA] >= smallest) + 1:
+        left, top, width, height, _ = blobs[number].tolist()
+        area = slice(max(top - 4, 0), top + height + 4), slice(max(left - 4, 0), left + width + 4)
+        yield area, labels[area] == number
+
+
+def _steps_across_edge(blob: np.ndarray, around: np.ndarray, *pictures: np.ndarray) -> list[np.ndarray]:
+    """For points where the blob meets the background: the mean colour just inside, less that just outside."""
+    sides = blob.astype(np.float32), around.astype(np.float32)
     shares = [cv2.blur(side, (7, 7)) for side in sides]
-    edge = np.minimum(*shares) > 0.3
+    edge = np.minimum(*shares) > 0.25
     steps = []
     for picture in pictures:
         inside, outside = (
@@ -91,6 +108,11 @@ def _steps_across_edge(blob: np.ndarray, *pictures: np.ndarray) -> list[np.ndarr
         )
         steps.append(inside - outside)
     return steps
+
+
+def _is_soft(step_now: np.ndarray, step_before: np.ndarray) -> bool:
+    """Light fades out, where a thing ends."""
+    return bool(len(step_now) and np.abs(step_now - step_before).mean() < _SOFT_EDGE_LEVELS)
 
 
 def tidied(flags: np.ndarray) -> np.ndarray:
