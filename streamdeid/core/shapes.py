@@ -7,7 +7,6 @@ import cv2
 import numpy as np
 
 _MATTE_EDGE = (0.12, 0.24)  # where a smoothed matte goes from clear to opaque. A lone cell's middle is above it
-_FEATHER = 1.2  # an oval's faint edge, over its opaque part
 _ROUNDNESS = 2.6  # between an ellipse (2) and a rectangle, to take in the jaw of a turned head
 
 
@@ -23,16 +22,17 @@ class Shape:
         return np.array([self.left, self.top, self.left + self.alpha.shape[1], self.top + self.alpha.shape[0]])
 
     @classmethod
-    def oval(cls, box_px: np.ndarray, radii_px: np.ndarray, frame_size: tuple[int, int]) -> Self:
+    def oval(cls, box_px: np.ndarray, radii_px: np.ndarray, frame_size: tuple[int, int], feather: float = 1.2) -> Self:
+        """Opaque within the radii, and fading out to `feather` times them."""
         centre_px = (box_px[:2] + box_px[2:]) / 2
         left, top, right, bottom = whole_pixels(
-            np.r_[centre_px - radii_px * _FEATHER, centre_px + radii_px * _FEATHER], frame_size
+            np.r_[centre_px - radii_px * feather, centre_px + radii_px * feather], frame_size
         )
         across, down = (
             (np.abs((np.arange(low, high) + 0.5 - centre_px[axis]) / radii_px[axis]) ** _ROUNDNESS).astype(np.float32)
             for axis, (low, high) in enumerate([(left, right), (top, bottom)])
         )
-        edge = _FEATHER**_ROUNDNESS
+        edge = feather**_ROUNDNESS
         return cls(left, top, ((edge - across - down[:, None]) / (edge - 1)).clip(0, 1), box_px)
 
     @classmethod

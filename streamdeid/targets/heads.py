@@ -20,7 +20,8 @@ from streamdeid.vision.toolbox import Toolbox
 from streamdeid.vision.tracker import LIKELY_SHARE, Rules
 
 _RULES = Rules(course_frames=8, smoothing_frames=2)
-_COVER, _RIM_PX = 1.2, 1.5  # a mask's radius: over its box's half side, and then more, since a small box is rough
+_FEATHER = 1.1
+_COVER, _RIM_PX = 1.05, 2.5  # a mask's radius: over its box's half side, and then more, since a small box is rough
 _CORNER_SHARE = 0.15  # of a box, on each side: there it is mostly background
 _GUESS_MARGIN = 0.12  # for a head that is known only from where its body is
 _SAME_HEAD_SHARE = 0.4  # of the smaller box
@@ -90,7 +91,7 @@ class Heads(Target):
 
     def shape(self, region: Region, frame_size: tuple[int, int], settings: Settings) -> Shape:
         sides = region.box_px[2:] - region.box_px[:2]
-        return Shape.oval(region.box_px, sides / 2 * _COVER + _RIM_PX, frame_size)
+        return Shape.oval(region.box_px, sides / 2 * _COVER + _RIM_PX, frame_size, _FEATHER)
 
     def telling_parts(self, region: Region) -> list[Region]:
         return [replace(region, box_px=grown(region.box_px, -_CORNER_SHARE, -_CORNER_SHARE))]

@@ -23,7 +23,7 @@ _MARGINS = 0.2, 0.07  # of a box's width and height: room for an arm or a bag th
 # The silhouette map's chance, of 255, that covers a cell: if it moves, if it is in someone's box, and anywhere.
 _MOVING_CHANCE, _INSIDE_CHANCE, _STRAY_CHANCE = 40, 95, 205
 _KNOWN_BLOB_SHARE = 0.25  # with this much in people's boxes, the rest of a moving blob is mostly their shadows
-_LARGEST_CELLS = 80  # a silhouette map is trusted for people up to this many cells tall
+_FEWEST_CELLS = 22  # in a coarser silhouette map than this, a person is only a blob
 # Covered whatever the silhouette map says: from the neck to the hips, in shares of the box.
 _TRUNK = np.array([(0.4, 0.03), (0.6, 0.03), (0.72, 0.22), (0.68, 0.56), (0.32, 0.56), (0.28, 0.22)])
 _ROUND_BOX = np.array([(0.15, -0.04), (0.85, -0.04), (1.08, 0.2), (1.08, 1.03), (-0.08, 1.03), (-0.08, 0.2)])
@@ -74,9 +74,8 @@ def _with_matte(person: Region, seen: _Seen, detected_px: np.ndarray) -> Region:
     )
     matte, outline = moving.view(np.uint8), _ROUND_BOX
     if seen.silhouettes:
-        fitting = (found for found in seen.silhouettes if person.size_px <= _LARGEST_CELLS * found.cell_px)
-        found = next(fitting, seen.silhouettes[-1])
-        chances = sampled(found.chances, found.cell_px, box_px, shape)
+        maps = seen.silhouettes[:1] + [m for m in seen.silhouettes[1:] if person.size_px >= _FEWEST_CELLS * m.cell_px]
+        chances = np.max([sampled(found.chances, found.cell_px, box_px, shape) for found in maps], axis=0)
         matte = (chances > np.where(moving, _MOVING_CHANCE, _INSIDE_CHANCE)).view(np.uint8)
         is_missed = matte.mean() * areas(box_px) < _LEAST_FILL * areas(person.box_px)
         outline = _ROUND_BOX if is_missed and person.score > 0 else _TRUNK

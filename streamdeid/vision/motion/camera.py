@@ -5,8 +5,8 @@ import numpy as np
 
 _GRID = (8, 6)  # one corner is followed in each cell, so that a crowd counts only for the area that it takes
 _LEAST_CORNER = 4e-4  # the smaller eigenvalue, as cv2.cornerMinEigenVal gives it
-_STILL_PX = 0.45
-_MOVED_SHARE, _MOVED_CELLS = 0.8, 12  # of the corners, and at least: with more, it is the camera that moves
+_STILL_PX = 0.5
+_MOVED_SHARE, _MOVED_CELLS = 0.9, 12  # of the corners, and at least: with more, it is the camera that moves
 _ANCHOR_SECONDS = 1.0  # against a frame this old a slow pan adds up
 
 

@@ -1,0 +1,28 @@
+import sys
+
+import cv2
+import numpy as np
+import pytest
+
+from streamdeid import StreamdeidError
+from tests.targets.street import anonymised, painted
+
+CLOCK, SIGN = np.s_[8:28, 10:150], np.s_[122:150, 60:240]
+
+
+def test_text_is_painted_solid_but_for_an_exempt_zone():
+    picture = np.full((200, 320, 3), 200, np.uint8)
+    cv2.putText(picture, "2026-01-02 12:30", (10, 25), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (70, 0, 120), 1, cv2.LINE_AA)
+    cv2.putText(picture, "WARD 7 SMITH", (60, 146), cv2.FONT_HERSHEY_SIMPLEX, 0.8, (70, 0, 120), 2, cv2.LINE_AA)
+    ink, zone = picture[..., 1] < 120, {"x": 0, "y": 0, "width": "60%", "height": 40}
+    (every,), _ = anonymised([picture], hide="text", mode="blur")
+    (exempt,), tally = anonymised([picture], hide="text", mode="blur", text_exempt_zones=[zone])
+    assert painted(every)[ink].all() and painted(every).mean() < 0.25
+    assert painted(exempt)[SIGN][ink[SIGN]].all() and (exempt[CLOCK] == picture[CLOCK]).all()
+    assert tally.others == {"text": 1}
+
+
+def test_a_missing_extra_is_named_before_any_work(monkeypatch):
+    monkeypatch.setitem(sys.modules, "rapidocr", None)
+    with pytest.raises(StreamdeidError, match="--hide text needs the text extra"):
+        anonymised([], hide="text")
