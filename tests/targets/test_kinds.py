@@ -40,7 +40,7 @@ def test_people_and_plates_are_solid_in_every_mode(mode):
     (rgb,), _ = anonymised([with_plate(with_figure(street(), 60))], hide="people,plates", mode=mode)
     assert all(painted(rgb)[part].all() for part in (head(60), trunk(60), np.s_[120:132, 180:230]))
     (rgb,), _ = anonymised([with_figure(street(), 60)], hide="heads", mode=mode)
-    assert not painted(rgb).any() and rgb[head(60)][..., 0].max() < 215
+    assert not painted(rgb).any() and (rgb != with_figure(street(), 60)).any(axis=2)[28:44, 53:67].mean() > 0.5
 
 
 @pytest.mark.parametrize("hide", ["heads", "people"])

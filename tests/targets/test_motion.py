@@ -52,6 +52,12 @@ def test_a_change_of_light_is_no_motion_and_uncovers_nobody(light):
     assert max(painted(rgb)[:, 90:].mean() for rgb in results[25:]) < 0.02 and not tally.warnings
 
 
+def test_someone_stays_covered_when_the_whole_scene_is_lit_anew():
+    relit = (unseen(60) * np.linspace(0.45, 1.55, SIZE[1])[:, None, None]).clip(0, 255).astype(np.uint8)
+    results, _ = anonymised([street()] * 22 + [unseen(60)] * 3 + [relit] * 25, hide="motion")
+    assert all(painted(rgb)[trunk(60)].all() and painted(rgb).mean() < 0.15 for rgb in results[26:])
+
+
 @pytest.mark.parametrize("shifts", [[0, 3, -2, 2, -3] * 3, range(15)], ids=["shakes", "pans"])
 @pytest.mark.parametrize("hide", ["motion", "people"])
 def test_a_camera_that_moves_is_reported_and_the_detector_takes_over(shifts, hide):

@@ -24,6 +24,8 @@ def open_pack(settings: Settings, device: "torch.device") -> "AnyPack":
 
 def check_files(settings: Settings) -> None:
     """Name any model file that is missing, damaged or wrong, before a video is opened. The defaults cost nothing."""
+    if settings.permissive_only:  # a check would load what may be barred
+        return
     check_detector_file(settings.detector, settings.models_dir)
     if settings.mode == "synthesise":
         pack_loader(settings).check()

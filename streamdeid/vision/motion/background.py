@@ -23,7 +23,9 @@ class Background:
     stood in the first frame, and a patch of changed light.
     """
 
-    def __init__(self, first: np.ndarray, seconds: float) -> None:
+    def __init__(self, first: np.ndarray, seconds: float, occupied: np.ndarray | None = None) -> None:
+        """Where `occupied` says that somebody is in the first picture, it stays foreground until it changes."""
+        self._occupied = np.zeros(first.shape[:2], np.uint8) if occupied is None else occupied
         self._model = cv2.createBackgroundSubtractorMOG2(varThreshold=_THRESHOLD, detectShadows=False)
         self._model.setVarInit(_VARIANCE)
         self._model.setVarMin(_VARIANCE)
@@ -46,7 +48,8 @@ class Background:
         if is_due := seconds - self._judged_seconds >= _JUDGE_EVERY_SECONDS:
             stale |= self._still_ghosts(moving, levelled)
             self._judged, self._judged_seconds = levelled, seconds
-        moving[stale] = 0
+        self._occupied = self._occupied & ~moving & ~stale
+        moving = (moving & ~stale) | self._occupied
         self._ages = (self._ages + np.float32(step_seconds)) * moving
         if np.count_nonzero(stale) >= _SMALLEST_BLOB:
             renewed = (cv2.dilate(stale.view(np.uint8), _RING) > 0) & (moving == 0)
@@ -64,7 +67,8 @@ class Background:
         stale, known = np.zeros(moving.shape, bool), cv2.dilate(self._ages, _RING) > 0
         for area, blob in _blobs(moving & ~known, _SMALLEST_LIGHT):
             steps = _steps_across_edge(blob, moving[area] == 0, now[area], self._picture[area])
-            stale[area] |= blob & (_is_soft(*steps) or self._keeps_texture(blob, now, area))
+            inner = cv2.erode(blob.view(np.uint8), _RING) > 0
+            stale[area] |= blob & (_is_soft(*steps) or has_same_texture(now[area], self._picture[area], inner))
         return stale
 
     def _still_ghosts(self, moving: np.ndarray, now: np.ndarray) -> np.ndarray:
@@ -77,13 +81,13 @@ class Background:
                 stale[area] |= blob & (is_ghost or _is_soft(step_now, step_before))
         return stale
 
-    def _keeps_texture(self, blob: np.ndarray, now: np.ndarray, area: tuple[slice, slice]) -> bool:
-        inner = cv2.erode(blob.view(np.uint8), _RING) > 0
-        greys = (cv2.cvtColor(rgb[area], cv2.COLOR_RGB2GRAY) for rgb in (now, self._picture))
-        after, before = (cv2.Laplacian(grey, cv2.CV_32F)[inner] for grey in greys)
-        return bool(
-            len(after) > 100 and after @ before > _SAME_TEXTURE * np.linalg.norm(after) * np.linalg.norm(before)
-        )
+
+def has_same_texture(one: np.ndarray, other: np.ndarray, where: np.ndarray | None = None) -> bool:
+    """As one place has in two lights. Too few pixels to tell count as no."""
+    first, second = (
+        cv2.Laplacian(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), cv2.CV_32F)[where].ravel() for rgb in (one, other)
+    )
+    return bool(len(first) > 100 and first @ second > _SAME_TEXTURE * np.linalg.norm(first) * np.linalg.norm(second))
 
 
 def _blobs(flags: np.ndarray, smallest: int) -> Iterator[tuple[tuple[slice, slice], np.ndarray]]:

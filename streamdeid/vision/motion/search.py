@@ -8,7 +8,7 @@ import numpy as np
 
 from streamdeid.core.shapes import whole_pixels
 from streamdeid.vision.finder import Picture, Search
-from streamdeid.vision.motion.background import Background, tidied
+from streamdeid.vision.motion.background import Background, has_same_texture, tidied
 from streamdeid.vision.motion.camera import CameraWatch
 
 MOTION = "motion"
@@ -48,15 +48,19 @@ class MotionSearch:
         self._camera = CameraWatch()
         self._seconds = self._last_time_seconds = self._began_seconds = 0.0
         self._moved_seconds = -math.inf
+        self._before = np.zeros(0)
+        self._last_moving: np.ndarray | None = None
 
     def look(self, picture: Picture) -> Motion | None:
         """None while the camera moves."""
         step_seconds, self._last_time_seconds = picture.time_seconds - self._last_time_seconds, picture.time_seconds
         self._seconds += min(step_seconds, _LONGEST_STEP_SECONDS) if step_seconds > 0 else _UNTIMED_STEP_SECONDS
         small, cell_px = picture.once(shrunk)
+        before, self._before = self._before, small
         if self._background is None or picture.is_cut:
             self._camera = CameraWatch()
-            self._start(small)
+            is_relit = before.shape == small.shape and has_same_texture(before, small)
+            self._start(small, self._last_moving if is_relit else None)
         assert self._background
         levelled = self._background.levelled(small)
         if self._camera.has_moved(cv2.cvtColor(levelled, cv2.COLOR_RGB2GRAY), self._seconds):
@@ -67,14 +71,16 @@ class MotionSearch:
             return None
         moving = self._background.foreground(levelled, self._seconds)
         if np.count_nonzero(moving) > _FLOODED_SHARE * moving.size:
-            self._start(small)
+            self._start(small, self._last_moving)  # the lights went on, say, and whoever stood there still does
             return None
+        self._last_moving = moving
         return Motion(
             moving, cell_px, levelled, self._background, self._seconds - self._began_seconds < WARM_UP_SECONDS
         )
 
-    def _start(self, small: np.ndarray) -> None:
-        self._background, self._began_seconds = Background(small, self._seconds), self._seconds
+    def _start(self, small: np.ndarray, occupied: np.ndarray | None = None) -> None:
+        self._last_moving = occupied
+        self._background, self._began_seconds = Background(small, self._seconds, occupied), self._seconds
 
 
 def shrunk(picture: Picture) -> tuple[np.ndarray, int]:

@@ -56,6 +56,7 @@ def _open(choice: str, loading: Loading, hidden: Collection[str]) -> PeopleDetec
 def _from_file(path: Path, loading: Loading) -> PeopleDetector:
     if not path.is_file():
         raise StreamdeidError(f"{path}: no such people detector file")
+    terms = loading.terms_of_users_file(path)
     try:
         network = Network(path, None)
     except Exception as error:  # ONNX Runtime has no one base class for a file that it cannot use
@@ -71,7 +72,7 @@ def _from_file(path: Path, loading: Loading) -> PeopleDetector:
     except Exception as error:
         cause = f" ({error})" if isinstance(error, StreamdeidError) else ""
         raise StreamdeidError(f"{path}: not a YOLOX or streamdeid people detector{cause}") from error
-    detector.name, detector.terms = path.name, loading.terms_of_users_file(path)
+    detector.name, detector.terms = path.name, terms
     return detector
 
 
