@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds the compact pack from nothing. Run it again after a stop: labelling and training go on where they were.
+# Builds all the shipped weights from nothing. Run it again after a stop: labelling and training go on where they were.
 set -euo pipefail
 checkout="$(cd "$(dirname "$0")/../.." && pwd)"
 cd "$checkout"
@@ -37,3 +37,10 @@ job measure_networks
 job measure_detector
 job measure_gate
 job measure_occluders
+
+python3 -m venv "$work/teachers"
+"$work/teachers/bin/pip" install --quiet ai-edge-litert onnxruntime opencv-python-headless
+"$work/teachers/bin/python" -m pipelines.training.people.label
+job people.train
+job people.export
+job people.measure

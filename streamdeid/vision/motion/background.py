@@ -85,7 +85,7 @@ class Background:
 def has_same_texture(one: np.ndarray, other: np.ndarray, where: np.ndarray | None = None) -> bool:
     """As one place has in two lights. Too few pixels to tell count as no."""
     first, second = (
-        cv2.Laplacian(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), cv2.CV_32F)[where].ravel() for rgb in (one, other)
+        cv2.Laplacian(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), cv2.CV_32F, ksize=5)[where].ravel() for rgb in (one, other)
     )
     return bool(len(first) > 100 and first @ second > _SAME_TEXTURE * np.linalg.norm(first) * np.linalg.norm(second))
 
