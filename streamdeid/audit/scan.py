@@ -60,17 +60,18 @@ class Scanner:
         tracker, cuts = Tracker(sure_score=1e-6, extend_frames=0), CutFinder()
         live: dict[int, Track] = {}
         sightings: list[Sighting] = []
-        unrelated_frames = 0
+        unrelated_frames, views = 0, self._finder.other_views()
         with (
             open_source(original, start_seconds=settings.start, end_seconds=settings.end) as before,
             open_source(anonymised) as after,
         ):
             pairs, hidden = frame_pairs(before, after, name), not progress or after.is_picture
             for pair in tqdm(pairs, total=after.expected_frames, unit="frame", leave=False, disable=hidden):
-                sightings = self._finder.find(pair.original, sightings)
+                is_cut = cuts.is_cut(pair.original)
+                sightings = self._finder.find(pair.original, sightings, views, is_cut)
                 unrelated_frames += shows_another_scene(pair, sightings)
                 judged = _without_kept(sightings, (kept_boxes_px or {}).get(pair.index, ()))
-                tracker.update(pair.index, [seen.region for seen in judged], cut=cuts.is_cut(pair.original))
+                tracker.update(pair.index, [seen.region for seen in judged], cut=is_cut)
                 by_detection = {id(seen.region): seen for seen in sightings}
                 for number, detection in tracker.regions_at(pair.index).items():
                     self._measure(live.setdefault(number, Track()), pair, by_detection[id(detection)], sightings)

@@ -10,6 +10,7 @@ from streamdeid.core.boxes import overlaps
 from streamdeid.core.regions import Region
 from streamdeid.vision.crops import cut
 from streamdeid.vision.faces.detector import Detector
+from streamdeid.vision.faces.other_views import OtherViews
 from streamdeid.vision.mesh.fitting import LARGEST_ERROR, MESH_PX, SIDE_PER_BOX, Mesh, MeshFitter, Surroundings
 from streamdeid.vision.mesh.geometry import Window, five_points, recognition_window
 
@@ -45,9 +46,17 @@ class FaceSpotter:
         self.detector = detector
         self._fitter = MeshFitter()
 
-    def find(self, rgb: np.ndarray, previous: Sequence[Sighting] = ()) -> list[Sighting]:
+    def other_views(self) -> OtherViews:
+        """New ones for each file."""
+        sure_score = self.detector.sure_score
+        return OtherViews(self.detector, least_score=sure_score * _EAGER_SHARE, sure_score=sure_score)
+
+    def find(
+        self, rgb: np.ndarray, previous: Sequence[Sighting] = (), views: OtherViews | None = None, is_cut: bool = False
+    ) -> list[Sighting]:
         """Also looks where the previous frame had a face, since detectors drop frames."""
         found = self.detector.detect(rgb, self.detector.sure_score * _EAGER_SHARE)
+        found = views.added_to(found, rgb, is_cut) if views else found
         candidates = [face for face in found if face.size_px >= SMALLEST_FACE_PX]
         boxes = np.reshape([face.box_px for face in candidates], (-1, 4))
         for seen in previous:

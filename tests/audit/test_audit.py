@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
+from pipelines.training.hard_conditions import CONDITIONS
 from streamdeid.cli.main import main
 from streamdeid.vision.faces.detectors.embedded import EmbeddedDetector
 from tests import faces
@@ -31,6 +32,14 @@ def test_a_verdict_on_no_faces_says_how_little_it_means(audit, tmp_path):
     result = audit(*(save(tmp_path / name, faces.backdrop()) for name in ("a.png", "b.png")), "--coverage-only")
     assert result.code == 0
     assert result.out.startswith("CLEAN, but this says little: no face was confirmed in 1 frame.")
+
+
+@pytest.mark.parametrize("condition", ["upside down", "railings", "backlit"])
+def test_an_untouched_face_on_a_hard_camera_is_found(audit, tmp_path, condition):
+    picture, box = faces.scene()
+    picture, _ = CONDITIONS[condition](picture, box[None] + [-7, -13, 7, 13])
+    result = audit(*(save(tmp_path / name, picture) for name in ("a.png", "b.png")), "--coverage-only")
+    assert (result.code, [finding["kind"] for finding in result.findings]) == (1, ["untouched"])
 
 
 def test_one_spliced_frame_is_found_by_coverage_alone_with_its_time_and_place(audit, video):
