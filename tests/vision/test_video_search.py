@@ -240,3 +240,23 @@ def test_whether_a_new_face_is_sure_does_not_hang_on_its_window(narrow, wide):
     full[180:204, 180:204] = 255
     (face,) = searched(SwayedByContext(narrow, wide), [empty, full])[0][1]
     assert face.score == wide
+
+
+def test_a_new_face_that_just_misses_in_every_window_is_judged_in_the_whole_frame():
+    swayed, (empty, full) = SwayedByContext(0.595, 0.595), np.zeros((2, 640, 640, 3), np.uint8)
+    swayed.detect = SwayedByContext(0.605, 0.605).detect
+    full[180:204, 180:204] = 255
+    assert [found[0].score for found in searched(swayed, [empty, full, full])[0][1:]] == [0.605, 0.595]
+
+
+def test_a_large_face_of_one_frame_gets_the_finest_levels_score(detector):
+    """A window leaves that level's doubtful proposal to the next level, which thinks less of it."""
+    doubtful = copy(detector)
+    doubtful.candidates = lambda rgb, least: detector.candidates(rgb, least) * [1, 1, 1, 1, 1, 0.6]
+    doubtful.at_full_size = lambda rows, depth: detector.at_full_size(rows * [1, 1, 1, 1, 1, 0.8**depth], depth)
+    empty = room(640, 384)
+    full = with_face((200, 150), 112, empty)
+    plain = doubtful.detect(full, 0.2)[0]
+    search = VideoSearch(doubtful, least_score=0.2, sure_score=SURE)
+    search.detect(empty)
+    assert search.detect(full)[0].score == plain.score

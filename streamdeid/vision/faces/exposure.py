@@ -12,6 +12,8 @@ _GRAINY = 5.0  # the deviation of the noise
 _COLOURED_SHARE = 0.3  # the light is coloured if the weakest channel has less than this of the strongest
 _LEAST_SHADOW_SHARE = 0.01
 _MOST_GAIN = 24
+_BLUR_PX_PER_GAIN, _MOST_BLUR_PX = 0.12, 1.6
+_LUMA = np.array([0.299, 0.587, 0.114])
 _NOISE_FILTER = np.outer([1, -2, 1], [1, -2, 1]) / 6  # blind to ramps and to upright and level edges (Immerkaer 1996)
 _QUARTILE_PER_DEVIATION = 0.319  # the lower one, of the size of normal noise
 
@@ -22,20 +24,19 @@ def corrected(rgb: np.ndarray) -> np.ndarray | None:
     means = samples.mean(axis=0)
     is_dark = np.mean(samples.max(axis=1) < _DARK) > 0.9
     is_badly_lit = means.max() > 1 and (is_dark or means.min() < _COLOURED_SHARE * means.max())
-    if is_badly_lit:  # in grey, since a codec keeps little of a weak channel but its share of the brightness
-        rgb = cv2.cvtColor(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
-        rgb = _lit(rgb, _samples(rgb).mean(axis=0))
+    rgb, least_blur_px = _lit(rgb, float(np.mean(samples @ _LUMA))) if is_badly_lit else (rgb, 0.0)
     if (noise := _noise(rgb)) >= _GRAINY:
-        return cv2.GaussianBlur(rgb, (0, 0), min(0.5 + noise / 12, 1.6))
-    return rgb if is_badly_lit else None
+        return _blurred(rgb, max(0.5 + noise / 12, least_blur_px))
+    return _blurred(rgb, least_blur_px) if is_badly_lit else None
 
 
 def with_shadows_lifted(rgb: np.ndarray) -> np.ndarray | None:
     """Exposed for the shadows, as for someone who stands before a window. None if there are none."""
-    samples = _samples(rgb)
-    brightness = samples.mean(axis=1)
-    in_shadow = (brightness > _BLACK) & (brightness < _SHADOW)
-    return _lit(rgb, np.median(samples[in_shadow], axis=0)) if in_shadow.mean() >= _LEAST_SHADOW_SHARE else None
+    brightness = _samples(rgb) @ _LUMA
+    shadows = brightness[(brightness > _BLACK) & (brightness < _SHADOW)]
+    if len(shadows) < _LEAST_SHADOW_SHARE * len(brightness):
+        return None
+    return _blurred(*_lit(rgb, float(np.median(shadows))))
 
 
 def _samples(rgb: np.ndarray) -> np.ndarray:
@@ -52,7 +53,16 @@ def _noise(rgb: np.ndarray) -> float:
     return float(np.sort(np.abs(responses))[len(responses) // 4]) / _QUARTILE_PER_DEVIATION
 
 
-def _lit(rgb: np.ndarray, colour: np.ndarray) -> np.ndarray:
-    """This colour becomes a well-lit grey, and highlights are rolled off."""
-    gains = _WELL_LIT / np.maximum(colour, _WELL_LIT / _MOST_GAIN)
-    return cv2.LUT(rgb, (255 * np.tanh(np.arange(256)[:, None, None] * gains / 255)).astype(np.uint8))
+def _lit(rgb: np.ndarray, brightness: float) -> tuple[np.ndarray, float]:
+    """That brightness becomes well lit. Also gives the blur that hides the codec's blocks, which grow with it.
+
+    The result is grey, since a codec keeps little of a weak channel but its share of the brightness.
+    """
+    gain = _WELL_LIT / max(brightness, _WELL_LIT / _MOST_GAIN)
+    curve = (255 * np.tanh(np.arange(256) * gain / 255)).astype(np.uint8)
+    grey = cv2.LUT(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), curve)
+    return cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB), gain * _BLUR_PX_PER_GAIN
+
+
+def _blurred(rgb: np.ndarray, sigma_px: float) -> np.ndarray:
+    return cv2.GaussianBlur(rgb, (0, 0), min(sigma_px, _MOST_BLUR_PX))

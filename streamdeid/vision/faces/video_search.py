@@ -17,6 +17,8 @@ from streamdeid.vision.pyramid import pyramid_with_halves
 _COVERING_SCORE, _COVERING_PX = 0.8, 200  # the middle of a face this sure and this large is not searched
 _LIKELY_SHARE = 0.65  # of the sure score: a little under what could confirm a track in time
 _BORDERLINE = 0.1  # how far a small window can move a score
+_NEAR_MISS = 0.015  # and a wide one
+_LARGE_SHARE = 0.75  # of the largest face that the finest level answers for. From there, windows can cost it more
 
 Pyramid = list[tuple[np.ndarray, Brightness]]
 
@@ -57,7 +59,8 @@ class VideoSearch:
             rows = np.concatenate([rows, level.search(picture, brightness, self._covering(rows, level.scale))])
         faces = detector.faces_from(rgb, rows, self._least_score)
         faces = faces if is_first else self._looked_at_again(rgb, faces)
-        self._faces = detector.detect(rgb, self._least_score) if self._may_have_lost_a_face(faces) else faces
+        is_in_doubt = self._may_have_lost_a_face(faces) or (not is_first and self._may_have_underrated_a_face(faces))
+        self._faces = detector.detect(rgb, self._least_score) if is_in_doubt else faces
         for level in self._levels:
             level.watch(self._faces, _LIKELY_SHARE * self._sure_score)
         return list(self._faces)
@@ -90,6 +93,16 @@ class VideoSearch:
         large = [face.box_px for face in before if face.size_px > self._levels[0].largest_px]
         # A doubtful detection continues a track, but only a sure one starts it.
         return _misses_any(found, large + left) or _misses_any(self._sure(found) + before, left)
+
+    def _may_have_underrated_a_face(self, found: list[Region]) -> bool:
+        """A face that was not there a frame ago may get no second chance, so the whole frame says if it is sure."""
+        likely_score, large_px = _LIKELY_SHARE * self._sure_score, _LARGE_SHARE * self._levels[0].largest_px
+        return any(
+            (face.score >= self._sure_score - _NEAR_MISS or face.size_px >= large_px)
+            and not (overlaps(face.box_px, boxes_of(self._faces)) > 0.1).any()
+            for face in found
+            if likely_score <= face.score < self._sure_score
+        )
 
     def _sure(self, faces: list[Region]) -> list[Region]:
         return [face for face in faces if face.score >= self._sure_score]
