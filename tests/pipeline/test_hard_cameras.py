@@ -21,6 +21,12 @@ def test_a_face_on_a_hard_camera_is_covered(run_frames, condition):
     assert not any(is_untouched(picture, frame, box) for frame in after)
 
 
+def test_a_squeezed_face_is_masked_since_no_stranger_fits_it(run_frames):
+    picture, box = faces.scene(centre=(192, 72), height_px=100, size=(384, 144))
+    _, report = run_frames([CONDITIONS["half width"](picture, box[None])[0]])
+    assert (report["faces_replaced"], report["faces_masked"]) == (0, 1)
+
+
 def test_a_stranger_on_an_upside_down_camera_is_upside_down_too(run_frames, detector):
     (after,), report = run_frames([faces.scene(height_px=90, degrees=180)[0]])
     righted = np.ascontiguousarray(after[::-1, ::-1])

@@ -20,6 +20,7 @@ LARGEST_ERROR = 0.024  # forecast, in window sides
 _GOOD_ERROR = 0.012  # a mesh that lies the wrong way up on a face has more
 # A lamp or an animal's face can get a mesh, but hardly one that passes either of these.
 _SURE_ERROR, _SURE_LOGIT = 0.016, 10.4
+_LENGTHS = 0.75, 1.65  # of a box from brow to chin, over its breadth
 _OTHER_ROLLS = np.radians([-45, 45, -90, 90, 180])
 
 
@@ -90,7 +91,7 @@ class MeshFitter:
 
     def is_surely_a_face(self, frame: Frame, face: Region) -> bool:
         surroundings = Surroundings.read(frame, face.centre_px, face.size_px)
-        if (mesh := self.fit(surroundings, face, None)) is None:
+        if (mesh := self.fit(surroundings, face, None)) is None or _is_squeezed(mesh, face):
             return False
         return bool(mesh.error < _SURE_ERROR or self.read([surroundings.cut(mesh.window, MESH_PX)])[2][0] > _SURE_LOGIT)
 
@@ -124,6 +125,13 @@ def _fills(mesh: Mesh, face: Region) -> bool:
     window = mesh.window
     centred = np.linalg.norm(window.centre_px - face.centre_px) < 0.28 * face.size_px
     return bool(centred and 0.72 < window.side_px / (face.size_px * SIDE_PER_BOX) < 1.45)
+
+
+def _is_squeezed(mesh: Mesh, face: Region) -> bool:
+    """A mesh keeps a face's usual proportions, so on a squeezed picture it would leave the real chin or cheeks."""
+    width, height = face.box_px[2:] - face.box_px[:2]
+    length = height / width if abs(np.cos(mesh.window.roll)) > abs(np.sin(mesh.window.roll)) else width / height
+    return not _LENGTHS[0] < length < _LENGTHS[1]
 
 
 def _steadied(mesh: Mesh, previous: Mesh) -> Mesh:
