@@ -136,3 +136,12 @@ def test_overrides_win(tmp_path):
 def test_an_unknown_preset_lists_the_real_ones():
     with pytest.raises(StreamdeidError, match=r"dataset, .*live, paper, surveillance"):
         Settings.load("survey")
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"), [('mode =\u00a0"blur"', "no-break space"), ("mode = \u201cblur\u201d", "double quotation mark")]
+)
+def test_a_character_that_came_with_pasted_text_is_named(line, cause, tmp_path):
+    (tmp_path / "pasted.toml").write_text(f"seed = 1\n{line}\n", encoding="utf-8")
+    with pytest.raises(StreamdeidError, match=f"line 2.*{cause}"):
+        Settings.load(tmp_path / "pasted.toml")

@@ -3,6 +3,7 @@
 import difflib
 import re
 import tomllib
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -180,7 +181,7 @@ class Settings(TargetSettings, PackSettings, LiveSettings, ReleaseSettings):
         name = config.strip().lower() if isinstance(config, str) else config
         path = _PRESET_FOLDER / f"{name}.toml" if name in PRESETS else Path(config)
         try:
-            values = tomllib.loads(path.read_text(encoding="utf-8-sig"), parse_float=FloatFromFile)
+            values = tomllib.loads(text := path.read_text(encoding="utf-8-sig"), parse_float=FloatFromFile)
             if not values:  # a failed save would otherwise drop every zone without a word
                 raise StreamdeidError("the file has no settings")
             if (version := values.pop("version", CONFIG_VERSION)) not in (CONFIG_VERSION, str(CONFIG_VERSION)):
@@ -193,7 +194,7 @@ class Settings(TargetSettings, PackSettings, LiveSettings, ReleaseSettings):
         except UnicodeDecodeError:
             raise StreamdeidError(f"{config}: not UTF-8 text; save it with the UTF-8 encoding") from None
         except tomllib.TOMLDecodeError as error:
-            raise StreamdeidError(f"{config}: not valid TOML: {error}") from None
+            raise StreamdeidError(f"{config}: not valid TOML: {error}{_pasting_advice(text, error)}") from None
         except StreamdeidError as error:
             raise StreamdeidError(f"{config}: {error}") from None
         return cls(**values | overrides)
@@ -207,6 +208,14 @@ def as_settings(given: Settings | Mapping[str, Any] | None) -> Settings:
         return Settings(**{str(key): value for key, value in (given or {}).items()})
     advice = "Settings.load reads a preset or a file"
     raise StreamdeidError(f"settings should be Settings or a dict, not {type(given).__name__}; {advice}")
+
+
+def _pasting_advice(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """Text from a web page or a word processor looks right, so the line and column alone do not help."""
+    number = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(number[1]) - 1 if number else -1]
+    found = re.search("[\u00a0\u2000-\u200b\u202f\u3000\u2018\u2019\u201c-\u201e]", line)
+    return f"; that line has a {unicodedata.name(found[0]).lower()}, so type it again" if found else ""
 
 
 def _explain(error: ValidationError) -> str:
