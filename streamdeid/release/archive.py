@@ -24,6 +24,7 @@ from streamdeid.errors import StreamdeidError
 from streamdeid.files.loose import move
 from streamdeid.files.orders import Order, Outcome
 from streamdeid.files.stamps import stamp_of
+from streamdeid.media.writing import claimed
 from streamdeid.release.journal import Entry, Journal
 from streamdeid.release.manifest import MANIFEST_NAMES, write_key, write_manifest
 from streamdeid.release.recipe import changed_settings, make_recipe
@@ -49,7 +50,9 @@ def open_archive(folder: Path, settings: Settings, models: dict[str, str]) -> It
         raise StreamdeidError(f"{private}: {error.strerror}; give another folder with --private") from None
     try:
         shutil.rmtree(private / _STAGING_NAME, ignore_errors=True)
-        yield Archive(folder, private, settings, models)
+        make_folder(folder)
+        with claimed(folder / MANIFEST_NAMES[0], overwrite=True):  # against a run with another private folder
+            yield Archive(folder, private, settings, models)
     finally:
         shutil.rmtree(private / _STAGING_NAME, ignore_errors=True)
         lock.release()
@@ -89,7 +92,6 @@ class Archive:
         check_targets(unclaimed, (), overwrite=self._settings.overwrite)
         self._warn_of_other_settings(remaining)
         self._journal.rewrite()
-        make_folder(self._folder)
         for name in MANIFEST_NAMES if remaining else ():  # it is there only while it is true
             (self._folder / name).unlink(missing_ok=True)
         return remaining, finished
@@ -185,7 +187,7 @@ class Archive:
         for path in self._folder.rglob("*"):
             if path.match(".streamdeid-*.partial"):  # left by a kill during a move
                 path.unlink(missing_ok=True)
-            elif path not in expected and not path.is_dir():
+            elif path not in expected and not path.is_dir() and not path.match(".streamdeid-*.lock"):
                 others.append(path)
         if others:
             count = f" and {len(others) - 1:,} more files are" if len(others) > 1 else " is"

@@ -7,7 +7,7 @@ from streamdeid.files.worker import Worker
 from streamdeid.media.picture_sink import PictureSink
 from streamdeid.media.writing import claimed
 from tests import faces
-from tests.release.material import pictures, save
+from tests.release.material import manifest, pictures, save
 
 QUICK = {"detector": "embedded", "mode": "solid"}
 
@@ -54,6 +54,16 @@ def test_among_several_files_only_the_contested_one_fails(inputs, tmp_path):
     with claimed(tmp_path / "32_anonymised.png", overwrite=False):
         report = anonymise(inputs, settings=QUICK)
     assert [file["status"] for file in report["files"]] == ["failed", "done"]
+
+
+def test_a_folder_is_held_against_a_run_with_another_private_folder(inputs, tmp_path, monkeypatch, caplog):
+    def second_run():
+        with pytest.raises(StreamdeidError, match="another run is writing"):
+            anonymise(inputs, tmp_path / "safe", QUICK | {"private": tmp_path / "elsewhere"})
+
+    before_first_call(monkeypatch, Worker, "fulfil", second_run)
+    anonymise(inputs, tmp_path / "safe", QUICK)
+    assert (len(manifest(tmp_path / "safe")), caplog.text) == (2, "")
 
 
 def test_the_lock_file_of_a_killed_run_holds_up_no_other(inputs, tmp_path):
