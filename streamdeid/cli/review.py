@@ -23,4 +23,6 @@ def command(options: argparse.Namespace) -> int:
             webbrowser.open(address)
         while True:
             session.render_when_asked()
+    if not session.is_saved:
+        log.warning("%s: the last changes on the page were not saved", options.file)
     return 0

@@ -29,6 +29,7 @@ class _Part(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
+Action = Annotated[Literal["auto", "replace", "keep", "mask"], Keyword]
 StoredRow = Annotated[Row, PlainSerializer(lambda row: row.stored)]
 
 
@@ -36,7 +37,7 @@ class Track(_Part):
     """One person, or one thing."""
 
     id: Count
-    action: Annotated[Literal["auto", "replace", "keep", "mask"], Keyword] = "auto"
+    action: Action = "auto"
     faces: list[StoredRow] = []
     regions: dict[str, list[StoredRow]] = {}  # by kind, all but faces
 

@@ -7,28 +7,31 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 from typing import Any
+
+from pydantic import ValidationError
 
 from streamdeid.corrections.track_file import LARGEST_BYTES
 from streamdeid.errors import StreamdeidError
+from streamdeid.review import routes
+from streamdeid.review.routes import Answer
 from streamdeid.review.session import Session
 
-_FILES = {
-    "": ("page.html", "text/html; charset=utf-8"),
-    "page.css": ("page.css", "text/css; charset=utf-8"),
-    "page.js": ("page.js", "text/javascript; charset=utf-8"),
-}
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
-Answer = tuple[bytes, str] | dict[str, Any] | None
+# The audit's page carries its own styles and pictures, and needs no script.
+_RECORD_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
+}
 
 
 class _Server(ThreadingHTTPServer):
+    request_queue_size = 64  # the page asks for all its modules at once
+
     def __init__(self, session: Session, port: int) -> None:
         self.session, self.token = session, secrets.token_urlsafe(24)
         super().__init__(("127.0.0.1", port), _Handler)
@@ -54,7 +57,7 @@ class _Handler(BaseHTTPRequestHandler):
     timeout = 60
 
     def do_GET(self) -> None:
-        self._answer(self._get)
+        self._answer(lambda route: routes.get(self.server.session, route))
 
     def do_POST(self) -> None:
         self._answer(self._post)
@@ -62,23 +65,12 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, format: str, *arguments: Any) -> None:
         """The lines would hold the token."""
 
-    def _get(self, route: str) -> Answer:
-        session = self.server.session
-        if route in _FILES:
-            name, kind = _FILES[route]
-            return Path(__file__).with_name(name).read_bytes(), kind
-        side, _, number = route.partition("/")
-        if reader := {"original": session.original, "result": session.result}.get(side):
-            return reader.jpeg(int(number)), "image/jpeg"
-        return session.view() if route == "tracks" else session.rendering if route == "render" else None
-
     def _post(self, route: str) -> Answer:
         if not 0 <= (length := int(self.headers.get("Content-Length", 0))) <= LARGEST_BYTES:
             raise StreamdeidError("the tracks are over the limit for a track file")
         if not isinstance(content := json.loads(self.rfile.read(length)), dict):
             raise StreamdeidError("expected a JSON object")
-        session = self.server.session
-        return session.save(content) if route == "tracks" else session.ask_to_render() if route == "render" else None
+        return routes.post(self.server.session, route, content)
 
     def _answer(self, respond: Callable[[str], Answer]) -> None:
         token, _, route = self.path.partition("?")[0].removeprefix("/").partition("/")
@@ -90,9 +82,13 @@ class _Handler(BaseHTTPRequestHandler):
             return self._send(HTTPStatus.FOUND, {}, Location=f"/{token}/")
         try:
             answer = respond(route)
-        except (StreamdeidError, OSError, ValueError, RecursionError) as error:
+        except ValidationError as error:
+            return self._send(HTTPStatus.BAD_REQUEST, {"error": error.errors()[0]["msg"].removeprefix("Value error, ")})
+        except (StreamdeidError, OSError, ValueError, OverflowError, RecursionError) as error:
             return self._send(HTTPStatus.BAD_REQUEST, {"error": str(error)})
-        return self._send(HTTPStatus.OK if answer else HTTPStatus.NOT_FOUND, answer or {"error": "no such page"})
+        if not answer:
+            return self._send(HTTPStatus.NOT_FOUND, {"error": "no such page"})
+        return self._send(HTTPStatus.OK, answer, **_RECORD_HEADERS if route == routes.RECORD else {})
 
     def _send(self, status: HTTPStatus, answer: tuple[bytes, str] | dict[str, Any], **headers: str) -> None:
         body, kind = (json.dumps(answer).encode(), "application/json") if isinstance(answer, dict) else answer

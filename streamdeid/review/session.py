@@ -1,86 +1,155 @@
-"""One track file under review: what the page shows, saves and renders."""
+"""One track file under review. The edits are held here, so that a reload of the page loses nothing."""
 
 import threading
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
-import streamdeid
 from streamdeid.core.paths import check_targets
-from streamdeid.corrections.saved_settings import shaping
 from streamdeid.corrections.track_file import TrackFile
 from streamdeid.downloads.hub import sha256_of
 from streamdeid.errors import StreamdeidError
-from streamdeid.media.inventory import writable_name
-from streamdeid.review.doubts import doubtful_moments
+from streamdeid.review.doubts import in_order
+from streamdeid.review.draft import Draft, History
+from streamdeid.review.edits import Edit
 from streamdeid.review.frames import FrameReader
+from streamdeid.review.jobs import Jobs
+from streamdeid.review.outlines import regions_at
+from streamdeid.review.sound import PIECE_SECONDS, SoundReader
 from streamdeid.settings import Settings
+
+_CHANGED_ELSEWHERE = "the file was changed elsewhere since this page was loaded; reload the page"
 
 
 class Session:
+    file: TrackFile  # as it is saved
+    _revision: str
+    _saved: Draft
+    _history: History
+
     def __init__(self, path: Path, original: Path | None, output: Path | None, *, overwrite: bool = False) -> None:
-        self._path, self._overwrite = path, overwrite
-        self._file, self._revision = TrackFile.read(path), sha256_of(path)
-        self.input = original or Path(self._file.input)
-        if not self.input.is_file() or sha256_of(self.input) != self._file.input_sha256:
+        self.path, self._lock = path, threading.RLock()
+        self._take(TrackFile.read(path))
+        self.input = original or Path(self.file.input)
+        if not self.input.is_file() or sha256_of(self.input) != self.file.input_sha256:
             raise StreamdeidError(f"{self.input}: is missing, or not what {path} was made from; give --input FILE")
-        self.output = output or path.with_name(writable_name(self.input)).with_stem(f"{self.input.stem}_reviewed")
-        check_targets([self.output], [self.input, path], overwrite=True)
-        # The reviewer sees the result here, even one that an audit would hold back.
-        self._values = shaping(self._file.settings) | {"audit": False, "coverage_only": False, "tracks": str(path)}
-        self._values |= {key: value for key, value in self._file.settings.items() if key in ("models_dir", "offline")}
-        self.original = FrameReader(self.input, self._file.times_seconds, Settings(**self._values).start)
-        self.result: FrameReader | None = None
-        self.rendering = {"state": "idle", "message": ""}
-        self._lock, self._asked = threading.Lock(), threading.Event()
+        self.output = output or path.with_name(f"{self.input.stem}_reviewed{self.input.suffix}")
+        self.jobs = Jobs(self.input, self.output, self.file, overwrite=overwrite)
+        check_targets([self.output, self.jobs.record], [self.input, path], overwrite=True)
+        self._settings = Settings(**self.file.settings)
+        self.original = FrameReader(self.input, self.file.times_seconds, self._settings.start)
+        self.sound = SoundReader(self.input, self._settings.start)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
-        for reader in filter(None, (self.original, self.result)):
-            reader.close()
+        self.original.close()
+        self.jobs.close()
 
-    def view(self) -> dict[str, Any]:
-        with self._lock:
-            if (revision := sha256_of(self._path)) != self._revision:
-                if (file := TrackFile.read(self._path)).times_seconds != self._file.times_seconds:
-                    raise StreamdeidError(f"{self._path}: is now for other frames; start the review again")
-                self._file, self._revision = file, revision
-            shown = self._file.model_dump(include={"width", "height", "times_seconds", "tracks", "boxes"})
-            return shown | {"name": self.input.name, "revision": revision, "doubts": doubtful_moments(self._file)}
+    @property
+    def rendering(self) -> dict[str, str]:
+        return self.jobs.rendering
 
-    def save(self, edits: dict[str, Any]) -> dict[str, str]:
+    @property
+    def is_saved(self) -> bool:
+        return self._history.draft == self._saved
+
+    def video(self) -> dict[str, Any]:
+        """What no edit changes. The page asks for it once, as it loads."""
         with self._lock:
-            if edits.get("revision") != sha256_of(self._path):
-                raise StreamdeidError("the file was changed elsewhere since this page was loaded; reload the page")
-            changes = {key: edits.get(key) for key in ("tracks", "boxes")}
-            file = TrackFile.check(self._file.model_dump(exclude=set(changes)) | changes)
-            if file != self._file:
-                file.write(self._path, edited=True)
-                self._file, self._revision = file, sha256_of(self._path)
+            self._reread()
+            size = self.file.width, self.file.height
+            return self.file.model_dump(include={"width", "height", "times_seconds"}) | {
+                "name": self.input.name,
+                "first_frame_seconds": self.sound.first_frame_seconds,
+                "has_sound": self.sound.has_sound,
+                "keeps_sound": self._settings.audio,
+                "sound_piece_seconds": PIECE_SECONDS,
+                "keeps_by_photo": bool(self._settings.keep),
+                "zones_px": [zone.box_px(size) for zone in self._settings.zones],
+            }
+
+    def state(self) -> dict[str, Any]:
+        with self._lock:
+            draft, progress = self._history.draft, self.progress()
+            return progress | {
+                "tracks": [shown.summary for shown in draft.tracks.values()],
+                "boxes": [
+                    {"id": number, "first_frame": box.first_frame, "last_frame": box.last_frame, "key_frames": box.keys}
+                    for number, box in draft.boxes.items()
+                ],
+                "mute": draft.mute,
+                "doubts": self._doubts(draft, self.jobs.check.doubts if self.jobs.check else None),
+                "can_undo": bool(self._history.earlier),
+                "can_redo": bool(self._history.later),
+                "is_saved": self.is_saved,
+            }
+
+    def progress(self) -> dict[str, Any]:
+        return self.jobs.progress(self._history.draft)
+
+    def regions(self, frame: int) -> dict[str, Any]:
+        return {"regions": regions_at(frame, self._history.draft, (self.file.width, self.file.height), self._settings)}
+
+    def edit(self, edit: Edit) -> dict[str, Any]:
+        return self.step(lambda history: history.add(edit.apply(history.draft, self.file)))
+
+    def step(self, move: Callable[[History], None]) -> dict[str, Any]:
+        with self._lock:
+            move(self._history)
+            return self.state()
+
+    def save(self) -> dict[str, Any]:
+        with self._lock:
+            if sha256_of(self.path) != self._revision:
+                raise StreamdeidError(_CHANGED_ELSEWHERE)
+            if not self.is_saved:
+                (file := self._history.draft.put_into(self.file)).write(self.path, edited=True)
+                self.file, self._saved, self._revision = file, self._history.draft, sha256_of(self.path)
+            return self.state()
+
+    def saved_tracks(self) -> dict[str, Any]:
+        """With every row, for scripts."""
+        with self._lock:
+            self._reread()
+            shown = self.file.model_dump(include={"width", "height", "times_seconds", "tracks", "boxes"})
+            return shown | {"name": self.input.name, "revision": self._revision, "doubts": self._doubts(self._saved)}
+
+    def replace_tracks(self, given: dict[str, Any]) -> dict[str, str]:
+        with self._lock:
+            if given.get("revision") != sha256_of(self.path):
+                raise StreamdeidError(_CHANGED_ELSEWHERE)
+            self._reread()
+            changes = {key: given.get(key) for key in ("tracks", "boxes")}
+            if (file := TrackFile.check(self.file.model_dump(exclude=set(changes)) | changes)) != self.file:
+                file.write(self.path, edited=True)
+                self._take(file)
             return {"revision": self._revision}
 
-    def ask_to_render(self) -> dict[str, str]:
+    def ask_to_render(self, *, audits: bool = False) -> dict[str, str]:
+        """From the file as it is saved."""
         with self._lock:
-            if self.rendering["state"] == "running":
-                raise StreamdeidError("a render is under way")
-            self.rendering = {"state": "running", "message": f"Rendering {self.output}"}
-            self._asked.set()
-            return self.rendering
+            self._reread()
+            self.jobs.ask(self.path, self._saved, audits=audits)
+            return self.jobs.auditing if audits else self.jobs.rendering
 
     def render_when_asked(self) -> None:
-        """For the main thread, where Ctrl-C stops a render cleanly."""
-        self._asked.wait()
-        self._asked.clear()
-        try:
-            settings = Settings(**self._values, overwrite=self._overwrite)
-            report = streamdeid.anonymise(self.input, self.output, settings, progress=True)
-        except StreamdeidError as error:
-            self.rendering = {"state": "failed", "message": str(error)}
-            return
-        if self.result:
-            self.result.close()
-        self._overwrite = True  # from now on the file there is this session's own
-        self.result = FrameReader(Path(report["files"][0]["output"]), self._file.times_seconds)
-        counts = ", ".join(f"{report[f'faces_{fate}']:,} {fate}" for fate in ("replaced", "masked", "kept"))
-        self.rendering = {"state": "done", "message": f"Wrote {self.output}. Faces: {counts}."}
+        """For the main thread, where Ctrl-C stops a render or an audit cleanly."""
+        self.jobs.do_next()
+
+    def _take(self, file: TrackFile) -> None:
+        self.file, self._revision, self._saved = file, sha256_of(self.path), Draft.of(file)
+        self._history = History(self._saved)
+
+    def _reread(self) -> None:
+        if sha256_of(self.path) != self._revision:
+            if (file := TrackFile.read(self.path)).times_seconds != self.file.times_seconds:
+                raise StreamdeidError(f"{self.path}: is now for other frames; start the review again")
+            self._take(file)
+
+    def _doubts(self, draft: Draft, findings: list[dict[str, Any]] | None = None) -> list[dict[str, Any]]:
+        """The latest audit's findings, and then the rest in order of time."""
+        if findings is None:
+            findings = [found.model_dump() | {"is_finding": True} for found in self.file.findings]
+        return findings + in_order([doubt for shown in draft.tracks.values() for doubt in shown.doubts])

@@ -26,12 +26,13 @@ def ask(address, content=None, **headers):
 def test_it_answers_only_on_loopback_and_with_the_token(review):
     root, token = review.address.rstrip("/").rsplit("/", 1)
     assert urlsplit(root).hostname == "127.0.0.1"
-    for route in ("", "tracks", "original/0", "page.js"):
+    for route in ("", "tracks", "original/0", "page.js", "store.js", "video", "state", "regions/0", "sound/original/0"):
         assert ask(review.address + route)[0] == 200
         assert {ask(f"{root}/{wrong}{route}")[0] for wrong in ("", f"{token[:-1]}/")} == {403}
     assert ask(f"{root}/render", {"a": 1})[0] == ask(review.address, Host="example.org")[0] == 403
-    wrong = ("server.py", "../t.json", "result/0", "original/8", "original/x")
-    assert [ask(review.address + route)[0] for route in wrong] == [404, 404, 404, 400, 400]
+    assert {ask(f"{root}/{route}", {"a": 1})[0] for route in ("edit", "save", "undo", "follow", "audit")} == {403}
+    wrong = ("server.py", "../t.json", "result/0", "record", "original/8", "original/x")
+    assert [ask(review.address + route)[0] for route in wrong] == [404, 404, 404, 404, 400, 400]
 
 
 def test_a_bad_or_stale_save_changes_nothing(review):

@@ -16,6 +16,6 @@ def add(commands: Commands) -> None:
     add("file", type=Path, metavar="TRACKS.json", help="the page saves into this file")
     add("--input", type=Path, metavar="FILE", help="the original, if it has moved")
     add("-o", "--output", type=Path, help="what Render writes (default: NAME_reviewed.EXT, beside the tracks)")
-    add("--overwrite", action="store_true", help="let Render replace an existing output")
+    add("--overwrite", action="store_true", help="let the page replace an existing output and audit record")
     add("--port", type=int, metavar="N", help="on 127.0.0.1 (default: any free one)")
     add("--no-browser", action="store_true", help="only print the page's address")

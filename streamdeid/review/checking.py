@@ -1,0 +1,53 @@
+"""Audit a render, and put the outcome as the page shows it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from streamdeid.core.wording import count
+from streamdeid.settings import Settings
+from streamdeid.vision.recogniser import NoRecogniserError, open_recogniser
+
+
+@dataclass(frozen=True)
+class Check:
+    verdict: str
+    message: str
+    doubts: list[dict[str, Any]]  # the findings first. One that has no place in the picture has no `frame`
+
+
+def check(original: Path, rendered: Path, record: Path, values: dict[str, Any]) -> Check:
+    from streamdeid.audit.auditing import AuditOptions, audit  # slow to import, and the page should open at once
+    from streamdeid.audit.wording import describe
+
+    no_identity = _why_no_recogniser(Settings(**values))
+    settings = Settings(**values | {"coverage_only": no_identity is not None})
+    file = audit(original, rendered, AuditOptions(html=record), settings)["files"][0]
+    doubts = [
+        {"what": f"{label}: {describe(found, file['frames'] == 1)}", "is_finding": True} | _place(found)
+        for key, label in (("findings", "Exposed"), ("doubts", "Doubtful"))
+        for found in file[key]
+    ]
+    sentences = {
+        "clean": "The audit found nothing exposed.",
+        "exposed": f"Do not hand this over yet. The audit has {count(len(file['findings']), 'finding')}.",
+        "unchecked": f"The audit could not show that it is clean: {file['error'] or 'see the list and the record'}.",
+    }
+    limit = f" It checked only what is covered, and not whether anyone can be recognised, since {no_identity}."
+    return Check(file["verdict"], sentences[file["verdict"]] + (limit if no_identity else ""), doubts)
+
+
+def _why_no_recogniser(settings: Settings) -> str | None:
+    if settings.coverage_only:
+        return "the run had --coverage-only"
+    try:
+        open_recogniser(settings.recogniser, offline=settings.offline, models_dir=settings.models_dir)
+    except NoRecogniserError:
+        return "the recogniser could not be downloaded"
+    return None
+
+
+def _place(found: dict[str, Any]) -> dict[str, Any]:
+    if not found.get("box_px"):
+        return {}
+    return {"frame": found["worst_frame"]} | {key: found[key] for key in ("box_px", "first_frame", "last_frame")}
