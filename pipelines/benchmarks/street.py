@@ -32,7 +32,7 @@ Figures = dict[str, Any]
 
 
 def _scored(kind: str, original: Path, output: Path) -> Figures:
-    command = [sys.executable, SHARED / "tools" / "score_cover.py", kind, original, output]
+    command: list[str | Path] = [sys.executable, SHARED / "tools" / "score_cover.py", kind, original, output]
     return dict(json.loads(subprocess.run(command, check=True, capture_output=True).stdout))
 
 

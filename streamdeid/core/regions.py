@@ -15,6 +15,7 @@ class Region:
     lenient_score: float = 0.0  # where a detector holds a face's size against it: the score before that
     kind: str = FACES
     matte: np.ndarray | None = None  # flags of any resolution, stretched over the box: which parts of it are meant
+    colours: np.ndarray | None = None  # a few mean colours from 0 to 1, by which the tracker tells neighbours apart
 
     @property
     def centre_px(self) -> np.ndarray:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from streamdeid.core.records import SafeFrame, TrackedFrame
 from streamdeid.core.stage import Stage
 from streamdeid.corrections.added_kinds import with_added_kinds
+from streamdeid.corrections.cropping import within_crop
 from streamdeid.corrections.saved_settings import rendering_settings
 from streamdeid.corrections.stages import NoteOutcomes, NoteTracks, Outcomes, Replay
 from streamdeid.corrections.track_file import TrackFile
@@ -105,7 +106,7 @@ class TwoPasses:
         if (start, end) != (self.settings.start, self.settings.end):
             wanted = (f"--start {start}" if start else "no --start") + (f" and --end {end}" if end else " and no --end")
             raise StreamdeidError(f"{path}: these tracks were made with {wanted}; give the same")
-        return tracks
+        return within_crop(tracks, task.input)
 
 
 def _cover_lost(saved: dict[str, Any], settings: Settings, *, has_audio: bool) -> list[str]:

@@ -12,7 +12,9 @@ from typing import NamedTuple
 import av
 
 from streamdeid.media.boxes import boxes, boxes_at, elements, elements_at
+from streamdeid.media.conform import Orientation
 from streamdeid.media.filters import filter_graph, filter_input
+from streamdeid.media.layout import Layout
 from streamdeid.media.timeline import Timed
 
 CROPPED_EDGES = "edges that a crop hid"  # as it is named among what is dropped
@@ -28,6 +30,13 @@ class Margins(NamedTuple):
     top: int = 0
     right: int = 0
     bottom: int = 0
+
+    def as_shown(self, orientation: Orientation, layout: Layout) -> tuple[float, float, float, float]:
+        left, top, right, bottom = (self.top, self.left, self.bottom, self.right) if orientation.transpose else self
+        left, right = (right, left) if orientation.mirror else (left, right)
+        top, bottom = (bottom, top) if orientation.flip else (top, bottom)
+        across, down = layout.shown_size[0] / layout.stored_width, layout.shown_size[1] / layout.stored_height
+        return left * across, top * down, right * across, bottom * down
 
 
 def video_margins(path: Path, demuxer: str, stream: av.VideoStream) -> Margins:

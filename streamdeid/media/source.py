@@ -22,6 +22,7 @@ class Source(ABC):
         self.dropped: list[str] = []  # Kinds of things that are not carried over; never their values.
         self.warnings: list[str] = []
         self.damaged = False
+        self.cropped_px = (0.0, 0.0, 0.0, 0.0)  # What a crop took off the upright picture: left, top, right, bottom.
 
     @abstractmethod
     def frames(self) -> Iterator[Frame]:

@@ -62,6 +62,7 @@ class VideoSource(Source):
             raise StreamdeidError(f"{path}: {self._why_no_frames()}")
         self._first: Timed | None = first
         self.layout = layout_of(first.image, self._orientation, fraction(stream.sample_aspect_ratio) or Fraction(1))
+        self.cropped_px = margins.as_shown(self._orientation, self.layout)
         check_size(path, *self.layout.shown_size)
         self.frame_pixels = math.prod(self.layout.shown_size)
         self.note_dropped(*dropped_from_container(container, stream))

@@ -8,6 +8,7 @@ from streamdeid.core.choices import TARGETS
 from streamdeid.core.regions import FACES, Region
 from streamdeid.vision.tracker import cheapest_pairs
 
+_STRANGER_PX = 28
 _LEAST_FIT = 0.15  # for parts that were not together before
 _TOGETHER_BONUS = 1.0  # more than any fit, so that passing someone does not swap heads
 
@@ -25,25 +26,26 @@ class Persons:
     def numbers(self, found: Mapping[str, Mapping[int, Region]]) -> dict[int, int]:
         """For the next frame's regions, given by kind and by their own tracker's number."""
         persons = self._grouped(found)
-        # Whoever has kept all their parts keeps their number. A face chooses next, since its stranger goes with it.
-        wishes = [self._wishes(person) for person in persons]
-        order = sorted(range(len(persons)), key=lambda at: (len(set(wishes[at])) > 1, -len(wishes[at])))
+        claims = sorted(
+            (own not in self._numbers, _rank(found[kind][own]), own, at)
+            for at, person in enumerate(persons)
+            for kind, own in person.items()
+        )
+        given: dict[int, int] = {}  # by place in `persons`
         taken: set[int] = set()
-        for at in order:
-            own = [number for number in persons[at].values() if number not in self._numbers]
-            number = next((n for n in (*wishes[at], *own) if n not in taken), None)
-            taken.add(number := next(self._fresh_numbers) if number is None else number)
-            self._numbers.update(dict.fromkeys(persons[at].values(), number))
+        for _, _, own, at in claims:
+            if at not in given and (number := self._numbers.get(own, own)) not in taken:
+                given[at] = number
+                taken.add(number)
+        for at, person in enumerate(persons):
+            number = given[at] if at in given else next(self._fresh_numbers)
+            self._numbers.update(dict.fromkeys(person.values(), number))
         return self._numbers
 
     def forget_all_but(self, live: Collection[int]) -> frozenset[int]:
         """Gives the persons' numbers that are still in use."""
         self._numbers = {own: number for own, number in self._numbers.items() if own in live}
         return frozenset(self._numbers.values())
-
-    def _wishes(self, person: _Person) -> list[int]:
-        kinds = sorted(person, key=lambda kind: kind != FACES)
-        return [self._numbers[own] for kind in kinds if (own := person[kind]) in self._numbers]
 
     def _grouped(self, found: Mapping[str, Mapping[int, Region]]) -> list[_Person]:
         """From the largest kinds to the smallest, each part joins a person or starts one."""
@@ -70,3 +72,8 @@ class Persons:
         were_together = np.equal.outer(*before)
         cost = np.where(fit > _LEAST_FIT * ~were_together, -fit - _TOGETHER_BONUS * were_together, np.inf)
         return dict(cheapest_pairs(cost)) if np.isfinite(cost).any() else {}
+
+
+def _rank(part: Region) -> int:
+    """Whose number counts first: a face's that may have a stranger, and then the largest part's, which slips least."""
+    return -1 if part.kind == FACES and part.size_px >= _STRANGER_PX else len(TARGETS[part.kind].part_of)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from streamdeid.core.paths import check_targets
+from streamdeid.corrections.cropping import within_crop
 from streamdeid.corrections.track_file import TrackFile
 from streamdeid.downloads.hub import sha256_of
 from streamdeid.errors import StreamdeidError
@@ -33,6 +34,7 @@ class Session:
         self.input = original or Path(self.file.input)
         if not self.input.is_file() or sha256_of(self.input) != self.file.input_sha256:
             raise StreamdeidError(f"{self.input}: is missing, or not what {path} was made from; give --input FILE")
+        self._take(within_crop(self.file, self.input))
         self.output = output or path.with_name(f"{self.input.stem}_reviewed{self.input.suffix}")
         self.jobs = Jobs(self.input, self.output, self.file, overwrite=overwrite)
         check_targets([self.output, self.jobs.record], [self.input, path], overwrite=True)
@@ -144,7 +146,7 @@ class Session:
 
     def _reread(self) -> None:
         if sha256_of(self.path) != self._revision:
-            if (file := TrackFile.read(self.path)).times_seconds != self.file.times_seconds:
+            if (file := within_crop(TrackFile.read(self.path), self.input)).times_seconds != self.file.times_seconds:
                 raise StreamdeidError(f"{self.path}: is now for other frames; start the review again")
             self._take(file)
 

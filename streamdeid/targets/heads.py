@@ -19,9 +19,9 @@ from streamdeid.vision.people.search import PeopleSearch
 from streamdeid.vision.toolbox import Toolbox
 from streamdeid.vision.tracker import LIKELY_SHARE, Rules
 
-_RULES = Rules(course_frames=8, smoothing_frames=2)
+_RULES = Rules(keeps_course=True, course_frames=8, smoothing_frames=2)
 _FEATHER = 1.1
-_COVER, _RIM_PX = 1.05, 2.5  # a mask's radius: over its box's half side, and then more, since a small box is rough
+_COVER, _RIM_PX = 1.22, 2.5  # a mask's radius: over its box's half side, and then more, since a small box is rough
 _CORNER_SHARE = 0.15  # of a box, on each side: there it is mostly background
 _GUESS_MARGIN = 0.12  # for a head that is known only from where its body is
 _SAME_HEAD_SHARE = 0.4  # of the smaller box

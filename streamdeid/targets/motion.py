@@ -20,6 +20,7 @@ from streamdeid.vision.toolbox import Toolbox
 
 _MARGIN = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
 _SMALLEST_AUDITED_CELLS = 80  # with its margin. A smaller blob is mostly noise
+_STILL_SHARE, _HELP_FRAMES = 0.3, 30
 log = logging.getLogger(__name__)
 
 
@@ -31,15 +32,19 @@ class MotionFinder(Finder):
         self._look, self._track = search.once(MotionSearch).look, next(search.track_numbers)
         has_detector = "people_detector" in search.tools.loaded
         self._stand_in = PeopleFinder(search) if has_detector and PEOPLE not in search.settings.hide else None
+        self._help_until_frame = -1
         self._paints_all_when_blind = not has_detector
         self._waiting: deque[tuple[Motion | None, bool, np.ndarray]] = deque()
 
     def detect(self, picture: Picture) -> list[Region]:
         motion = picture.once(self._look)
-        needs_help = motion is None or motion.is_warming_up
+        needs_help = motion is None or motion.is_warming_up or picture.index <= self._help_until_frame
         self._waiting.append((motion, needs_help, np.array([0.0, 0.0, *picture.rgb.shape[1::-1]])))
         if needs_help and self._stand_in:
             self._stand_in.look(picture)
+            # Whoever has stood there from the first frame is part of the background until they leave.
+            if motion and any(motion.share_of(box_px) < _STILL_SHARE for box_px in self._stand_in.likely_boxes_px):
+                self._help_until_frame = picture.index + _HELP_FRAMES
         return []
 
     def regions_at(self, index: int, *, is_still: bool) -> dict[int, Region]:

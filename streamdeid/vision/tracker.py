@@ -18,6 +18,7 @@ _USUAL_FRAMES_PER_SECOND, _FRAMES_PER_SECOND_RANGE = 30.0, (1.0, 240.0)
 WEAK_SHARE, LIKELY_SHARE = 0.45, 0.7
 _DOUBT_PER_FRAME = 0.015  # an inferred box grows by this share of its size for each frame away from a detection
 _MOST_SMOOTHING = 0.12  # as a share of the box, and well within a mask's margin
+_NEW_COLOURS_SHARE, _COLOUR_COST = 0.15, 6.0  # the second is for the whole way from black to white
 _NO_MATCH = 1e3
 
 
@@ -31,6 +32,7 @@ class Rules:
     """How one kind of region moves."""
 
     by_axis: bool = False  # distances count in widths across and heights down, since the box is far from square
+    keeps_course: bool = False  # as a walker does, behind others too. One stray box then does not turn its track
     course_frames: int = 4  # how many detections give its speed
     smoothing_frames: int = 0  # a box is the mean of so many on each side, so that its mask sits still
 
@@ -47,6 +49,13 @@ class _Track:
     seen: dict[int, Region] = field(default_factory=dict)  # by frame, in order
     evidence: float = 0.0
     confirmed: bool = False
+    colours: np.ndarray | None = None  # a running mean
+
+    def add(self, frame: int, region: Region) -> None:
+        self.seen[frame] = region
+        if region.colours is not None:
+            before = region.colours if self.colours is None else self.colours
+            self.colours = before + _NEW_COLOURS_SHARE * (region.colours - before)
 
     def velocity_px(self, frames: list[int]) -> np.ndarray:
         first, last = frames[0], frames[-1]
@@ -56,7 +65,12 @@ class _Track:
 
     def expected_centre_px(self, frame: int, straight_frames: float) -> np.ndarray:
         recent = list(self.seen)[-self.rules.course_frames :]
-        return self.seen[recent[-1]].centre_px + self.velocity_px(recent) * min(frame - recent[-1], straight_frames)
+        velocity_px, start_px = self.velocity_px(recent), self.seen[recent[-1]].centre_px
+        if self.rules.keeps_course:
+            start_px = np.mean([self.seen[at].centre_px for at in recent], axis=0) + velocity_px * (
+                recent[-1] - np.mean(recent)
+            )
+        return start_px + velocity_px * min(frame - recent[-1], straight_frames * (3 if self.rules.keeps_course else 1))
 
     def reach_px(self, region: Region) -> np.ndarray:
         """The lengths, across and down, against which its movements are measured."""
@@ -132,7 +146,7 @@ class Tracker:
         for index, detection in enumerate(detections):
             if (track := owners.get(index)) is None:
                 self._tracks.append(track := _Track(next(self._numbers), self._scene, self._rules))
-            track.seen[frame] = detection
+            track.add(frame, detection)
             # One sure detection confirms a track, and so does a run of nearly sure ones.
             track.evidence = max(0.0, track.evidence + detection.score / self._sure_score - LIKELY_SHARE)
             track.confirmed |= detection.score >= self._sure_score or track.evidence > 0.4
@@ -182,6 +196,11 @@ class Tracker:
         growth = np.abs(np.log([face.size_px for face in detections] / size))
         doubt = np.array([0.0 if track.confirmed else 0.5 for track in tracks])[:, None]
         cost = distance + growth + doubt + np.minimum(0.05 * missed, 0.4) - [face.score for face in detections]
+        if detections[0].colours is not None:
+            colours = np.array([track.colours for track in tracks])[:, None] - np.array(
+                [one.colours for one in detections]
+            )
+            cost += _COLOUR_COST * np.abs(colours).mean(axis=2)
         cost[(distance > np.minimum(0.9 + 0.1 * missed, 1.5)) | (growth > 0.6)] = _NO_MATCH
         return {column: tracks[row] for row, column in cheapest_pairs(cost)}
 

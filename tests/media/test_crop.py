@@ -1,5 +1,6 @@
 """What a container's crop hid from players stays hidden."""
 
+import json
 import struct
 
 import av
@@ -7,8 +8,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from streamdeid.downloads.hub import sha256_of
 from tests.media.awkward import write_video
 from tests.media.viewing import HEIGHT, WIDTH, convert, difference, scene, watch
+from tests.release.material import pictures, quick
 
 FRAMES = scene(3)
 _BOXES_AROUND_A_CROP = (b"moov", b"trak", b"mdia", b"minf", b"stbl", b"stsd", b"avc1")
@@ -55,6 +58,21 @@ def test_a_video_shows_only_what_a_player_showed(left, top, width, height, suffi
 def test_the_crop_comes_before_the_turn(tmp_path):
     path = cropped_mov(tmp_path, aperture(40, 4, 56, 48), prepare=lambda _, stream: stream.set_display_rotation(90))
     assert difference(convert(path, tmp_path / "out.mp4").seen, [np.rot90(rgb[4:52, 40:]) for rgb in FRAMES]) < 3
+
+
+@pytest.mark.parametrize("turns", [0, 1, 2])
+def test_tracks_that_the_first_release_saved_for_the_whole_picture_still_cover_their_places(tmp_path, turns):
+    path = cropped_mov(tmp_path, aperture(40, 4, 48, 48), prepare=lambda _, out: out.set_display_rotation(90 * turns))
+    (wanted := np.zeros(FRAMES[0].shape[:2], bool))[10:30, 50:70] = True
+    rows, columns = np.nonzero(whole := np.rot90(wanted, turns))
+    box = [int(side) for side in (columns.min(), rows.min(), columns.max() + 1, rows.max() + 1)]
+    tracks = {"version": 1, "input": str(path), "input_sha256": sha256_of(path), "settings": {}, "face_count": 0}
+    tracks |= {"width": whole.shape[1], "height": whole.shape[0], "tracks": [], "times_seconds": [0] * len(FRAMES)}
+    tracks["boxes"] = [{"first_frame": 0, "last_frame": len(FRAMES) - 1, "box_px": box}]
+    (tmp_path / "t.json").write_text(json.dumps(tracks))
+    quick(path, tmp_path / "out.mp4", tracks=tmp_path / "t.json")
+    is_dark = (np.abs(pictures(tmp_path / "out.mp4")[-1].astype(int) - 24) < 14).all(axis=2)
+    assert (is_dark == np.rot90(wanted[4:52, 40:88], turns)).mean() > 0.97
 
 
 @pytest.mark.parametrize("crop", [aperture(0, 0, 200, 64), aperture(0, 0, 0, 0), aperture(0, 0, 8, 8)[:8] + bytes(32)])

@@ -27,6 +27,11 @@ def test_someone_who_stands_still_for_over_a_minute_stays_covered():
     assert all(painted(rgb)[trunk(60)].all() and painted(rgb).mean() < 0.1 for rgb in results[5:])
 
 
+def test_someone_who_stands_there_from_the_first_frame_stays_covered():
+    results, _ = anonymised([with_figure(street(), 60)] * 70, rate=1, hide="motion")
+    assert all(painted(rgb)[trunk(60)].all() for rgb in results)
+
+
 def test_a_thing_that_is_left_for_minutes_becomes_background():
     results, _ = anonymised([street()] * 2 + [unseen(60)] * 50, rate=0.25, hide="motion")
     assert painted(results[30])[trunk(60)].all() and not painted(results[-1]).any()

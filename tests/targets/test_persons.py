@@ -44,3 +44,8 @@ def test_two_who_pass_do_not_swap_heads():
     gaps = [30, 20, 8, 3]
     frames = [frame(people={0: 50, 1: 50 + gap}, heads={2: 53, 3: 47 + gap}) for gap in gaps]
     assert all((numbers[2], numbers[3]) == (numbers[0], numbers[1]) for numbers in numbered(*frames))
+
+
+def test_a_small_face_that_slides_to_a_neighbour_does_not_take_its_number_along():
+    first, last = numbered(*(frame(people={0: 50, 1: 90}, faces={2: x}) for x in (50, 90)))
+    assert (last[0], last[1], last[2]) == (first[0], first[1], first[1])
