@@ -3,9 +3,11 @@
 Of OpenCV's own trackers only MIL comes without a model file, and it never says that it has lost its object.
 """
 
+from typing import Annotated
+
 import cv2
 import numpy as np
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from streamdeid.corrections.rows import Corners
 from streamdeid.review.frames import FrameReader
@@ -18,7 +20,9 @@ _ROUND_TRIP_PX = 1.5  # a point that is followed there and back must return this
 _FEWEST_POINTS = 10
 _LEAST_LIKENESS = 0.4  # correlation with how it looked at the start. Below it, something else is in the box
 _PATCH_SIZE = (24, 24)
+_PATCH_CELLS = _PATCH_SIZE[0] * _PATCH_SIZE[1]
 _TOLERANCE_PX = 1.0  # a key frame is dropped if the box passes this close without it
+Level = Annotated[int, Field(ge=0, le=255)]
 
 
 class Following(BaseModel):
@@ -29,13 +33,15 @@ class Following(BaseModel):
     frame: Count
     until: Count
     box_px: Corners
+    look: list[Level] | None = Field(None, min_length=_PATCH_CELLS, max_length=_PATCH_CELLS)  # from an earlier answer
 
     def run(self, reader: FrameReader, width: int) -> dict[str, object]:
         """The key frames in the order reached, from `frame` itself to the last frame in which it was found."""
         grey = _grey(reader, self.frame)
         scale, step = grey.shape[1] / width, 1 if self.until > self.frame else -1
         box = np.array(self.box_px) * scale
-        first_look, path, is_lost = _patch(grey, box), [np.r_[self.frame, self.box_px]], False
+        first_look = np.array(self.look, np.uint8).reshape(_PATCH_SIZE) if self.look else _patch(grey, box)
+        path, is_lost = [np.r_[self.frame, self.box_px]], False
         for frame in range(self.frame + step, self.until + step, step)[:_FRAMES_AT_ONCE]:
             before, grey = grey, _grey(reader, frame)
             moved = _moved(before, grey, box)
@@ -44,7 +50,8 @@ class Following(BaseModel):
                 break
             box = moved
             path.append(np.r_[frame, box / scale])
-        return {"key_frames": _thinned(np.array(path)).round(1).tolist(), "is_lost": is_lost}
+        key_frames = _thinned(np.array(path)).round(1).tolist()
+        return {"key_frames": key_frames, "is_lost": is_lost, "look": first_look.ravel().tolist()}
 
 
 def _grey(reader: FrameReader, frame: int) -> np.ndarray:

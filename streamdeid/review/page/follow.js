@@ -17,14 +17,14 @@ export function stopFollowing() {
 // `until` may come before `frame`. Gives whether it got there.
 export async function follow(id, frame, until) {
   const mine = (following = { id }), keys = [[frame, ...cornersAt(boxOf(id), frame)]];
-  let isLost = false;
+  let isLost = false, look = null; // how the object looked at first, against which drift shows
   say(`Box ${id} is following. Escape stops it.`);
   tell("choice");
   try {
     while (following === mine && !isLost && keys.at(-1)[0] !== until) {
-      const [from, ...box_px] = keys.at(-1), answer = await ask("follow", { frame: from, until, box_px });
+      const [from, ...box_px] = keys.at(-1), answer = await ask("follow", { frame: from, until, box_px, look });
       keys.push(...answer.key_frames.slice(1));
-      isLost = answer.is_lost;
+      ({ is_lost: isLost, look } = answer);
       state.sketch = { id, corners: keys.at(-1).slice(1) };
       await go(keys.at(-1)[0]);
     }

@@ -4,7 +4,7 @@ import { cornersAt } from "./key_frames.js";
 import { on, showsOldRender, state, trackOf, video } from "./store.js";
 import { scale, toStage } from "./viewport.js";
 
-const PAINT = "#181818b0", HANDLE_PX = 8, LABEL_PX = 17, DOUBT_MARGIN_PX = 6;
+const PAINT = "#181818b0", HANDLE_PX = 8, LABEL_PX = 17, DOUBT_MARGIN_PX = 6, CROWD = 5;
 const FATES = { keep: " kept", mask: " masked", hide: "" };
 let context;
 
@@ -44,13 +44,18 @@ function label(text, point, colour) {
   context.fillText(text, left + 4, y + 13);
 }
 
+// Marks must not hide a face that is exposed. So the result has few, and in a crowd only some people are named.
 function drawTracks() {
-  for (const [id, regions] of Map.groupBy(state.regions, (region) => region.track)) {
-    const width = id === state.chosen.track ? 3 : 1.5;
+  const tracks = [...Map.groupBy(state.regions, (region) => region.track)];
+  const interest = ([id, [{ fate }]]) => 2 * (id === state.chosen.track) + (fate === "keep");
+  for (const track of tracks.sort((one, other) => interest(one) - interest(other))) {
+    if (state.imageRender && !interest(track)) continue;
+    const [id, regions] = track, width = id === state.chosen.track ? 3 : 1.5;
     for (const region of regions) {
       const colour = COLOURS[region.fate];
       outline(pathOf(region), colour, region.fate === "keep" ? { width, dashes: [6, 5] } : { width, fill: `${colour}30` });
     }
+    if (tracks.length > CROWD && !interest(track)) continue;
     const points = regions.flatMap((region) => region.outlines.flat()), { fate } = regions[0];
     const corner = [0, 1].map((axis) => points.reduce((least, point) => Math.min(least, point[axis]), Infinity));
     if (points.length && trackOf(id)) label(trackOf(id).name + FATES[fate], corner, COLOURS[fate]);
