@@ -4,6 +4,7 @@ from copy import copy
 
 import numpy as np
 import pytest
+import skimage.data
 
 from pipelines.training.hard_conditions import CONDITIONS
 from streamdeid.core.boxes import areas, shared_areas
@@ -96,10 +97,20 @@ def test_people_who_come_later_are_found_before_the_look_ahead_ends_and_stay_fou
     assert [missed(found, boxes) for _, found in results[31:]] == [0] * 18
 
 
+def test_a_turned_camera_is_noticed_in_time_though_its_picture_never_rests(any_detector):
+    wall = np.tile(skimage.data.brick()[:270, :, None] // 2 + 60, (1, 2, 3))
+    frames = [wall[:, 5 * index : 5 * index + 480].copy() for index in range(26)]
+    boxes = [faces.add_face(rgb, (200, 130), 56) for rgb in frames[14:]]
+    turned = [CONDITIONS["upside down"](rgb, boxes[0][None]) for rgb in frames]
+    others = OtherViews(any_detector, **SCORES)
+    found = [others.added_to([], rgb) for rgb, _ in turned]
+    assert missed(found[-1], turned[-1][1]) == 0
+
+
 def test_a_view_that_finds_nothing_more_is_given_up(detector):
     picture, boxes = two_people()
     others, plain = OtherViews(detector, **SCORES), detector.detect(picture, 0.6)
     assert others.added_to([], CONDITIONS["upside down"](picture, boxes)[0])
     for _ in range(40):
         others.added_to(plain, picture)
-    assert not any(one.frames_left for one in others._views)
+    assert not any(one.frames_left for one in others._queue)

@@ -8,6 +8,7 @@ import itertools
 import math
 from collections import deque
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
@@ -17,11 +18,11 @@ from streamdeid.core.regions import Region, boxes_of
 from streamdeid.vision.faces.detector import PIECE_RADIUS, Detector
 from streamdeid.vision.faces.exposure import corrected
 from streamdeid.vision.faces.video_search import VideoSearch
-from streamdeid.vision.faces.views import VIEWS, MakeView, View
+from streamdeid.vision.faces.views import TURNS, VIEWS, MakeView, View
 from streamdeid.vision.thumbnails import thumbnail
 
 # A larger picture is halved for a trial. The first may be a still picture, which gets no other chance.
-_FIRST_TRIAL_PIXELS, _TRIAL_PIXELS = 2_200_000, 600_000
+_FIRST_TRIAL_PIXELS, _TRIAL_PIXELS, _LEAST_QUICK_PIXELS = 2_200_000, 600_000, 40_000
 _LARGE_FACE_PX = 56  # beside a clear face this large, a scene's first trials are at half size
 # The allowance is counted in pixels searched, and not in time, so that a run can be repeated.
 _PIXELS_PER_FRAME, _SHARE_PER_FRAME = 24_000, 0.025  # whichever is more
@@ -52,11 +53,12 @@ class OtherViews:
     def __init__(self, detector: Detector, *, least_score: float, sure_score: float) -> None:
         self._sure_score = sure_score
         self._clear_score = sure_score + detector.clear_score - detector.sure_score
-        self._corrected, *self._views = (
-            _ViewSearch(make, VideoSearch(detector, least_score=least_score, sure_score=sure_score))
-            for make in (lambda view: view, *VIEWS.values())
-        )
-        self._turns = deque(self._views)
+        search = partial(VideoSearch, detector, least_score=least_score, sure_score=sure_score)
+        self._corrected = _ViewSearch(lambda view: view, search())
+        self._views = [_ViewSearch(make, search()) for make in VIEWS.values()]
+        # A turned camera hides faces best, so between any two trials it gets a quick look.
+        self._quick = [_ViewSearch(make, search()) for make in TURNS.values()]
+        self._queue = deque(one for view in self._views for one in (*self._quick, view))
         self._is_first = True
         self._plain: dict[int, Region] = {}  # the sure faces of this frame's plain search, by identity
         self._saved_pixels, self._settled_frames = 0.0, 0
@@ -67,7 +69,7 @@ class OtherViews:
         if (better := corrected(rgb)) is not None:
             faces = self._with_view(faces, self._corrected, View(better), is_cut)
         picture = View(rgb if better is None else better)
-        in_use = sorted((one for one in self._views if one.frames_left), key=lambda one: -one.lead)
+        in_use = sorted((one for one in self._views + self._quick if one.frames_left), key=lambda one: -one.lead)
         for one in in_use:
             one.frames_left -= 1
             if view := one.make(picture):
@@ -92,12 +94,15 @@ class OtherViews:
         if self._saved_pixels <= 0:
             return faces
         small = thumbnail(picture.rgb, _THUMBNAIL)
-        for _ in range(_TRIALS_PER_FRAME):
-            one = self._turns[0]
-            self._turns.rotate(-1)
-            if one not in in_use and (one.tried_on is None or cv2.absdiff(small, one.tried_on).max() >= _LEAST_CHANGE):
+        quick_pixels = max(min(pixels, _TRIAL_PIXELS) / 4, _LEAST_QUICK_PIXELS)
+        for _ in range(_TRIALS_PER_FRAME * (1 + len(self._quick))):
+            one = self._queue[0]
+            self._queue.rotate(-1)
+            is_in_use = any(other.make is one.make for other in in_use)
+            if not is_in_use and (one.tried_on is None or cv2.absdiff(small, one.tried_on).max() >= _LEAST_CHANGE):
                 one.tried_on = small
-                faces, cost_pixels = self._tried(faces, one, picture, _TRIAL_PIXELS, is_cut=False)
+                most_pixels = quick_pixels if one in self._quick else _TRIAL_PIXELS
+                faces, cost_pixels = self._tried(faces, one, picture, most_pixels, is_cut=False)
                 self._saved_pixels -= cost_pixels
             if self._saved_pixels <= 0:
                 break
@@ -113,7 +118,11 @@ class OtherViews:
         found = view.in_frame(one.search.detect(view.rgb, is_cut))
         cost_pixels = one.search.searched_pixels + _OVERHEAD_SHARE * view.rgb.size / 3
         least_score = self._sure_score if view.is_called_for else self._clear_score
-        if any(face.score >= least_score and self._is_new(face, faces, view) for face in found):
+        best = max((face.score for face in self._sure(found) if self._is_new(face, faces, view)), default=0)
+        if 0 < best < least_score and picture.within(_TRIAL_PIXELS).rgb.size > shrunk.rgb.size:
+            faces, more_pixels = self._tried(faces, one, picture, _TRIAL_PIXELS, is_cut)  # it may be clear when larger
+            return faces, cost_pixels + more_pixels
+        if best >= least_score:
             one.frames_left, one.lead = _FRAMES_PER_FIND, 0.0
             if shrunk is not picture and (whole := one.make(picture)):
                 faces = self._with_view(faces, one, whole, is_cut)

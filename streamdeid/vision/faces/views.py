@@ -105,10 +105,13 @@ def _without_wire(view: View, are_dark: bool) -> View | None:
 
 
 MakeView = Callable[[View], View | None]  # None where the picture gives no cause for it
-VIEWS: dict[str, MakeView] = {
+TURNS: dict[str, MakeView] = {
     "turned left": partial(_turned, quarters=1),
     "turned right": partial(_turned, quarters=3),
     "upside down": partial(_turned, quarters=2),
+}
+VIEWS: dict[str, MakeView] = {
+    **TURNS,
     "wider": partial(_stretched, aspect=2),
     "taller": partial(_stretched, aspect=0.5),
     "shadows": _in_shadows,
