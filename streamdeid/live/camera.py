@@ -40,15 +40,19 @@ class Camera:
         self.parts = {"input": self._receiver.status, "processing": self._processing}
         self.parts |= {output.kind: output.status for output in self.outputs}
         self.counts.queues.update({"admit": self.inbox} | {output.kind: output for output in self.outputs})
-        self.receiving = self._thread("receive", self._receiver.run)
-        self.working = self._thread("work", self._work)
-        self.writing = [self._thread(output.kind, output.run) for output in self.outputs]
+        self.receiving = self._thread("receive", self._receiver.run, self._receiver.status)
+        self.working = self._thread("work", self._work, self._processing)
+        self.writing = [self._thread(output.kind, output.run, output.status) for output in self.outputs]
         self._is_behind = False
         self._warned_of: set[str] = set()
 
     @property
     def is_healthy(self) -> bool:
         return all(status.is_up for status in self.parts.values()) and self.counts.frames_per_second > 0
+
+    @property
+    def problems(self) -> dict[str, str]:
+        return {name: status.problem for name, status in self.parts.items() if status.problem}
 
     @property
     def threads(self) -> list[threading.Thread]:
@@ -63,9 +67,16 @@ class Camera:
         self._stopping.set()
         self.inbox.close()
 
-    def _thread(self, role: str, work: Callable[[], None]) -> threading.Thread:
+    def _thread(self, role: str, work: Callable[[], None], status: Status) -> threading.Thread:
+        def watched() -> None:
+            try:
+                work()
+            except Exception as error:
+                log.debug("the %s thread failed", role, exc_info=True)
+                status.stop_for_good(reason_for(error))
+
         # A daemon, so that one stuck on a dead camera or disk cannot keep the process from ending.
-        return threading.Thread(target=work, name=f"{self.plan.name} {role}", daemon=True)
+        return threading.Thread(target=watched, name=f"{self.plan.name} {role}", daemon=True)
 
     def _work(self) -> None:
         for number in itertools.count():

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from wsgiref.simple_server import WSGIRequestHandler
 
-from prometheus_client import CollectorRegistry, ProcessCollector, start_http_server
+from prometheus_client import CollectorRegistry, ProcessCollector, make_wsgi_app, start_http_server
 from prometheus_client.core import CounterMetricFamily as Counter
 from prometheus_client.core import GaugeMetricFamily as Gauge
 from prometheus_client.core import HistogramMetricFamily, Metric
@@ -16,6 +16,7 @@ from streamdeid.core.mask_reasons import MaskReason
 from streamdeid.errors import StreamdeidError
 from streamdeid.live.camera import Camera
 from streamdeid.live.counts import DELAY_BOUNDS_SECONDS
+from streamdeid.live.health import with_health
 
 _PLAIN: list[tuple[type[Counter | Gauge], str, str, Callable[[Camera], float]]] = [
     (Gauge, "healthy", "1 if every part works and frames are coming out.", lambda c: c.is_healthy),
@@ -101,6 +102,7 @@ def serving_metrics(address: str, cameras: list[Camera]) -> Iterator[None]:
     except OSError as error:
         raise StreamdeidError(f"cannot serve metrics on {address}: {error.strerror}") from None
     server.RequestHandlerClass = _Scrape
+    server.set_app(with_health(make_wsgi_app(registry), cameras))
     with server:
         try:
             yield

@@ -101,6 +101,11 @@ class Output(ABC):
             return False
         return True
 
+    def _count_as_lost(self, frames: int) -> None:
+        """For frames that were taken, and then never left a buffer."""
+        self.frames_written -= frames
+        self._skipped += frames
+
     def _is_full(self, key: Chunk) -> bool:
         return False
 

@@ -58,7 +58,7 @@ class _Segment:
             self._muxer.close()
 
     def _save(self, *, sync: bool) -> bool:
-        pending = self._buffer.pending
+        pending = bytes(self._buffer.pending)  # a failed write's traceback holds a view, and the buffer could not grow
         if self.path and (pending or sync):
             # Not "ab", which would make a file without a header if this one has been deleted.
             with self.path.open("r+b", buffering=0) as file:
@@ -77,7 +77,7 @@ class _Segment:
             self.path = path
         else:
             return False
-        pending.clear()
+        self._buffer.pending.clear()
         return True
 
 
@@ -90,6 +90,7 @@ class Recorder(Output):
         self._retention = Retention(stem, settings.retain, settings.retain_gb)
         self._segment: _Segment | None = None
         self._pruned_at = -math.inf
+        self._unsaved_frames = 0
 
     def _maintain(self) -> None:
         if time.monotonic() - self._pruned_at > min(PRUNE_EVERY_SECONDS, self._segment_seconds):
@@ -105,14 +106,20 @@ class Recorder(Output):
         self._segment = _Segment(self._stem, first)
 
     def _write(self, chunk: Chunk) -> bool:
-        return self._segment is not None and self._segment.write(chunk)
+        is_saved = self._segment is not None and self._segment.write(chunk)
+        # A fragment is given out when the chunk after it comes, so this one is still in memory.
+        self._unsaved_frames = chunk.is_video + (0 if is_saved else self._unsaved_frames)
+        return is_saved
 
     def _close(self) -> None:
         segment, self._segment = self._segment, None
         if segment:
             segment.close()
+        self._unsaved_frames = 0
 
     def _discard(self) -> None:
+        self._count_as_lost(self._unsaved_frames)
+        self._unsaved_frames = 0
         segment, self._segment = self._segment, None
         if segment:
             segment.discard()

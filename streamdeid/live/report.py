@@ -43,5 +43,5 @@ def _entry(camera: Camera) -> dict[str, Any]:
         "mean_latency_seconds": round(counts.delay_total_seconds / counts.sent, 3) if counts.sent else None,
         "clock_jumps": counts.clock_jumps,
         "reconnects": {name: status.recoveries for name, status in camera.parts.items()},
-        "problems": {name: status.problem for name, status in camera.parts.items() if status.problem},
+        "problems": camera.problems,
     }

@@ -38,6 +38,10 @@ class Status:
             log.info("%s is %s", self._label, "back" if self._has_worked else "up")
             self.is_up, self.problem, self._has_worked, self._up_since = True, None, True, time.monotonic()
 
+    def stop_for_good(self, problem: str) -> None:
+        log.error("%s has stopped for good: %s; restart the relay", self._label, problem)
+        self.is_up, self.problem = False, problem
+
     def down(self, problem: str) -> float:
         """Gives the seconds to wait before the next try."""
         refused = problem == WRONG_PASSWORD

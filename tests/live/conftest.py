@@ -43,18 +43,18 @@ def recorded(tmp_path):
 
 class Running:
     def __init__(self, address, future):
-        self._address, self._future = address, future
+        self.address, self._future = address, future
 
     @property
     def report(self):
         return self._future.result()
 
     def page(self):
-        return scrape(self._address)
+        return scrape(self.address)
 
     def metric(self, name, **labels):
         assert not self._future.done(), self.report
-        return metric(self._address, name, **labels)
+        return metric(self.address, name, **labels)
 
     def until(self, name, least=1, **labels):
         wait_for(lambda: self.metric(name, **labels) >= least, f"{name} {labels} to reach {least}")

@@ -1,6 +1,9 @@
+import json
 import socket
+from contextlib import closing
+from http.client import HTTPConnection
 
-from pipelines.rig.processes import free_port
+from pipelines.rig.processes import free_port, wait_for
 from streamdeid.live import metrics
 
 
@@ -16,3 +19,21 @@ def test_a_silent_scraper_is_let_go_and_a_scrape_can_ask_for_one_name(monkeypatc
             names = [line.split()[0] for line in page if line.startswith(("process_", "streamdeid_"))]
     assert names == ["process_open_fds"]
     assert capfd.readouterr() == ("", "")
+
+
+def ask(address, path):
+    with closing(HTTPConnection(address, timeout=30)) as connection:
+        connection.request("GET", path)
+        return (answer := connection.getresponse()).status, answer.read()
+
+
+def test_health_is_200_only_while_every_camera_works(relaying, mjpeg, tmp_path):
+    with relaying(mjpeg.url(), tmp_path, hide="none") as relay:
+        relay.until("healthy")
+        status, body = ask(relay.address, "/health")
+        assert (status, json.loads(body)["cameras"]["camera"]["healthy"]) == (200, True)
+    with relaying(f"http://user:secret@127.0.0.1:{free_port()}/", tmp_path, hide="none") as relay:
+        wait_for(lambda: relay.page() and b"refused" in ask(relay.address, "/health")[1].lower(), "the problem")
+        status, body = ask(relay.address, "/health")
+        assert (status, json.loads(body)["healthy"]) == (503, False) and b"secret" not in body
+        assert ask(relay.address, "/")[0] == 200  # the metrics are still at any other path

@@ -101,3 +101,11 @@ def test_a_wrong_file_is_refused_with_its_fault(tmp_path, make, cause):
 def test_a_detector_that_cannot_be_had_is_named(choice, cause):
     with pytest.raises(StreamdeidError, match=cause):
         opened(choice)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3, 700), (401, 33)])
+def test_a_picture_of_any_shape_goes_through_every_kind(size):
+    random = np.random.default_rng(0)
+    frames = [random.integers(0, 256, (*shape, 3), np.uint8) for shape in (size, size, (40, 40), size)]
+    results, _ = anonymised(frames, hide="people,plates,motion")
+    assert [rgb.shape for rgb in results] == [rgb.shape for rgb in frames]

@@ -1,0 +1,39 @@
+import subprocess
+
+import pytest
+
+from pipelines.rig.footage import pictures_in
+from pipelines.rig.processes import wait_for
+from streamdeid.live.recorder import Recorder
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    (folder := tmp_path / "disk").mkdir()
+    try:
+        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m", "tmpfs", folder], check=True, capture_output=True)
+    except (OSError, subprocess.CalledProcessError):
+        pytest.skip("a small file system cannot be mounted here")
+    yield folder
+    subprocess.run(["umount", "--lazy", folder], check=True)
+
+
+def test_a_recording_goes_on_after_a_full_disk_and_counts_what_it_lost(relaying, mjpeg, small_disk):
+    with relaying(mjpeg.url(), small_disk, hide="none") as relay:
+        relay.until("up", part="record")
+        with (filler := small_disk / "filler").open("wb", buffering=0) as file:
+            file.write(bytes(4 << 20))
+        relay.until("frames_lost_total", 25, part="record")  # long enough for a new file to fail as well
+        filler.unlink()
+        relay.until("reconnects_total", part="record")
+    (camera,) = relay.report["cameras"]
+    saved = sum(len(list(pictures_in(path))) for path in small_disk.iterdir())
+    assert camera["frames_written"]["record"] == saved == camera["frames"] - camera["frames_lost"]["record"]
+
+
+def test_a_thread_that_dies_is_reported(relaying, mjpeg, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(Recorder, "run", lambda _: 1 / 0)
+    with relaying(mjpeg.url(), tmp_path, hide="none") as relay:
+        wait_for(lambda: "has stopped for good: unexpected ZeroDivisionError" in caplog.text, "the message")
+        assert relay.metric("healthy") == 0
+    assert "ZeroDivisionError" in relay.report["cameras"][0]["problems"]["record"]
