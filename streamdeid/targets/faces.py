@@ -14,7 +14,6 @@ from streamdeid.vision.faces.video_search import Pyramid, VideoSearch
 from streamdeid.vision.finder import Finder, Picture, Search
 from streamdeid.vision.people.anatomy import inside_of, on_top_of
 from streamdeid.vision.people.detector import HEADS, PEOPLE
-from streamdeid.vision.shake import Shake, moved
 from streamdeid.vision.toolbox import Toolbox
 from streamdeid.vision.tracker import WEAK_SHARE
 
@@ -35,8 +34,6 @@ class FaceFinder(Finder):
         super().__init__(search.tracker(sure_score))
         self._search = VideoSearch(detector, least_score=WEAK_SHARE * sure_score, sure_score=sure_score)
         self._other_views = OtherViews(detector, least_score=WEAK_SHARE * sure_score, sure_score=sure_score)
-        self._shake, self._sure_score = Shake(), sure_score
-        self._offsets_px: dict[int, np.ndarray] = {}  # by frame
 
     def prepare(self, picture: Picture) -> None:
         picture.once(self._pyramid)
@@ -44,18 +41,6 @@ class FaceFinder(Finder):
     def detect(self, picture: Picture) -> list[Region]:
         faces = self._search.detect(picture.rgb, picture.is_cut, picture.once(self._pyramid))
         return self._other_views.added_to(faces, picture.rgb, picture.is_cut)
-
-    def look(self, picture: Picture) -> None:
-        """Faces are tracked where a steady camera would show them. Otherwise each jolt would start new tracks."""
-        faces = self.detect(picture)
-        sure = [face for face in faces if face.score >= self._sure_score]
-        self._offsets_px[picture.index] = offset_px = self._shake.offset_px(picture.rgb, sure, picture.is_cut)
-        steadied = [moved(face, -offset_px) for face in faces]
-        self.tracker.update(picture.index, steadied, cut=picture.is_cut, time_seconds=picture.time_seconds)
-
-    def regions_at(self, index: int, *, is_still: bool) -> dict[int, Region]:
-        offset_px = self._offsets_px.pop(index)
-        return {track: moved(face, offset_px) for track, face in super().regions_at(index, is_still=is_still).items()}
 
     def _pyramid(self, picture: Picture) -> Pyramid:
         return self._search.prepare(picture.rgb)

@@ -10,6 +10,7 @@ import numpy as np
 
 from streamdeid.core.regions import Region
 from streamdeid.settings import Settings
+from streamdeid.vision.shake import Shake, moved
 from streamdeid.vision.toolbox import Toolbox
 from streamdeid.vision.tracker import Rules, Tracker
 
@@ -60,7 +61,8 @@ class Finder(ABC):
     """It is shown each frame, and asked about it up to `look_ahead_frames` later."""
 
     def __init__(self, tracker: Tracker) -> None:
-        self.tracker = tracker
+        self.tracker, self._shake = tracker, Shake()
+        self._offsets_px: dict[int, np.ndarray] = {}  # by frame
 
     @property
     def live_tracks(self) -> frozenset[int]:
@@ -74,13 +76,19 @@ class Finder(ABC):
         """Those under the tracker's sure score continue tracks, and start them only if they last."""
 
     def look(self, picture: Picture) -> None:
-        self.tracker.update(picture.index, self.detect(picture), cut=picture.is_cut, time_seconds=picture.time_seconds)
+        """Regions are tracked where a steady camera would show them. Otherwise each jolt would start new tracks."""
+        regions = self.detect(picture)
+        sure = [region for region in regions if region.score >= self.tracker.sure_score]
+        self._offsets_px[picture.index] = offset_px = self._shake.offset_px(picture.rgb, sure, picture.is_cut)
+        steadied = [moved(region, -offset_px) for region in regions]
+        self.tracker.update(picture.index, steadied, cut=picture.is_cut, time_seconds=picture.time_seconds)
 
     def regions_at(self, index: int, *, is_still: bool) -> dict[int, Region]:
         """By track. `is_still` says that there is no other frame to go by."""
         if is_still:
             self.tracker.confirm_for_still()
-        return self.tracker.regions_at(index)
+        offset_px = self._offsets_px.pop(index)
+        return {track: moved(region, offset_px) for track, region in self.tracker.regions_at(index).items()}
 
     def covers(self, regions: dict[int, Region]) -> dict[int, Region]:
         """From what `regions_at` has just given, to what is hidden. It is called only if the kind is to be hidden."""

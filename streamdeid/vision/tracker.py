@@ -114,7 +114,7 @@ class Tracker:
         self, *, sure_score: float, extend_frames: int, numbers: Iterator[int] | None = None, rules: Rules | None = None
     ) -> None:
         """Trackers that share their `numbers` never give two tracks the same one."""
-        self._sure_score, self._extend_frames = sure_score, extend_frames
+        self.sure_score, self._extend_frames = sure_score, extend_frames
         self._rules = rules or Rules()
         self._tracks: list[_Track] = []
         self._numbers = numbers or itertools.count()
@@ -148,12 +148,12 @@ class Tracker:
                 self._tracks.append(track := _Track(next(self._numbers), self._scene, self._rules))
             track.add(frame, detection)
             # One sure detection confirms a track, and so does a run of nearly sure ones.
-            track.evidence = max(0.0, track.evidence + detection.score / self._sure_score - LIKELY_SHARE)
-            track.confirmed |= detection.score >= self._sure_score or track.evidence > 0.4
+            track.evidence = max(0.0, track.evidence + detection.score / self.sure_score - LIKELY_SHARE)
+            track.confirmed |= detection.score >= self.sure_score or track.evidence > 0.4
 
     def confirm_for_still(self) -> None:
         for track in self._tracks:
-            track.confirmed |= any(counts_in_a_still(face, self._sure_score) for face in track.seen.values())
+            track.confirmed |= any(counts_in_a_still(face, self.sure_score) for face in track.seen.values())
 
     def regions_at(self, frame: int) -> dict[int, Region]:
         """By track. A box that was inferred, not detected, has a score of zero."""

@@ -73,6 +73,12 @@ def test_a_camera_that_moves_is_reported_and_the_detector_takes_over(shifts, hid
         assert painted(rgb).mean() < 0.12
 
 
+def test_hard_jolts_do_not_multiply_a_heads_masks():
+    shifts = [0, 0, 22, -18, 16, -22, 20, -16, 22, -20, 0]
+    _, tally = anonymised([np.roll(with_figure(street(), 120), shift, axis=1) for shift in shifts], hide="heads")
+    assert (len(tally.tracks), tally.others["heads"]) == (1, len(shifts))
+
+
 def test_one_picture_has_no_motion_so_its_people_are_covered():
     (rgb,), _ = anonymised([with_figure(street(), 60)], hide="motion")
     assert painted(rgb)[trunk(60)].all() and painted(rgb).mean() < 0.1
