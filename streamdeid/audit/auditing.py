@@ -1,5 +1,6 @@
 """The whole of `streamdeid audit`."""
 
+import itertools
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,7 +8,9 @@ from typing import Any
 
 from tqdm import tqdm
 
-from streamdeid.audit.page import render_page
+from streamdeid.audit.advice import Making
+from streamdeid.audit.intentions import Intentions
+from streamdeid.audit.page import write_page
 from streamdeid.audit.pairing import Pair, pair_files
 from streamdeid.audit.report import build_report
 from streamdeid.audit.scan import Scan, Scanner
@@ -17,8 +20,7 @@ from streamdeid.media import whole_file
 from streamdeid.pipeline.cores import cores_shared_between_stages
 from streamdeid.settings import Settings
 from streamdeid.vision.faces.choose import open_detector
-from streamdeid.vision.recogniser import MATCH_COSINE, NoRecogniserError, Recogniser, open_recogniser
-from streamdeid.vision.sightings import FaceSpotter
+from streamdeid.vision.recogniser import NoRecogniserError, Recogniser, open_recogniser
 
 
 @dataclass(frozen=True)
@@ -26,36 +28,36 @@ class AuditOptions:
     report: Path | None = None
     html: Path | None = None
     show_faces: bool = False
+    in_review: bool = False  # the page then names the review page's buttons, and no commands
 
 
 def audit(
     original: Path, anonymised: Path, options: AuditOptions, settings: Settings, *, progress: bool = False
 ) -> dict[str, Any]:
-    """Gives the report. Of the settings it reads only those that the command has flags for."""
+    """Gives the report."""
     pairs, skipped = pair_files(original, anonymised)
     targets = [path for path in (options.report, options.html) if path]
-    check_targets(targets, [path for pair in pairs for path in pair if path], overwrite=settings.overwrite)
+    inputs = [Path(path) for path in (*itertools.chain(*pairs), *settings.keep, settings.tracks) if path]
+    check_targets(targets, inputs, overwrite=settings.overwrite)
     for target in targets:  # before the work, which can take hours
         make_folder(target.parent)
     recogniser, identity_not_checked = _recogniser(settings)
-    match_cosine = settings.match_cosine or MATCH_COSINE
-    finder = FaceSpotter(open_detector(settings.detector, offline=settings.offline, models_dir=settings.models_dir))
-    scanner = Scanner(finder, recogniser, match_cosine, snapshots=options.html is not None)
+    detector = open_detector(settings.detector, offline=settings.offline, models_dir=settings.models_dir)
+    scanner = Scanner(settings, detector, recogniser, snapshots=options.show_faces)
+    intentions = Intentions(settings, detector, anonymised if anonymised.is_dir() else None)
     with cores_shared_between_stages():
         bar = tqdm(pairs, unit="file", leave=False, disable=not progress or len(pairs) == 1)
-        scans = [_scan(scanner, pair, settings, progress) for pair in bar]
-    setup = {
-        "detector": finder.detector.name,
-        "recogniser": recogniser and recogniser.name,
-        "match_cosine": match_cosine,
-        "coverage_only": settings.coverage_only,
-        "identity_not_checked": identity_not_checked,
-    }
+        scans = [_scan(scanner, intentions, pair, progress) for pair in bar]
+    setup = scanner.describe() | {"identity_not_checked": identity_not_checked, "case": settings.case}
     report = build_report(scans, setup, skipped)
     if options.report:
-        _write(options.report, json.dumps(report, indent=2) + "\n")
+        with whole_file(options.report) as unfinished:
+            unfinished.write_text(json.dumps(report, indent=2) + "\n", encoding="utf-8")
     if options.html:
-        _write(options.html, render_page(report, scans, show_faces=options.show_faces))
+        tracks = [intentions.tracks_of(path) for _, path in pairs]
+        write_page(
+            options.html, report, Making(tracks, in_review=options.in_review), scans if options.show_faces else ()
+        )
     return report
 
 
@@ -68,16 +70,11 @@ def _recogniser(settings: Settings) -> tuple[Recogniser | None, str | None]:
         return None, str(error)
 
 
-def _scan(scanner: Scanner, pair: Pair, settings: Settings, progress: bool) -> Scan:
+def _scan(scanner: Scanner, intentions: Intentions, pair: Pair, progress: bool) -> Scan:
     original, anonymised = pair
     if original is None or anonymised is None:
         return Scan(*pair, f"{original}: has no anonymised copy" if original else f"{anonymised}: has no original")
     try:
-        return scanner.scan(original, anonymised, settings, progress)
+        return scanner.scan(original, anonymised, *intentions.of(original, anonymised), progress)
     except StreamdeidError as error:
         return Scan(*pair, str(error))
-
-
-def _write(path: Path, text: str) -> None:
-    with whole_file(path) as unfinished:
-        unfinished.write_text(text, encoding="utf-8", errors="replace")  # a file's name need not be valid UTF-8

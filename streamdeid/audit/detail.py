@@ -15,7 +15,7 @@ def detail_kept(original: np.ndarray, anonymised: np.ndarray, to_picture: np.nda
     """1 for the same detail, 0 for other detail or none: SSIM's contrast and structure terms, on one band."""
     window_px = float(np.linalg.norm(to_picture[:, 0]))
     sigma = max(0.8, 0.7 * _SIDE_PX / window_px)  # a small face has nothing finer than its own pixels
-    before, after = (_band(cut(rgb, to_picture, _SIDE_PX), sigma) for rgb in (original, anonymised))
+    before, after = (band(cut(rgb, to_picture, _SIDE_PX), sigma) for rgb in (original, anonymised))
     inner = before[_TOP:_BOTTOM, _LEFT:_RIGHT]
     around = after[_TOP - _SLACK_PX : _BOTTOM + _SLACK_PX, _LEFT - _SLACK_PX : _RIGHT + _SLACK_PX]
     products = cv2.matchTemplate(around, inner, cv2.TM_CCORR)
@@ -23,7 +23,7 @@ def detail_kept(original: np.ndarray, anonymised: np.ndarray, to_picture: np.nda
     return float((2 * products / (energies + 1e-3)).max())
 
 
-def _band(rgb: np.ndarray, sigma: float) -> np.ndarray:
+def band(rgb: np.ndarray, sigma: float) -> np.ndarray:
     """What encoding keeps and masking changes: finer than light, coarser than noise."""
     grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY).astype(np.float32)
     return cv2.GaussianBlur(grey, (0, 0), sigma) - cv2.GaussianBlur(grey, (0, 0), 2 * sigma)

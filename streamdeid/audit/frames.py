@@ -1,39 +1,74 @@
 """Read an original and its anonymised copy in step, and refuse two that do not belong together."""
 
 import itertools
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
+from streamdeid.core.regions import Region
 from streamdeid.errors import StreamdeidError
-from streamdeid.media import Source
-from streamdeid.vision.sightings import Sighting
+from streamdeid.media import Frame, Source
+from streamdeid.replacers.masks import SOLID_RGB
 
 _MACROBLOCK_PX = 16
-_THUMBNAIL_PX = 32
+_THUMBNAIL_PX, _PAIRING_PX = 32, 128
+_MOST_LACKING_FRAMES = 8
+_NOISE_LEVELS, _MASK_LEVELS = 2, 10
 
 
 @dataclass(frozen=True)
 class FramePair:
-    index: int
-    time_seconds: float  # in the anonymised file
+    index: int  # in the anonymised file, as is the time
+    time_seconds: float
     original: np.ndarray
     anonymised: np.ndarray
+    original_index: int = 0
+    original_seconds: float = 0.0
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.original.shape[1], self.original.shape[0]
 
 
-def frame_pairs(original: Source, anonymised: Source, name: str) -> Iterator[FramePair]:
-    for index, (before, after) in enumerate(itertools.zip_longest(original.frames(), anonymised.frames())):
-        if before is None or after is None:
-            shorter = "it" if after is None else "the original"
-            hint = (
-                "if it was trimmed, give the same --start and --end"
-                if after is None
-                else "give the original first; --start and --end trim only the original"
-            )
-            raise StreamdeidError(f"{name}: differs in length: {shorter} ends at frame {index}; {hint}")
-        yield FramePair(index, after.time_seconds, *same_size(before.rgb(), after.rgb(), name))
+class FramePairs:
+    """As many as both files have. Up to `skips` frames of the original are passed over where the output lacks them."""
+
+    def __init__(self, original: Source, anonymised: Source, name: str, skips: int = 0) -> None:
+        self._original, self._anonymised, self._name, self._skips = original, anonymised, name, skips
+        self.mismatch: str | None = None  # known at the end, as is the next
+        self.lacking_frames = 0  # only if they are few enough to look for
+
+    def __iter__(self) -> Iterator[FramePair]:
+        originals = self._original.frames()
+        waiting = deque(itertools.islice(originals, self._skips))
+        for after in self._anonymised.frames():
+            waiting.extend(itertools.islice(originals, 1))
+            if not waiting:
+                advice = "give the original first; --start and --end trim only the original"
+                self.mismatch = f"{self._name}: differs in length: the original ends at frame {after.index}; {advice}"
+                return
+            for _ in range(_best_partner(after, waiting) + 1):
+                before = waiting.popleft()
+            pictures = same_size(before.rgb(), after.rgb(), self._name)
+            yield FramePair(after.index, after.time_seconds, *pictures, before.index, before.time_seconds)
+        if lacking := len(waiting) + sum(1 for _ in itertools.islice(originals, _MOST_LACKING_FRAMES + 1)):
+            self.lacking_frames = lacking if lacking <= _MOST_LACKING_FRAMES else 0
+            advice = "if it was trimmed, give the same --start and --end"
+            self.mismatch = f"{self._name}: differs in length: it ends at frame {after.index + 1}; {advice}"
+
+
+def _best_partner(after: Frame, originals: Sequence[Frame]) -> int:
+    """The first, unless a later one is clearly closer. Large differences are capped, since they are masks."""
+    if len(originals) == 1:
+        return 0
+    shown = _thumbnail(after.rgb(), _PAIRING_PX)
+    errors = np.array([np.abs(_thumbnail(frame.rgb(), _PAIRING_PX) - shown) for frame in originals])
+    errors = errors.clip(_NOISE_LEVELS, _MASK_LEVELS)
+    excess = (errors - errors.min(axis=0)).sum(axis=(1, 2))
+    return int(excess.argmin()) if excess.min() < excess[0] / 2 else 0
 
 
 def same_size(original: np.ndarray, anonymised: np.ndarray, name: str) -> tuple[np.ndarray, np.ndarray]:
@@ -48,23 +83,25 @@ def same_size(original: np.ndarray, anonymised: np.ndarray, name: str) -> tuple[
     raise StreamdeidError(f"{name}: differs from the original in size: {sizes}")
 
 
-def shows_another_scene(pair: FramePair, faces: Sequence[Sighting]) -> bool:
+def shows_another_scene(pair: FramePair, faces: Sequence[Region]) -> bool:
     """Any other video of the same size and length would pass every check, since none of the faces is in it."""
-    outside = np.ones((_THUMBNAIL_PX, _THUMBNAIL_PX), bool)
+    before, after = (_thumbnail(rgb, _THUMBNAIL_PX) for rgb in (pair.original, pair.anonymised))
+    is_painted = np.abs(after - np.mean(SOLID_RGB)) <= _NOISE_LEVELS
+    outside = cv2.dilate(is_painted.view(np.uint8), np.ones((3, 3), np.uint8)) == 0
     scale = _THUMBNAIL_PX / np.array(pair.original.shape[1::-1])
-    for face in (sighting.region for sighting in faces):
+    for face in faces:
         left, top = np.floor((face.centre_px - face.size_px) * scale).clip(min=0).astype(int)
         right, bottom = np.ceil((face.centre_px + face.size_px) * scale).clip(min=0).astype(int)
         outside[top:bottom, left:right] = False
     if outside.mean() < 0.1:
         return False
-    before, after = (_thumbnail(rgb)[outside] for rgb in (pair.original, pair.anonymised))
+    before, after = before[outside], after[outside]
     # Either is enough: a plain wall correlates with nothing, and a change of range moves every value.
     is_close = np.median(np.abs(before - after)) < 6
     is_correlated = np.cov(before, after)[0, 1] > 0.7 * before.std() * after.std() + 1
     return not (is_close or is_correlated)
 
 
-def _thumbnail(rgb: np.ndarray) -> np.ndarray:
+def _thumbnail(rgb: np.ndarray, side_px: int) -> np.ndarray:
     grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
-    return cv2.resize(grey, (_THUMBNAIL_PX, _THUMBNAIL_PX), interpolation=cv2.INTER_AREA).astype(float)
+    return cv2.resize(grey, (side_px, side_px), interpolation=cv2.INTER_AREA).astype(float)

@@ -22,7 +22,10 @@ _NEVER_SAFE = {
 }
 
 
-def surviving_metadata(original_kinds: Sequence[str], anonymised_kinds: Sequence[str]) -> list[str]:
+def surviving_metadata(
+    original_kinds: Sequence[str], anonymised_kinds: Sequence[str], *, keeps_date: bool = False
+) -> list[str]:
     """Tools add tags of their own, so most kinds count only if the original has them too."""
-    kinds = (kind for kind in anonymised_kinds if kind not in _HARMLESS)
+    allowed = _HARMLESS | ({"recording date"} if keeps_date else set())
+    kinds = (kind for kind in anonymised_kinds if kind not in allowed)
     return [kind for kind in kinds if kind in _NEVER_SAFE or kind in original_kinds]

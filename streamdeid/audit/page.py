@@ -1,84 +1,86 @@
-"""The audit as one HTML file, with no scripts and nothing to fetch."""
+"""The audit as one HTML file, with no scripts and nothing to fetch.
+
+Unless it is given scans, it is made from the report alone, and so holds no pixel of either file.
+"""
 
 import base64
-import math
+import json
+from collections.abc import Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
 from streamdeid.audit import wording
+from streamdeid.audit.advice import Fix, Making, fix_for
+from streamdeid.audit.report import VERDICTS
 from streamdeid.audit.scan import Scan
+from streamdeid.core.choices import TARGETS
+from streamdeid.core.wording import clock, count
+from streamdeid.media import whole_file
 
-LISTED = 200  # files, and for each of them findings and tracks; the JSON report has all
-_VERDICT_ORDER = ("exposed", "unchecked", "clean")
+LISTED = 100  # findings and doubts of one file; the JSON report has all
+_THIRDS = (("top left", "top", "top right"), ("left", "middle", "right"), ("bottom left", "bottom", "bottom right"))
 
 
-def render_page(report: dict[str, Any], scans: list[Scan], *, show_faces: bool) -> str:
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    environment.filters |= {"jpeg": lambda data: "data:image/jpeg;base64," + base64.b64encode(data).decode()}
-    template = environment.from_string(Path(__file__).with_name("page.html").read_text(encoding="utf-8"))
-    return template.render(
+def write_page(path: Path, report: dict[str, Any], making: Making, scans: Sequence[Scan] = ()) -> None:
+    loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
+    environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    environment.filters |= {"jpeg": _data_address, "clock": clock, "counted": count, "date": _date, "plain": _plain}
+    files = [_file(file, tracks, making) for file, tracks in zip(report["files"], making.tracks, strict=True)]
+    asked = {kind for file in files for kind in file["hide"]}
+    text = environment.get_template("page.html").render(
         report=report,
-        files=sorted(report["files"], key=lambda file: _VERDICT_ORDER.index(file["verdict"])),
-        worst=_worst_frames(report, scans, show_faces),
-        show_faces=show_faces,
-        listed=LISTED,
+        files=sorted(files, key=lambda file: VERDICTS.index(file["verdict"])),
+        making=making,
+        hidden=sorted(asked.union(*(TARGETS[kind].includes for kind in asked))),
+        pictured=_pictured(scans),
         wording=wording,
-        timelines=lambda file: _timelines(file, report["thresholds"]),
     )
+    with whole_file(path) as unfinished:
+        unfinished.write_text(text, encoding="utf-8", errors="replace")  # a file's name need not be valid UTF-8
 
 
-def _worst_frames(report: dict[str, Any], scans: list[Scan], show_faces: bool) -> list[dict[str, Any]]:
-    frames = [
-        {
-            "file": file,
-            "number": number,
-            "track": track,
-            "snapshot": track.snapshot,
-            "has_cosine": not math.isnan(track.snapshot.cosine),
-            # Where anything was found or left unchecked, the output's face may be the real one.
-            "shows_output": show_faces or (file["verdict"] == "clean" and _is_compared(track.snapshot.cosine, file)),
-        }
-        for scan, file in zip(scans, report["files"], strict=True)
-        for number, track in enumerate(scan.tracks, 1)
+def _file(file: dict[str, Any], tracks: Path | None, making: Making) -> dict[str, Any]:
+    problems = [found | {"is_doubt": key == "doubts"} for key in ("findings", "doubts") for found in file[key]]
+    fixes: dict[Fix, int] = {}  # each with its number
+    for found in problems:
+        found["fix"] = fix = fix_for(found, file, tracks, making)
+        found["step"] = fixes.setdefault(fix, len(fixes) + 1)
+        found["place"] = _place(found["box_px"], file["size_px"]) if "box_px" in found and file["size_px"] else None
+    name = Path(file["anonymised"] or file["original"]).name
+    return file | {
+        "name": name,
+        "problems": problems[:LISTED],
+        "unlisted": len(problems[LISTED:]),
+        "fixes": list(fixes),
+    }
+
+
+def _place(box_px: Sequence[int], size_px: Sequence[int]) -> str:
+    column, row = (min(2, max(0, int(1.5 * (box_px[axis] + box_px[axis + 2]) / size_px[axis]))) for axis in (0, 1))
+    return _THIRDS[row][column]
+
+
+def _pictured(scans: Sequence[Scan]) -> list[dict[str, Any]]:
+    tracks = [(scan, number, track) for scan in scans for number, track in enumerate(scan.all_tracks, 1)]
+    return [
+        {"name": Path(str(scan.anonymised)).name, "number": number, "snapshot": track.snapshot}
+        for scan, number, track in sorted(tracks, key=lambda item: -item[2].severity)
         if track.snapshot
     ]
-    return sorted(frames, key=lambda frame: (frame["track"].is_face, frame["track"].severity), reverse=True)
 
 
-def _is_compared(cosine: float, file: dict[str, Any]) -> bool:
-    return not math.isnan(cosine) and not file["doubts"]
+def _data_address(jpeg: bytes) -> str:
+    return "data:image/jpeg;base64," + base64.b64encode(jpeg).decode()
 
 
-def _timelines(file: dict[str, Any], thresholds: dict[str, float]) -> list[dict[str, Any]]:
-    """Tracks with findings first. Positions are percentages: across, of the file's length; up, of the range 0 to 1."""
+def _date(text: str) -> str:
+    return datetime.fromisoformat(text).strftime("%d %B %Y, %H:%M UTC%z").removesuffix("+0000").lstrip("0")
 
-    def across(seconds: float) -> float:
-        return round(100 * seconds / (file["seconds"] or 1), 2)
 
-    def points(timeline: dict[str, list[Any]], key: str) -> str:
-        pairs = [(across(at), value) for at, value in zip(timeline["seconds"], timeline[key], strict=True)]
-        path = [f"{x},{100 - 100 * max(value, 0):.0f}" for x, value in pairs if value is not None]
-        return " ".join(path + path[-1:])  # a line of one point is not drawn
-
-    marks: dict[int, list[tuple[float, float]]] = {}
-    for found in file["findings"]:
-        if found["kind"] in ("untouched", "match"):
-            start, end = across(found["start_seconds"]), across(found["end_seconds"])
-            marks.setdefault(found["track"], []).append((start - 0.3, end - start + 0.6))
-    exposed = {found.get("track") for found in file["findings"]}
-    doubted = {doubt["track"] for doubt in file["doubts"]}
-    tracks = [track for track in file["tracks"] if track["is_face"] or track["track"] in doubted]
-    return [
-        track
-        | {
-            "state": "exposed" if track["track"] in exposed else "" if track["is_face"] else "doubtful",
-            "marks": marks.get(track["track"], []),
-            "lines": [
-                (key, points(track["timeline"], key), 100 - 100 * thresholds[name])
-                for key, name in (("detail", "untouched_detail"), ("cosine", "frame_cosine"))
-            ],
-        }
-        for track in sorted(tracks, key=lambda track: (track["track"] not in exposed, not track["is_face"]))
-    ]
+def _plain(value: Any) -> str:
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return ", ".join(value)
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,29 +1,34 @@
-"""Go through one pair of files and measure every face. Nothing is judged here."""
+"""Go through one pair of files and measure what is in them. Nothing is judged here."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any, TypeVar
 
-import numpy as np
 from tqdm import tqdm
 
-from streamdeid.audit.detail import UNTOUCHED_DETAIL, detail_kept
-from streamdeid.audit.frames import FramePair, frame_pairs, shows_another_scene
+from streamdeid.audit.face_watch import FaceTools, FaceWatch
+from streamdeid.audit.frames import FramePairs, shows_another_scene
+from streamdeid.audit.gallery import SNAPSHOTS, Gallery
 from streamdeid.audit.metadata import surviving_metadata
-from streamdeid.audit.snapshots import Snapshot
-from streamdeid.audit.track import Track
-from streamdeid.core.boxes import overlaps
+from streamdeid.audit.on_purpose import OnPurpose
+from streamdeid.audit.region_watch import RegionWatch, watched_kinds
+from streamdeid.audit.track import FaceTrack, PersonTrack, Track
+from streamdeid.core.choices import TARGETS
+from streamdeid.downloads.hub import sha256_of
 from streamdeid.errors import StreamdeidError
 from streamdeid.media import open_source
 from streamdeid.media.video_source import VideoSource
 from streamdeid.settings import Settings
 from streamdeid.vision.cuts import CutFinder
-from streamdeid.vision.recogniser import RECOGNISABLE_PX, Recogniser
-from streamdeid.vision.sightings import FaceSpotter, Sighting
-from streamdeid.vision.tracker import Tracker
+from streamdeid.vision.faces.detector import Detector
+from streamdeid.vision.faces.detectors.embedded import EmbeddedDetector
+from streamdeid.vision.people.choose import people_detector
+from streamdeid.vision.recogniser import MATCH_COSINE, Recogniser
+from streamdeid.vision.sightings import FaceSpotter
+from streamdeid.vision.toolbox import Toolbox
 
-SNAPSHOTS = 12
-_SAME_FACE_OVERLAP = 0.3
+AnyTrack = TypeVar("AnyTrack", bound=Track)
 
 
 @dataclass
@@ -33,90 +38,92 @@ class Scan:
     error: str | None = None  # why the pair could not be checked, or not all of it
     frames: int = 0
     seconds: float = 0.0
-    tracks: list[Track] = field(default_factory=list)
+    size: tuple[int, int] | None = None
+    hashes: Sequence[str | None] = (None, None)
+    hide: Sequence[str] = ()
+    tracks: list[FaceTrack] = field(default_factory=list)
+    others: list[Track] = field(default_factory=list)  # of the kinds that had to be hidden
+    unhidden: list[PersonTrack] = field(default_factory=list)
+    people: int = 0
     metadata: list[str] = field(default_factory=list)
     has_audio: bool = False
+    on_purpose: OnPurpose = field(default_factory=OnPurpose)
+
+    @property
+    def all_tracks(self) -> list[Track]:
+        """In the order of their numbers in the report, from 1."""
+        return [*self.tracks, *self.others, *self.unhidden]
 
 
 class Scanner:
     def __init__(
-        self, finder: FaceSpotter, recogniser: Recogniser | None, match_cosine: float, snapshots: bool
+        self, settings: Settings, detector: Detector, recogniser: Recogniser | None, *, snapshots: bool = False
     ) -> None:
-        self._finder, self._recogniser, self._match_cosine = finder, recogniser, match_cosine
-        self._takes_snapshots = snapshots
-        self._pictured: list[Track] = []  # over all files
+        spotter = FaceSpotter(detector)
+        second = spotter if isinstance(detector, EmbeddedDetector) else FaceSpotter(EmbeddedDetector())
+        self._face_tools = FaceTools(spotter, second, recogniser, settings.match_cosine or MATCH_COSINE)
+        self._gallery = Gallery(SNAPSHOTS if snapshots else 0)
+        self._tools = Toolbox(settings)
+        self._prepare(settings)
 
-    def scan(
-        self,
-        original: Path,
-        anonymised: Path,
-        settings: Settings,
-        progress: bool,
-        kept_boxes_px: Mapping[int, Sequence[Sequence[float]]] | None = None,
-    ) -> Scan:
-        """`kept_boxes_px` holds, by frame, the faces that were left as they are on purpose."""
-        scan, name = Scan(original, anonymised), str(anonymised)
-        # Every detection gets a track at once and nothing is inferred: Track.is_face decides afterwards.
-        tracker, cuts = Tracker(sure_score=1e-6, extend_frames=0), CutFinder()
-        live: dict[int, Track] = {}
-        sightings: list[Sighting] = []
-        unrelated_frames, views = 0, self._finder.other_views()
+    def describe(self) -> dict[str, Any]:
+        """The report's part."""
+        tools = self._face_tools
+        return {
+            "detector": tools.spotter.detector.name,
+            "people_detector": people_detector(self._tools).name,
+            "recogniser": tools.recogniser and tools.recogniser.name,
+            "match_cosine": tools.match_cosine,
+            "coverage_only": self._tools.settings.coverage_only,
+        }
+
+    def scan(self, original: Path, anonymised: Path, settings: Settings, on_purpose: OnPurpose, progress: bool) -> Scan:
+        """A pair that cannot be compared gives a scan with an error."""
+        blank = Scan(original, anonymised, hide=settings.hide, on_purpose=on_purpose)
+        try:
+            self._prepare(settings)
+            scan, lacking = self._scan(replace(blank), original, anonymised, 0, progress)
+            if lacking:  # they may be missing anywhere, and after that every frame met the wrong original
+                scan = replace(self._scan(replace(blank), original, anonymised, lacking, progress)[0], error=scan.error)
+            # A pattern for numbered frames is no file.
+            return replace(scan, hashes=[sha256_of(p) if p.is_file() else None for p in (original, anonymised)])
+        except StreamdeidError as error:
+            return replace(blank, error=str(error))
+
+    def _prepare(self, settings: Settings) -> None:
+        """A run that was told to find less is not judged more kindly for it."""
+        sensitivity = Settings.model_fields["sensitivity"].default
+        self._tools.settings = settings.model_copy(update={"sensitivity": sensitivity})
+        for kind in watched_kinds(settings):
+            TARGETS[kind].load(self._tools)
+
+    def _scan(self, scan: Scan, original: Path, anonymised: Path, skips: int, progress: bool) -> tuple[Scan, int]:
+        """Also gives the number of frames that the output lacks, if they are few."""
+        settings, cuts, unrelated_frames = self._tools.settings, CutFinder(), 0
         with (
             open_source(original, start_seconds=settings.start, end_seconds=settings.end) as before,
             open_source(anonymised) as after,
         ):
-            pairs, hidden = frame_pairs(before, after, name), not progress or after.is_picture
+            faces = FaceWatch(self._face_tools, self._gallery)
+            regions = RegionWatch(self._tools, self._gallery, is_still=before.is_picture)
+            pairs, hidden = FramePairs(before, after, str(anonymised), skips), not progress or after.is_picture
             for pair in tqdm(pairs, total=after.expected_frames, unit="frame", leave=False, disable=hidden):
-                is_cut = cuts.is_cut(pair.original)
-                sightings = self._finder.find(pair.original, sightings, views, is_cut)
-                unrelated_frames += shows_another_scene(pair, sightings)
-                judged = _without_kept(sightings, (kept_boxes_px or {}).get(pair.index, ()))
-                tracker.update(pair.index, [seen.region for seen in judged], cut=is_cut)
-                by_detection = {id(seen.region): seen for seen in sightings}
-                for number, detection in tracker.regions_at(pair.index).items():
-                    self._measure(live.setdefault(number, Track()), pair, by_detection[id(detection)], sightings)
-                self._end(scan, [live.pop(number) for number in live.keys() - tracker.live_tracks])
-                scan.frames, scan.seconds = pair.index + 1, pair.time_seconds
-        self._end(scan, live.values())
-        scan.tracks.sort(key=lambda track: (track.rows["frame"][0], track.rows["box_px"][0, 0]))
-        scan.metadata = surviving_metadata(before.dropped, after.dropped)
+                is_cut, kept = cuts.is_cut(pair.original), scan.on_purpose.regions.get(pair.original_index, ())
+                faces.look(pair, regions.find(pair, is_cut=is_cut), kept, is_cut=is_cut)
+                regions.measure(pair, faces.sightings, kept)
+                unrelated_frames += shows_another_scene(pair, [seen.region for seen in faces.sightings])
+                scan.frames, scan.seconds, scan.size = pair.index + 1, pair.time_seconds, pair.size
+        regions.finish()
+        scan.tracks, scan.people = _in_order(faces.finish()), regions.people
+        scan.others, scan.unhidden = _in_order(regions.tracks), _in_order(regions.unhidden)
+        scan.metadata = surviving_metadata(before.dropped, after.dropped, keeps_date=settings.keep_date)
         scan.has_audio = isinstance(after, VideoSource) and after.has_audio
         if unrelated_frames > scan.frames / 2:
-            raise StreamdeidError(f"{name}: does not show the same scene as {original}")
-        if after.damaged:
-            scan.error = f"{name}: damaged or cut off, so another player may show what was not checked"
-        return scan
-
-    def _measure(self, track: Track, pair: FramePair, sighting: Sighting, everyone: list[Sighting]) -> None:
-        detail = detail_kept(pair.original, pair.anonymised, sighting.to_picture)
-        cosine = track.add(pair, sighting, detail, self._embeddings(pair, sighting))
-        severity = float(np.fmax(detail / UNTOUCHED_DETAIL, cosine / self._match_cosine))
-        if self._takes_snapshots and severity > track.severity:
-            track.severity = severity
-            track.snapshot = Snapshot.take(pair, sighting.region, everyone, detail, cosine)
-
-    def _embeddings(self, pair: FramePair, sighting: Sighting) -> np.ndarray | None:
-        if not self._recogniser or not sighting.mesh or sighting.region.size_px < RECOGNISABLE_PX:
-            return None
-        new = self._finder.find_again(pair.anonymised, sighting)
-        windows = (pair.original, sighting.to_picture), (pair.anonymised, (new if new.mesh else sighting).to_picture)
-        return np.array([self._recogniser.embed(*window) for window in windows])
-
-    def _end(self, scan: Scan, tracks: Collection[Track]) -> None:
-        for track in tracks:
-            track.end()
-            scan.tracks.append(track)
-            self._keep_worst_snapshots(track)
-
-    def _keep_worst_snapshots(self, newest: Track) -> None:
-        self._pictured = sorted([*self._pictured, newest], key=lambda t: (t.is_face, t.severity), reverse=True)
-        if len(self._pictured) > SNAPSHOTS:
-            self._pictured.pop().snapshot = None
+            raise StreamdeidError(pairs.mismatch or f"{anonymised}: does not show the same scene as {original}")
+        damage = f"{anonymised}: damaged or cut off, so another player may show what was not checked"
+        scan.error = damage if after.damaged else pairs.mismatch
+        return scan, pairs.lacking_frames
 
 
-def _without_kept(sightings: list[Sighting], kept_boxes_px: Sequence[Sequence[float]]) -> list[Sighting]:
-    """A kept box excuses one face, and not a neighbour that it also touches."""
-    boxes = np.reshape([seen.region.box_px for seen in sightings], (-1, 4))
-    shares = (overlaps(np.array(kept), boxes) for kept in kept_boxes_px if sightings)
-    excused = {int(share.argmax()) for share in shares if share.max() > _SAME_FACE_OVERLAP}
-    return [seen for index, seen in enumerate(sightings) if index not in excused]
+def _in_order(tracks: Collection[AnyTrack]) -> list[AnyTrack]:
+    return sorted(tracks, key=lambda track: (track.rows["frame"][0], track.rows["box_px"][0, 0]))

@@ -31,9 +31,15 @@ def command(options: argparse.Namespace) -> int:
 
 def _summary(report: dict[str, Any]) -> Iterator[str]:
     yield wording.headline(report)
-    findings = [(file, finding) for file in report["files"] for finding in file["findings"]]
-    for file, finding in findings[:_LISTED]:
-        yield f"  {file['anonymised']}: {wording.describe(finding, file['frames'] == 1)}"
-    if len(findings) > _LISTED:
-        yield f"  ... and {len(findings) - _LISTED:,} more; --report lists them all."
+    lines = [
+        f"  {file['anonymised']}: {label}{wording.describe(found, file['frames'] == 1)}"
+        for key, label in (("findings", ""), ("doubts", "in doubt: "))
+        for file in report["files"]
+        for found in file[key]
+    ]
+    yield from lines[:_LISTED]
+    if len(lines) > _LISTED:
+        yield f"  ... and {len(lines) - _LISTED:,} more; --report lists them all."
+    if any(found["kind"] == "nothing_hidden" for file in report["files"] for found in file["doubts"]):
+        yield "`streamdeid run --hide heads` covers people whose faces cannot be found."
     yield from wording.caveats(report)

@@ -63,12 +63,13 @@ def summary(report: dict[str, Any]) -> Iterator[str]:
     yield from _where_kept(report["files"])
     if audits := [file["audit"] for file in report["files"] if "audit" in file]:
         passed = [audit for audit in audits if audit["verdict"] == "clean"]
-        doubts = sum(bool(audit["doubts"]) for audit in passed)
         yield (
             f"Audit{', without identity' if report['settings']['coverage_only'] else ''}: {len(passed):,} passed"
-            + (f" ({doubts:,} with doubts, which --report lists)" if doubts else "")
             + f", {len(audits) - len(passed):,} held back."
         )
+    if pages := report.get("audit_pages"):
+        more = f", and {len(pages) - 1:,} more beside the other outputs" if pages[1:] else ""
+        yield f"The audit's record, which is for your files and names the originals: {pages[0]}{more}"
     if "private" in report and any(file["status"] == "held" for file in report["files"]):
         yield f"Held files are in {Path(report['private'], 'held')}, and may show real faces."
     if (tracks := report["settings"]["save_tracks"]) and report["frames"]:

@@ -117,6 +117,10 @@ class TrackFile(_Part):
             self.check_box(f"box {number}", box)
         return self
 
+    def only_keepable(self, by_track: Mapping[int, set[int]]) -> dict[int, set[int]]:
+        """Without the tracks that a person has said must be hidden."""
+        return {t.id: by_track[t.id] for t in self.tracks if t.id in by_track and t.action in ("auto", "keep")}
+
     def _check_frame(self, name: str, frame: int) -> None:
         if frame >= len(self.times_seconds):
             raise ValueError(f"{name}: there is no frame {frame}; the last is {len(self.times_seconds) - 1}")

@@ -12,6 +12,7 @@ from streamdeid.errors import StreamdeidError
 from streamdeid.files.job import Done, log_warnings, work_through
 from streamdeid.files.orders import Order, Outcome, Workers
 from streamdeid.files.plan import Plan
+from streamdeid.files.record import write_records
 from streamdeid.files.worker import Worker
 from streamdeid.media import whole_file
 from streamdeid.media.writing import claimed
@@ -31,13 +32,16 @@ def write_loose_files(plan: Plan, workers: Workers, orders: list[Order], setting
             stagings[folder] = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=".streamdeid-", dir=folder)))
 
         def take(outcome: Outcome) -> dict[str, Any]:
-            outcome = _published(outcome, overwrite=settings.overwrite)
-            if outcome.file["error"] and not plan.is_batch:
-                raise StreamdeidError(outcome.file["error"] + _way_forward(outcome))
-            return outcome.file
+            return _published(outcome, overwrite=settings.overwrite).file
 
         orders = [replace(order, staging=stagings[order.task.output.parent]) for order in orders]
-        return setup, work_through(workers, orders, take, 0, progress and plan.is_batch)
+        files = work_through(workers, orders, take, 0, progress) if plan.is_batch else [*map(take, workers.run(orders))]
+    setup |= write_records(plan, settings, setup, files)
+    if not plan.is_batch:
+        if files[0]["error"]:
+            raise StreamdeidError(files[0]["error"] + _way_forward(files[0], orders[0], setup))
+        log_warnings(files[0])
+    return setup, files
 
 
 def _published(outcome: Outcome, *, overwrite: bool) -> Outcome:
@@ -50,12 +54,12 @@ def _published(outcome: Outcome, *, overwrite: bool) -> Outcome:
     return outcome
 
 
-def _way_forward(outcome: Outcome) -> str:
-    if outcome.file["status"] != "held":
+def _way_forward(file: dict[str, Any], order: Order, setup: dict[str, Any]) -> str:
+    if file["status"] != "held":
         return ""
-    tracks = outcome.order.save_tracks or outcome.order.tracks
+    tracks = order.save_tracks or order.tracks
     how = f"`streamdeid review {tracks}`" if tracks else "--save-tracks FILE.json and then `streamdeid review`"
-    return f"; no output was written. Correct it with {how}"
+    return f"; no output was written. Correct it with {how}, or see {setup['audit_pages'][0]}"
 
 
 def move(source: Path, target: Path) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, Self
 
-from streamdeid.files.plan import Task
+from streamdeid.files.plan import Plan, Task
 from streamdeid.files.report import FileResult
 
 
@@ -39,3 +39,10 @@ class Workers(Protocol):
 
     def run(self, orders: Sequence[Order]) -> Iterator[Outcome]:
         """One outcome for each order, as they finish. A bad file does not raise."""
+
+
+def track_file_of(task: Task, plan: Plan, given: str | None) -> Path | None:
+    """`given` is the file, or for several inputs their folder."""
+    if given and plan.folder and plan.is_batch:
+        return Path(given, f"{task.output.relative_to(plan.folder)}.json")
+    return Path(given) if given else None

@@ -6,8 +6,9 @@ from pathlib import Path
 from streamdeid.core.paths import check_targets, is_inside
 from streamdeid.corrections.track_file import edits_in
 from streamdeid.errors import StreamdeidError
-from streamdeid.files.orders import Order
+from streamdeid.files.orders import Order, track_file_of
 from streamdeid.files.plan import Plan, Task
+from streamdeid.files.record import check_record_paths
 from streamdeid.settings import Settings
 
 
@@ -23,6 +24,7 @@ def prepare_orders(plan: Plan, settings: Settings, also_written: Sequence[Path],
     inputs += [order.tracks for order in orders if order.tracks]
     inputs += [Path(settings.pseudonyms)] if settings.pseudonyms else []
     check_targets([*outputs, *also_written], inputs, overwrite=overwrite)
+    check_record_paths(plan, settings, [*outputs, *also_written], inputs)
     return orders
 
 
@@ -33,8 +35,13 @@ def check_stays_private(flag: str, place: str | Path | None, plan: Plan) -> None
 
 def _check_options(plan: Plan, settings: Settings) -> None:
     folder = archive_folder(plan)
-    if settings.coverage_only and not settings.audit:
-        raise StreamdeidError("--coverage-only needs --audit")
+    for flag, value in {
+        "--coverage-only": settings.coverage_only,
+        "--case": settings.case,
+        "--html": settings.audit_page,
+    }.items():
+        if value and not settings.audit:
+            raise StreamdeidError(f"{flag} needs --audit")
     if settings.pseudonyms and settings.mode != "synthesise":
         raise StreamdeidError(f"--pseudonyms chooses strangers, and --mode {settings.mode} has none")
     if not folder and (settings.neutral_names or settings.private):
@@ -46,6 +53,7 @@ def _check_options(plan: Plan, settings: Settings) -> None:
             raise StreamdeidError(f"{path}: several files need a folder for their tracks, and one for their outputs")
     if settings.tracks and not Path(settings.tracks).exists() and not _saves_in_place(settings):
         raise StreamdeidError(f"{settings.tracks}: no such track file or folder")
+    check_stays_private("--html", settings.audit_page if folder else None, plan)
     check_stays_private("--pseudonyms", settings.pseudonyms, plan)
 
 
@@ -55,12 +63,7 @@ def _saves_in_place(settings: Settings) -> bool:
 
 
 def _order(plan: Plan, task: Task, settings: Settings) -> Order:
-    def place(path: str | None) -> Path | None:
-        if path and plan.folder and plan.is_batch:
-            return Path(path, f"{task.output.relative_to(plan.folder)}.json")
-        return Path(path) if path else None
-
-    tracks, saved = place(settings.tracks), place(settings.save_tracks)
+    tracks, saved = (track_file_of(task, plan, path) for path in (settings.tracks, settings.save_tracks))
     # In a folder only edited files count. The rest are found afresh, so that they follow new inputs and settings.
     if tracks and (plan.is_batch or _saves_in_place(settings)) and not edits_in(tracks):
         tracks = None

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from streamdeid.core.records import SafeFrame, TrackedFrame
+from streamdeid.core.regions import Region
 from streamdeid.core.stage import Stage
 from streamdeid.corrections.added_kinds import with_added_kinds
 from streamdeid.corrections.cropping import within_crop
@@ -27,9 +28,9 @@ from streamdeid.settings import Settings
 from streamdeid.settings.stretches import merged
 
 if TYPE_CHECKING:
-    from streamdeid.files.checks import Checks
+    from streamdeid.identities.checks import Checks
 
-KeptBoxes = dict[int, list[tuple[float, ...]]]  # by frame, in pixels
+KeptRegions = dict[int, list[Region]]  # by frame
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class TwoPasses:
     settings: Settings
     progress: bool
 
-    def run(self, task: Task, input_sha256: str, edited: Path | None) -> tuple[FileResult, TrackFile, KeptBoxes]:
+    def run(self, task: Task, input_sha256: str, edited: Path | None) -> tuple[FileResult, TrackFile, KeptRegions]:
         """With `edited` tracks, no new kind to find and nobody to recognise, there is no first pass."""
         settings, recognising = self.settings, self.checks.recognising_stage() if self.checks else None
         about = {"input": str(task.input.absolute()), "settings": rendering_settings(settings)}
@@ -63,14 +64,13 @@ class TwoPasses:
         result = self._second_pass(task, replay, tracks)
         result.seconds += seconds
         if recognising and settings.keep:
-            automatic = {track.id for track in tracks.tracks if track.action in ("auto", "keep")}
-            result.kept = recognising.where_found(settings.keep, {n: kept[n] for n in kept.keys() & automatic})
+            result.kept = recognising.where_found(settings.keep, tracks.only_keepable(kept))
         result.warnings += first.tally.warnings
         result.stages = times | result.stages
         if given and (lost := _cover_lost(given.settings, settings, has_audio=result.audio_tracks > 0)):
             advice = "give the same --config and flags"
             result.warnings.append(f"the tracks were saved with {' and '.join(lost)}, which this run lacks; {advice}")
-        return result, tracks, replay.kept_boxes_px
+        return result, tracks, replay.kept
 
     def _first_pass(
         self, task: Task, find: Stage[Frame, TrackedFrame], recognising: Stage[TrackedFrame, TrackedFrame] | None

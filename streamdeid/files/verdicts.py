@@ -1,29 +1,62 @@
-"""What one file's audit means for the run's report, and for its track file."""
+"""Audit each file of a run, and say what that means for the run's report and for the track file."""
 
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from streamdeid.audit.wording import describe
-from streamdeid.corrections.track_file import Finding
+from streamdeid.audit.on_purpose import OnPurpose, corrections_in, for_the_record
+from streamdeid.audit.report import file_report
+from streamdeid.audit.scan import Scanner
+from streamdeid.audit.wording import describe, what_is_wrong
+from streamdeid.corrections.track_file import Finding, TrackFile
+from streamdeid.files.orders import Order
+from streamdeid.files.two_passes import KeptRegions
+from streamdeid.settings import Settings
+from streamdeid.vision.faces.detector import Detector
+from streamdeid.vision.recogniser import Recogniser
 
 
-def judged(audit: dict[str, Any], original: Path) -> dict[str, Any]:
-    """The changes to the file's entry in the report."""
-    changes: dict[str, Any] = {"audit": {key: audit[key] for key in ("verdict", "findings", "doubts")}}
-    if audit["verdict"] != "clean":
-        findings = audit["findings"]
-        cause = (
-            describe(findings[0], audit["frames"] == 1) if findings else f"it could not be checked: {audit['error']}"
-        )
-        more = f", and {len(findings) - 1:,} more" if len(findings) > 1 else ""
-        changes |= {"status": "held", "output": None, "error": f"{original}: held back by the audit: {cause}{more}"}
-    return changes
+class Auditor:
+    def __init__(self, settings: Settings, detector: Detector, recogniser: Recogniser | None, progress: bool) -> None:
+        self._settings, self._progress = settings, progress
+        self._scanner = Scanner(settings, detector, None if settings.coverage_only else recogniser)
+
+    def describe(self) -> dict[str, Any]:
+        return self._scanner.describe()
+
+    def judge(
+        self, order: Order, staged: Path, tracks: TrackFile | None, kept: KeptRegions, found: list[dict[str, Any]]
+    ) -> dict[str, Any]:
+        """Gives the changes to the file's entry in the report, and writes the findings into `tracks`."""
+        task, settings = order.task, self._settings
+        if tracks:  # what they hold was hidden, whatever this run asked for
+            settings = settings.model_copy(update={"hide": tuple(tracks.settings.get("hide", ()))})
+        made_with = for_the_record(settings.model_dump(mode="json", exclude_defaults=True))
+        on_purpose = OnPurpose(kept, found, corrections_in(tracks) if tracks else (), made_with)
+        scan = self._scanner.scan(task.input, staged, settings, on_purpose, self._progress)
+        scan.anonymised, scan.error = task.output, scan.error and scan.error.replace(str(staged), str(task.output))
+        audit = file_report(scan, self.describe()["match_cosine"])
+        del audit["tracks"]
+        if tracks:
+            tracks.findings = list(_for_review(audit))
+        if audit["verdict"] == "clean":
+            return {"audit": audit}
+        error = f"{task.input}: held back by the audit: {_cause(audit)}"
+        return {"audit": audit, "status": "held", "output": None, "error": error}
 
 
-def findings_for_review(audit: dict[str, Any]) -> Iterator[Finding]:
-    for key, label in (("findings", "exposed"), ("doubts", "perhaps a face")):
+def _cause(audit: dict[str, Any]) -> str:
+    if audit["error"] and not audit["findings"]:
+        return f"it could not be checked: {audit['error']}"
+    first, *rest = audit["findings"] or audit["doubts"]
+    more = f", and {len(rest):,} more" if rest else ""
+    advice = "; --hide heads covers such people" if first["kind"] == "nothing_hidden" else ""
+    return f"{'' if audit['findings'] else 'in doubt: '}{describe(first, audit['frames'] == 1)}{more}{advice}"
+
+
+def _for_review(audit: dict[str, Any]) -> Iterator[Finding]:
+    for key, label in (("findings", "exposed"), ("doubts", "in doubt")):
         for found in audit[key]:
             if "box_px" in found:
-                frames = f"frames {found['first_frame']} to {found['last_frame']}"
-                yield Finding(frame=found["worst_frame"], box_px=found["box_px"], what=f"Audit: {label}, {frames}")
+                what = f"Audit: {label}, frames {found['first_frame']} to {found['last_frame']}: {what_is_wrong(found)}"
+                yield Finding(frame=found["worst_frame"], box_px=found["box_px"], what=what)

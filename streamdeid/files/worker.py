@@ -17,13 +17,13 @@ from streamdeid.files.orders import Order, Outcome
 from streamdeid.files.plan import Task
 from streamdeid.files.render import render_file
 from streamdeid.files.stamps import stamp_of
-from streamdeid.files.two_passes import KeptBoxes, TwoPasses
-from streamdeid.files.verdicts import findings_for_review, judged
+from streamdeid.files.two_passes import KeptRegions, TwoPasses
 from streamdeid.pipeline.models import Models
 from streamdeid.settings import Settings
 
 if TYPE_CHECKING:
-    from streamdeid.files.checks import Checks
+    from streamdeid.files.verdicts import Auditor
+    from streamdeid.identities.checks import Checks
 
 log = logging.getLogger(__name__)
 
@@ -40,9 +40,17 @@ class Worker:
     def _checks(self) -> "Checks | None":
         if not (self._settings.audit or self._settings.keep or self._settings.pseudonyms):
             return None
-        from streamdeid.files.checks import Checks  # SciPy's statistics are slow to import
+        from streamdeid.identities.checks import Checks  # most runs need none of what it imports
 
         return Checks(self._settings, self._models.detector)
+
+    @cached_property
+    def _auditor(self) -> "Auditor | None":
+        if not (self._settings.audit and self._checks):
+            return None
+        from streamdeid.files.verdicts import Auditor  # SciPy's statistics are slow to import
+
+        return Auditor(self._settings, self._models.detector, self._checks.recogniser, self._progress)
 
     def start(self) -> dict[str, Any]:
         setup = self._models.describe()
@@ -50,7 +58,7 @@ class Worker:
         setup["terms"] += self._checks.terms() if self._checks else []
         if self._checks and (recogniser := self._checks.recogniser):
             hashes[f"recogniser/{recogniser.name}"] = recogniser.sha256
-        return setup | {"models": hashes}
+        return setup | {"models": hashes} | ({"audited_with": self._auditor.describe()} if self._auditor else {})
 
     def run(self, orders: Sequence[Order]) -> Iterator[Outcome]:
         return map(self.attempt, orders)
@@ -81,22 +89,19 @@ class Worker:
 
     def _fulfil(self, order: Order, task: Task) -> Outcome:
         tracks: TrackFile | None = None
-        kept_boxes_px: KeptBoxes = {}
+        kept: KeptRegions = {}
         needs_tracks = order.tracks or order.save_tracks or self._settings.keep or self._settings.pseudonyms
         inputs = [frame.task.input for frame in order.frames] or [task.input]
         stamps = [stamp_of(path) for path in inputs]
         hashes = [sha256_of(path) if order.staging or needs_tracks else "" for path in inputs]
         if needs_tracks:
             passes = TwoPasses(self._models, self._checks, self._settings, self._progress)
-            result, tracks, kept_boxes_px = passes.run(task, hashes[0], order.tracks)
+            result, tracks, kept = passes.run(task, hashes[0], order.tracks)
         else:
             result = render_file(task, lambda video: self._models.chain(video), self._settings, self._progress)
         file = replace(result, output=order.task.output).describe()
-        if self._settings.audit and self._checks:
-            audit = self._checks.audit(task.input, task.output, kept_boxes_px, self._progress)
-            file |= judged(audit, task.input)
-            if tracks:
-                tracks.findings = list(findings_for_review(audit))
+        if self._auditor:
+            file |= self._auditor.judge(order, task.output, tracks, kept, result.kept)
         if order.staging and stamps != [stamp_of(path) for path in inputs]:
             raise StreamdeidError(f"{task.input}: it changed while it was being read")
         if tracks and order.save_tracks:

@@ -11,6 +11,7 @@ from streamdeid.files.loose import write_loose_files
 from streamdeid.files.orders import Order, Workers
 from streamdeid.files.plan import Plan
 from streamdeid.files.preparation import archive_folder
+from streamdeid.files.record import write_records
 from streamdeid.files.worker import Worker
 from streamdeid.release.archive import open_archive
 from streamdeid.release.cluster import ray_pool
@@ -27,7 +28,7 @@ def release(plan: Plan, settings: Settings, report: Path | None, progress: bool)
     def work() -> Done:
         with _workers(settings, len(orders), progress) as workers:
             if folder := archive_folder(plan):
-                return _fill_archive(folder, workers, orders, settings, progress)
+                return _fill_archive(plan, folder, workers, orders, settings, progress)
             return write_loose_files(plan, workers, orders, settings, progress)
 
     return run_job(plan, settings, report, work)
@@ -41,7 +42,9 @@ def _workers(settings: Settings, files: int, progress: bool) -> Iterator[Workers
         yield workers
 
 
-def _fill_archive(folder: Path, workers: Workers, orders: list[Order], settings: Settings, progress: bool) -> Done:
+def _fill_archive(
+    plan: Plan, folder: Path, workers: Workers, orders: list[Order], settings: Settings, progress: bool
+) -> Done:
     setup = workers.start()  # a fault in the set-up is the job's, not each file's
     with open_archive(folder, settings, setup["models"]) as archive:
         remaining, files = archive.sort_out(orders)
@@ -49,4 +52,5 @@ def _fill_archive(folder: Path, workers: Workers, orders: list[Order], settings:
             if file["error"]:
                 log.error("%s", file["error"])
         files += work_through(workers, remaining, archive.take, len(files), progress)
-        return setup | archive.finish(), files
+        places = archive.finish()
+        return setup | places | write_records(plan, settings, setup, files, Path(places["private"])), files

@@ -17,6 +17,7 @@ from streamdeid.settings.fields import Count, FloatFromFile, Keyword, Number, Po
 from streamdeid.settings.flags import Flag, Group
 from streamdeid.settings.live import LiveSettings
 from streamdeid.settings.packs import PackSettings
+from streamdeid.settings.record import RecordSettings
 from streamdeid.settings.release import ReleaseSettings
 from streamdeid.settings.targets import TargetSettings
 
@@ -52,7 +53,7 @@ class Weights(Table):
     expression: Number | None = None
 
 
-class Settings(TargetSettings, PackSettings, LiveSettings, ReleaseSettings):
+class Settings(TargetSettings, PackSettings, LiveSettings, ReleaseSettings, RecordSettings):
     """docs/settings.md explains each one. A wrong name or value raises StreamdeidError."""
 
     similarity: Annotated[

@@ -78,6 +78,8 @@ class ReleaseSettings(Table):
             Group.IDENTITY,
             "PHOTO",
             "leave the person in each photo as they are; give it after the inputs",
+            also_in=("audit",),
+            help_in={"audit": "the person in each photo was kept on purpose; give it after the two files"},
             argparse={"nargs": "+", "action": "extend"},
         ),
     ] = ()
@@ -104,6 +106,8 @@ class ReleaseSettings(Table):
             Group.CORRECTIONS,
             "PATH",
             "render from edited tracks; give the first run's other flags too",
+            also_in=("audit",),
+            help_in={"audit": "the tracks that made the output: what they keep is not counted"},
             once="put all of a video's corrections in one file",
         ),
     ] = None

@@ -47,11 +47,14 @@ class TargetSettings(Table):
             Group.BEYOND_FACES,
             "KIND,...",
             f"what to hide ({_choices()}); faces are always hidden, and repeats add up",
+            also_in=("audit",),
+            help_in={"audit": "what had to be hidden besides faces, as in the run"},
             argparse={"action": "append"},
         ),
     ] = ()
     people_detector: Annotated[
-        PathText, Flag(Group.BEYOND_FACES, "NAME", "auto, embedded, yolox or FILE.onnx (default: {default})")
+        PathText,
+        Flag(Group.BEYOND_FACES, "NAME", "auto, embedded, yolox or FILE.onnx (default: {default})", also_in=("audit",)),
     ] = "auto"
     permissive_only: Annotated[bool, Flag(Group.MODELS, None, "load no model whose terms bar commercial use")] = False
     text_exempt_zones: tuple[Zone, ...] = ()  # where text is left, such as the camera's clock

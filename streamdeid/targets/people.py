@@ -27,6 +27,7 @@ _KNOWN_BLOB_SHARE = 0.25  # with this much in people's boxes, the rest of a movi
 _FEWEST_CELLS = 22  # in a coarser silhouette map than this, a person is only a blob
 # Covered whatever the silhouette map says: from the neck to the hips, in shares of the box.
 _TRUNK = np.array([(0.4, 0.03), (0.6, 0.03), (0.72, 0.22), (0.68, 0.56), (0.32, 0.56), (0.28, 0.22)])
+_BELLY = np.array([(0.32, 0.32), (0.68, 0.56)])  # within the trunk, and clear of the edge of a head's mask
 _ROUND_BOX = np.array([(0.15, -0.04), (0.85, -0.04), (1.08, 0.2), (1.08, 1.03), (-0.08, 1.03), (-0.08, 0.2)])
 _ABOVE_SHADOWS = 0.35  # in this top share of a box, what moves is covered whatever the map says
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
@@ -150,7 +151,7 @@ class People(Target):
         return PeopleFinder(search)
 
     def telling_parts(self, region: Region) -> list[Region]:
-        corners_px = region.box_px[:2] + _TRUNK[[-1, 3]] * (region.box_px[2:] - region.box_px[:2])
+        corners_px = region.box_px[:2] + _BELLY * (region.box_px[2:] - region.box_px[:2])
         return [replace(region, box_px=corners_px.ravel(), matte=None)]
 
 

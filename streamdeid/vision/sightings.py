@@ -17,6 +17,7 @@ from streamdeid.vision.mesh.geometry import Window, five_points, recognition_win
 SMALLEST_FACE_PX = 16
 # Over the detector's sure score. `run` needs 1 for a face in one frame, and over 0.7 for one that lasts.
 _EAGER_SHARE, _CLEAR_SHARE, _DOUBT_SHARE, _STRONG_SHARE, _BEYOND_DOUBT_SHARE = 0.4, 0.6, 0.7, 1.15, 1.4
+_SAME_FACE_OVERLAP = 0.2
 _FACE_LOGIT = 4.0
 _GOOD_FIT_ERROR = 0.7 * LARGEST_ERROR
 
@@ -32,6 +33,7 @@ class Sighting:
     region: Region
     grade: Grade
     mesh: Mesh | None
+    is_sure: bool = False  # the detector is, so a run would cover it
 
     @property
     def to_picture(self) -> np.ndarray:
@@ -60,11 +62,18 @@ class FaceSpotter:
         candidates = [face for face in found if face.size_px >= SMALLEST_FACE_PX]
         boxes = np.reshape([face.box_px for face in candidates], (-1, 4))
         for seen in previous:
-            if seen.mesh and not (overlaps(seen.region.box_px, boxes) > 0.2).any():
+            if seen.mesh and not (overlaps(seen.region.box_px, boxes) > _SAME_FACE_OVERLAP).any():
                 shift = seen.mesh.window.centre_px - seen.region.centre_px
                 candidates.append(replace(seen.region, box_px=seen.region.box_px + np.tile(shift, 2), score=0.0))
-        pairs = zip(candidates, self._face_logits(rgb, candidates), strict=True)
-        return [sighting for face, logit in pairs if (sighting := self._grade(rgb, face, logit))]
+        return self._graded(rgb, candidates)
+
+    def find_others(self, rgb: np.ndarray, known: Sequence[Sighting]) -> list[Sighting]:
+        """The clear faces that are not where a known one is."""
+        found = self.detector.detect(rgb, self.detector.sure_score * _CLEAR_SHARE)
+        boxes = np.reshape([seen.region.box_px for seen in known], (-1, 4))
+        new = [face for face in found if not (overlaps(face.box_px, boxes) > _SAME_FACE_OVERLAP).any()]
+        graded = self._graded(rgb, [face for face in new if face.size_px >= SMALLEST_FACE_PX])
+        return [seen for seen in graded if seen.grade == Grade.CLEAR]
 
     def align(self, rgb: np.ndarray, face: Region) -> Sighting | None:
         """A face that is known already, if a mesh fits it."""
@@ -80,6 +89,11 @@ class FaceSpotter:
     def _face_logits(self, rgb: np.ndarray, faces: list[Region]) -> list[float]:
         windows = [Window(face.centre_px, face.size_px * SIDE_PER_BOX, face.roll) for face in faces]
         return self._fitter.read([cut(rgb, w.to_picture, MESH_PX) for w in windows])[2].tolist() if windows else []
+
+    def _graded(self, rgb: np.ndarray, faces: list[Region]) -> list[Sighting]:
+        pairs = zip(faces, self._face_logits(rgb, faces), strict=True)
+        sightings = (self._grade(rgb, face, logit) for face, logit in pairs)
+        return [replace(seen, is_sure=seen.region.score >= self.detector.sure_score) for seen in sightings if seen]
 
     def _grade(self, rgb: np.ndarray, face: Region, logit: float) -> Sighting | None:
         share, looks_like_a_face = face.score / self.detector.sure_score, logit >= _FACE_LOGIT

@@ -26,7 +26,8 @@ def audit(tmp_path, capsys):
         code = main(["audit", "--detector", "embedded", "--offline", "--report", str(path), *map(str, arguments)])
         report = json.loads(path.read_text()) if path.exists() else {"files": []}
         findings = [finding for file in report["files"] for finding in file["findings"]]
+        doubts = [doubt for file in report["files"] for doubt in file["doubts"]]
         out, err = capsys.readouterr()
-        return SimpleNamespace(code=code, report=report, findings=findings, out=out, err=err)
+        return SimpleNamespace(code=code, report=report, findings=findings, doubts=doubts, out=out, err=err)
 
     return run

@@ -9,6 +9,7 @@ from PIL import ExifTags, Image
 from pipelines.training.hard_conditions import CONDITIONS
 from streamdeid.cli.main import main
 from streamdeid.vision.faces.detectors.embedded import EmbeddedDetector
+from streamdeid.vision.sightings import FaceSpotter
 from tests import faces
 from tests.audit.footage import EXPOSED_FRAME, FRAMES, centre, faded, masked, original, spliced
 from tests.media.awkward import RATE
@@ -53,8 +54,16 @@ def test_one_spliced_frame_is_found_by_coverage_alone_with_its_time_and_place(au
 
 
 def test_the_spliced_frame_is_found_though_the_detector_drops_it(audit, video, monkeypatch):
-    detect, calls = EmbeddedDetector.detect, iter(range(FRAMES))
-    monkeypatch.setattr(EmbeddedDetector, "detect", lambda *a: [] if next(calls) == EXPOSED_FRAME else detect(*a))
+    find, calls = FaceSpotter.find, iter(range(FRAMES))
+
+    def dropping(spotter, *arguments):
+        with monkeypatch.context() as patch:
+            if next(calls) == EXPOSED_FRAME:
+                patch.setattr(EmbeddedDetector, "detect", lambda *_: [])
+            return find(spotter, *arguments)
+
+    monkeypatch.setattr(FaceSpotter, "find", dropping)
+    monkeypatch.setattr(FaceSpotter, "find_others", lambda *_: [])
     result = audit(video(original), video(spliced), "--coverage-only")
     assert [finding["first_frame"] for finding in result.findings] == [EXPOSED_FRAME]
 
@@ -131,9 +140,9 @@ def test_folders_pair_by_name_and_a_file_without_a_partner_is_not_clean(audit, t
         (lambda _: cv2.resize(faces.portrait()[250:], (192, 144)), range(2), "not show the same scene"),
     ],
 )
-def test_files_that_do_not_belong_together_get_no_verdict(audit, video, make, frames, cause):
+def test_files_that_do_not_belong_together_never_pass(audit, video, make, frames, cause):
     result = audit(video(original, frames=range(2)), video(make, "other.mp4", frames), "--coverage-only")
-    assert (result.code, result.out) == (2, "")
+    assert (result.code, result.report["verdict"]) == (2, "unchecked")
     assert cause in result.err.splitlines()[-1]
 
 
@@ -147,12 +156,17 @@ def test_bad_input_gets_one_line_and_exit_2(audit, tmp_path):
         ((tmp_path, save(tmp_path / "release" / "000001.png", masked(0)).parent), "--neutral-names"),
         ((picture, tmp_path), "two files or two folders"),
         ((picture, picture, "--recogniser", "missing.onnx"), "cannot read the recogniser"),
+        ((picture, picture, "--tracks", "missing.json"), "no such track file"),
+        ((picture, picture, "--tracks", text), "not valid JSON"),
+        ((picture, picture, "--hide", "cars"), "hide should name"),
+        ((picture, picture, "--keep", picture), "--keep needs a recogniser"),
+        ((picture, picture, "--case", " "), "case should be printable text"),
         ((picture, picture, "--start", "soon"), "start"),
         ((picture, picture, "--html", text), "already exists"),
         ((picture, picture, "--html", picture, "--overwrite"), "never overwritten"),
     ]:
         result = audit(*arguments)
-        (line,) = [line for line in result.err.splitlines() if not line.startswith("Detector")]
+        (line,) = [line for line in result.err.splitlines() if not line.startswith(("Detector", "People"))]
         assert result.code == 2 and line.startswith("streamdeid: error: ") and cause in line
 
 

@@ -27,10 +27,24 @@ def test_a_replaced_clip_passes_until_one_real_frame_is_spliced_in(audit, tmp_pa
     assert [(finding["first_frame"], finding["frames"]) for finding in result.findings] == [(7, 1)]
 
 
-@pytest.mark.parametrize(("clip", "start", "faces"), [("store-aisle.mp4", "0", 0), ("signing-again.mkv", "1.8", 1)])
-def test_shelves_and_a_skull_on_a_shirt_are_not_faces(audit, tmp_path, clip, start, faces):
-    with open_source(CLIPS / clip, start_seconds=float(start)) as source:
+@pytest.mark.parametrize(
+    ("clip", "part", "verdict"),
+    [("store-aisle.mp4", {"end": 1}, "unchecked"), ("signing-again.mkv", {"start": 1.8}, "exposed")],
+)
+def test_a_copy_never_passes_and_a_run_does_despite_shelves_hands_and_a_skull(audit, tmp_path, clip, part, verdict):
+    flags = [f"--{name}={value}" for name, value in part.items()]
+    with open_source(CLIPS / clip, start_seconds=part.get("start", 0), end_seconds=part.get("end")) as source:
         copy = write_video(tmp_path / "copy.mp4", [frame.rgb() for frame in source.frames()])
-    result = audit(CLIPS / clip, copy, "--coverage-only", "--start", start)
-    assert result.report["frames"] > 15
-    assert len({finding["track"] for finding in result.findings}) == faces
+    result = audit(CLIPS / clip, copy, "--coverage-only", *flags)
+    assert result.report["verdict"] == verdict
+    assert len({finding["track"] for finding in result.findings}) == (verdict == "exposed")
+    run = ["run", str(CLIPS / clip), "-o", str(tmp_path / "out.mp4"), "--detector=embedded", "--mode=blur", *flags]
+    assert main([*run, "--audit", "--coverage-only"]) == 0
+
+
+def test_a_street_camera_passes_only_with_its_heads_hidden(audit, tmp_path):
+    clip, output = SHARED / "data" / "street" / "TUD-Stadtmitte.mp4", tmp_path / "out.mp4"
+    copy = write_video(tmp_path / "copy.mp4", frames_of(clip, 0.5))
+    assert "nothing_hidden" in {doubt["kind"] for doubt in audit(clip, copy, "--coverage-only", "--end=0.5").doubts}
+    run = ["run", str(clip), "-o", str(output), "--detector=embedded", "--mode=blur", "--end=0.5", "--hide=heads"]
+    assert main([*run, "--audit", "--coverage-only"]) == 0

@@ -1,17 +1,28 @@
+"""The record, from `audit --html` and from `run --audit`."""
+
 import base64
-import os
+import hashlib
+import html
+import json
 import re
+import shlex
 import shutil
-import subprocess
+from datetime import datetime
 
 import cv2
 import numpy as np
 import pytest
+from playwright.sync_api import sync_playwright
 
+import streamdeid
+from streamdeid import StreamdeidError
+from streamdeid.cli.main import main
 from tests.audit.footage import masked, original, spliced
+from tests.release.material import LEFT, RIGHT, edit, people, quick, save
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-MARKUP_NAME = "<img src=x onerror=alert(1)>&amp;{{ 6 * 7 }}.mp4"
+MARKUP = "<img src=x onerror=alert(1)>&amp;{{ 6 * 7 }}"
+AUDITED = {"audit": True, "coverage_only": True}
 
 
 def pictures(page):
@@ -20,37 +31,102 @@ def pictures(page):
     return {kind: cv2.imdecode(np.frombuffer(base64.b64decode(data), np.uint8), 1)[..., ::-1] for kind, data in found}
 
 
-def test_an_exposed_face_is_shown_only_when_asked(audit, video, tmp_path):
-    arguments = video(original), video(spliced), "--coverage-only", "--html"
-    audit(*arguments, tmp_path / "safe.html")
-    audit(*arguments, tmp_path / "asked.html", "--show-faces")
-    safe, asked = pictures(tmp_path / "safe.html"), pictures(tmp_path / "asked.html")
-    assert (set(safe), set(asked)) == ({"place"}, {"place", "output", "original"})
-    assert safe["place"][80:112, 108:132].max() < 40  # the face's middle is painted out
-    assert np.abs(asked["output"].astype(int) - asked["original"]).mean() < 6  # the worst frame is the spliced one
+def words(page):
+    return " ".join(html.unescape(re.sub(r"<style>.*</style>|<[^>]*>", "", page.read_text(), flags=re.DOTALL)).split())
 
 
-def test_a_face_that_passed_every_check_is_shown(audit, video, tmp_path, recogniser_file):
-    audit(video(original), video(masked), "--recogniser", recogniser_file, "--html", tmp_path / "page.html")
-    assert set(pictures(tmp_path / "page.html")) == {"place", "output"}
+def test_no_picture_is_on_the_page_unless_it_is_asked_for(audit, video, tmp_path, recogniser_file):
+    source, page = video(original), tmp_path / "page.html"
+    for output in (video(masked), video(spliced)):
+        audit(source, output, "--recogniser", recogniser_file, "--html", page, "--overwrite")
+        assert "<img" not in page.read_text() and "base64" not in page.read_text()
+    audit(source, output, "--coverage-only", "--html", page, "--overwrite", "--show-faces")
+    shown = pictures(page)
+    assert set(shown) == {"place", "output", "original"}
+    assert np.abs(shown["output"].astype(int) - shown["original"]).mean() < 6  # the worst frame is the spliced one
+
+
+def test_the_command_on_the_page_runs_as_it_stands(audit, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("it's $HOME.png", "-out.png"):
+        save(tmp_path / name, original(0))
+    assert audit("--coverage-only", "--html=page.html", "--", "it's $HOME.png", "-out.png").code == 1
+    run, review = (
+        shlex.split(html.unescape(text)) for text in re.findall("<pre>(.*?)</pre>", (tmp_path / "page.html").read_text())
+    )
+    assert main([*run[1:], "--detector=embedded", "--mode=solid"]) == 0
+    assert review[:2] == ["streamdeid", "review"] and (tmp_path / review[2]).is_file()
+    assert audit("--coverage-only", "--", "it's $HOME.png", "-out.png").code == 0
+
+
+def test_a_run_leaves_a_record_of_all_that_was_done(tmp_path, recogniser_file):
+    source, photo = save(tmp_path / "in.png", people(LEFT, RIGHT)), save(tmp_path / "her.png", people(LEFT))
+    quick(source, tmp_path / "first.png", save_tracks=(tracks := tmp_path / "tracks.json"))
+    edit(tracks, lambda content: content.update(boxes=[{"first_frame": 0, "last_frame": 0, "box_px": [0, 0, 9, 9]}]))
+    options = {
+        "keep": photo,
+        "recogniser": str(recogniser_file),
+        "tracks": tracks,
+        "seed": 987654321,
+        "case": "SAR 7/26",
+    }
+    report = quick(source, output := tmp_path / "out.png", audit=True, **options)
+    assert report["audit_pages"] == [f"{output}.audit.html"]
+    text = words(tmp_path / "out.png.audit.html")
+    expected = [hashlib.sha256(path.read_bytes()).hexdigest() for path in (source, output)]
+    expected += ["Clean: nothing exposed", "Case SAR 7/26", f"streamdeid {streamdeid.__version__}", "mode: solid"]
+    expected += ["The person in her.png: found", "A box was painted over", str(output)]
+    expected += [datetime.fromisoformat(report["files"][0]["audit"]["date"]).strftime("%B %Y")]
+    assert [part for part in expected if part not in text] == []
+    assert "987654321" not in text and ".streamdeid-" not in text
+
+
+def test_a_record_replaces_only_a_record(tmp_path):
+    source, page = save(tmp_path / "in.png", people(LEFT)), tmp_path / "record.html"
+    for name in ("a.png", "b.png"):
+        quick(source, tmp_path / name, audit_page=page, **AUDITED)
+    assert "b.png" in words(page)
+    page.write_text("my notes")
+    for options, cause in [
+        (AUDITED | {"audit_page": page}, "already exists"),
+        (AUDITED | {"audit_page": source, "overwrite": True}, "never overwritten"),
+        (AUDITED | {"audit_page": tmp_path / "c.png"}, "two results"),
+        ({"case": "7"}, "--case needs --audit"),
+    ]:
+        with pytest.raises(StreamdeidError, match=cause):
+            quick(source, tmp_path / "c.png", **options)
+    assert page.read_text() == "my notes" and not (tmp_path / "c.png").exists()
+
+
+def test_a_folders_record_is_private_and_survives_a_resume_and_a_new_case(tmp_path):
+    folder, out = save(tmp_path / "in" / "good.png", people(LEFT)).parent, tmp_path / "out"
+    (folder / "broken.png").write_text("not a picture")
+    quick(folder, out, case="first case", **AUDITED)
+    report = quick(folder, out, case="second case", **AUDITED)
+    text = words(tmp_path / "out.private" / "audit.html")
+    assert [file["resumed"] for file in report["files"]] == [False, True]
+    assert "1 of the 2 files did not pass" in text and "second case" in text
+    assert hashlib.sha256((out / "good.png").read_bytes()).hexdigest() in text
+    assert sorted(path.name for path in out.iterdir()) == ["good.png", "manifest.csv", "manifest.jsonl"]
+    assert " case" not in json.dumps((out / "manifest.jsonl").read_text())
+    with pytest.raises(StreamdeidError, match="would be published"):
+        quick(folder, out, audit_page=out / "audit.html", **AUDITED)
 
 
 @pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not on PATH")
-def test_in_chromium_it_shows_the_verdict_and_the_frame_and_names_stay_text(audit, video, tmp_path):
-    page, picture = tmp_path / "page.html", tmp_path / "page.png"
-    audit(video(original), video(spliced, MARKUP_NAME), "--coverage-only", "--html", page)
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
-    flags += " disable-sync dump-dom window-size=1000,900"
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        flags += " no-sandbox"  # it will not start as root otherwise
-    command = [CHROMIUM, *(f"--{flag}" for flag in flags.split()), f"--user-data-dir={tmp_path / 'profile'}"]
-    command += [f"--screenshot={picture}", page.as_uri()]
-    dom = subprocess.run(command, check=True, capture_output=True, text=True, timeout=180).stdout
-
-    assert "EXPOSED: 1 finding" in dom
-    assert "&lt;img src=x onerror=alert(1)&gt;&amp;amp;{{ 6 * 7 }}.mp4" in dom
-    assert all(source.startswith('"data:') for source in re.findall(r"<[^>]* (?:src|href)=(\S+)", dom))
-    assert (dom.count("<svg"), dom.count("<rect"), dom.count("<script")) == (1, 1, 0)
-    shown = cv2.imread(str(picture))[..., ::-1].astype(int)
-    assert (np.abs(shown - (31, 98, 184)).max(axis=2) < 30).sum() > 500  # the timeline's line was drawn
-    assert (np.abs(shown - (255, 196, 0)).max(axis=2) < 70).sum() > 30  # and the outline in the embedded picture
+def test_in_chromium_the_first_screen_tells_all_names_stay_text_and_it_prints(audit, video, tmp_path):
+    path = tmp_path / "page.html"
+    audit(video(original), video(spliced, f"{MARKUP}.mp4"), "--coverage-only", "--html", path, "--case", MARKUP)
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=CHROMIUM) as browser:
+        page = browser.new_page(viewport={"width": 1000, "height": 720})
+        page.goto(path.as_uri())
+        assert page.inner_text("h1") == "Exposed: do not hand this over"
+        assert page.inner_text("header").count(MARKUP) == 2
+        assert page.locator("img, script, [src]").count() == 0
+        for heading in ("What to do next", "What was checked", "What was not checked"):
+            assert page.get_by_role("heading", name=heading).bounding_box()["y"] < 600
+        row = page.locator("tr", has=page.locator("svg")).inner_text()
+        assert all(part in row for part in ("face left untouched", "0:00.", "frame 5", "Middle", "Draw a box"))
+        assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) <= 2
+        page.set_viewport_size({"width": 360, "height": 720})
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360

@@ -6,7 +6,7 @@ import pytest
 from streamdeid.audit.frames import FramePair
 from streamdeid.audit.report import TIMELINE_STEPS, build_report
 from streamdeid.audit.scan import Scan
-from streamdeid.audit.track import Track
+from streamdeid.audit.track import FaceTrack, Note
 from streamdeid.core.regions import Region
 from streamdeid.vision.matching import match_threshold
 from streamdeid.vision.recogniser import MATCH_COSINE, unit
@@ -16,13 +16,22 @@ SETUP = {"match_cosine": MATCH_COSINE, "identity_not_checked": None, "coverage_o
 FACE = Region(np.array([10.0, 10, 60, 70]), 0.0, 0.9)
 
 
-def judged(frames):
+def track_of(frames, note=Note.NONE):
     """Each frame is a grade, the detail kept, and two embeddings or None."""
-    track = Track()
+    track = FaceTrack()
     for index, (grade, detail, embeddings) in enumerate(frames):
-        track.add(FramePair(index, index / 25, None, None), Sighting(FACE, grade, None), detail, embeddings)
+        track.add(FramePair(index, index / 25, None, None), Sighting(FACE, grade, None), detail, embeddings, note)
     track.end()
-    return build_report([Scan(None, None, frames=len(frames), tracks=[track])], SETUP, [])["files"][0]
+    return track
+
+
+def judged(frames, note=Note.NONE, beside=()):
+    tracks = [track_of(frames, note), *map(track_of, beside)]
+    return build_report([Scan(None, None, frames=max(100, len(frames)), tracks=tracks)], SETUP, [])["files"][0]
+
+
+def at_cosine(count, cosine):
+    return [(Grade.CLEAR, 0.4, np.array([[1, 0], [cosine, np.sqrt(1 - cosine**2)]]))] * count
 
 
 def replaced(count, leak):
@@ -61,15 +70,27 @@ def test_one_bad_frame_of_thousands_is_found_and_shows_on_the_timeline():
     assert (len(timeline["detail"]), max(timeline["detail"])) == (TIMELINE_STEPS, 0.95)
 
 
+@pytest.mark.parametrize("cosine", [0.35, 0.38, 0.45])
+def test_a_faces_findings_do_not_depend_on_its_neighbours(cosine):
+    def findings(beside):
+        return [one["kind"] for one in judged(at_cosine(3, cosine), beside=beside)["findings"] if one["track"] == 1]
+
+    expected = ["match", "track_match"] if cosine > MATCH_COSINE else []
+    assert findings([]) == findings([at_cosine(50, 0.0)] * 30) == findings([at_cosine(50, 0.9)] * 30) == expected
+
+
 @pytest.mark.parametrize(
-    ("grades", "verdict"),
+    ("grades", "note", "verdict"),
     [
-        ([Grade.CLEAR], "exposed"),
-        ([Grade.LIKELY] * 6, "exposed"),
-        ([Grade.LIKELY] * 2, "clean"),
-        ([Grade.CLEAR] + [Grade.DOUBTFUL] * 100, "clean"),
+        ([Grade.CLEAR], Note.NONE, "exposed"),
+        ([Grade.LIKELY] * 6, Note.CLUTTER, "exposed"),
+        ([Grade.LIKELY] * 2, Note.NONE, "unchecked"),
+        ([Grade.CLEAR] + [Grade.DOUBTFUL] * 100, Note.NONE, "unchecked"),
+        ([Grade.DOUBTFUL] * 5, Note.FAINT, "unchecked"),
+        ([Grade.DOUBTFUL] * 4, Note.FAINT, "clean"),
+        ([Grade.DOUBTFUL] * 100, Note.CLUTTER, "clean"),
     ],
 )
-def test_an_unchanged_detection_counts_once_it_is_shown_to_be_a_face(grades, verdict):
-    file = judged([(grade, 1.0, None) for grade in grades])
-    assert (file["verdict"], bool(file["doubts"])) == (verdict, verdict == "clean")
+def test_an_unchanged_detection_passes_only_if_next_to_nothing_speaks_for_a_face(grades, note, verdict):
+    file = judged([(grade, 1.0, None) for grade in grades], note)
+    assert (file["verdict"], bool(file["doubts"])) == (verdict, verdict == "unchecked")

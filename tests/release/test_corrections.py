@@ -192,4 +192,4 @@ def test_a_published_file_that_now_fails_the_audit_is_withdrawn(tmp_path, out, b
     assert "1 of 1 files did not pass the audit" in capsys.readouterr().err
     assert main(["run", str(source), *flags]) == 1
     assert "no output was written. Correct it with --save-tracks" in capsys.readouterr().err
-    assert list(source.parent.iterdir()) == [source]
+    assert sorted(source.parent.iterdir()) == [source, source.with_name("two_anonymised.png.audit.html")]

@@ -1,13 +1,9 @@
-"""The recogniser's part in a run: whom to keep, who is who, and whether an output may be published."""
+"""The recogniser's part in a run: whom to keep, and who is who."""
 
-from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from streamdeid.audit.report import build_report
-from streamdeid.audit.scan import Scan, Scanner
 from streamdeid.core.terms import OWN_WEIGHTS
 from streamdeid.errors import StreamdeidError
 from streamdeid.identities.keep import embed_photo
@@ -52,19 +48,6 @@ class Checks:
         # A track that is partly kept would show whose pseudonym its stranger is.
         others = {track: unit(total) for track, total in seen.embedding_sums.items() if not kept.get(track)}
         return kept, {track: self._pseudonyms.seed_for(embedding) for track, embedding in others.items()}
-
-    def audit(
-        self, original: Path, result: Path, kept_boxes_px: Mapping[int, Sequence[Sequence[float]]], progress: bool
-    ) -> dict[str, Any]:
-        """The file's part of an audit's report."""
-        recogniser = None if self._settings.coverage_only else self.recogniser
-        scanner = Scanner(self._finder, recogniser, self._match_cosine, snapshots=False)
-        try:
-            scan = scanner.scan(original, result, self._settings, progress, kept_boxes_px)
-        except StreamdeidError as error:
-            scan = Scan(original, result, str(error))
-        setup = {"match_cosine": self._match_cosine, "identity_not_checked": None}
-        return build_report([scan], setup, [])["files"][0]
 
 
 def _recogniser(settings: Settings) -> Recogniser | None:
