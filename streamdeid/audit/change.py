@@ -20,6 +20,8 @@ _REACH_PX, _GAP_PX = 70, 10  # the surroundings, from the region's edge. Its mas
 _LEAST_PIXELS, _LEAST_CELLS = 9, 4
 _LEAST_ENERGY = 1.0  # a plainer cell has no detail to lose
 _ROUNDING_LEVELS = 0.7
+# A cell whose colours moved so many times further than the calmest ones lies under some other mask.
+_NEIGHBOURS_MASK_RATIO, _CALM_SHARE = 3.5, 0.2
 _BEYOND_COMPRESSION_LEVELS = 20.0
 _PAINT_LEVELS, _PAINTED_SHARE = 4, 0.9
 _INTACT_DETAIL = 0.985  # where the surroundings keep this much, an untouched face keeps enough to be told
@@ -89,4 +91,7 @@ def _textured_cells(maps: np.ndarray, left_out_px: np.ndarray) -> np.ndarray:
     is_wanted = (cells[..., _BEFORE] > _LEAST_ENERGY) & (cells[..., _PAINT] < 1 - _PAINTED_SHARE)
     left, top, right, bottom = whole_pixels(left_out_px / _CELL_PX, (columns, rows))
     is_wanted[top:bottom, left:right] = False
-    return cells[is_wanted]
+    if not len(cells := cells[is_wanted]):
+        return cells
+    calm = np.quantile(cells[:, _SHIFT], _CALM_SHARE) + _ROUNDING_LEVELS**2
+    return cells[cells[:, _SHIFT] <= _NEIGHBOURS_MASK_RATIO**2 * calm]

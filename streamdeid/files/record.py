@@ -53,7 +53,7 @@ def _pages(plan: Plan, settings: Settings, private: Path | None) -> dict[Path, l
         return {Path(settings.audit_page): plan.tasks}
     if plan.is_batch and plan.folder:
         return {private / _FOLDER_PAGE: plan.tasks} if private else {}
-    return {Path(f"{task.output}{_SUFFIX}"): [task] for task in plan.tasks}
+    return {Path(f"{task.output}{_SUFFIX}"): [task] for task in _one_for_each_sequence(plan.tasks)}
 
 
 def _is_record(path: Path) -> bool:

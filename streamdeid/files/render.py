@@ -12,6 +12,7 @@ from streamdeid.files.plan import Task
 from streamdeid.files.report import FileResult
 from streamdeid.files.stages import Decode, Encode
 from streamdeid.media import Source, open_sink, open_source
+from streamdeid.media.tags import NO_DATE, Tags
 from streamdeid.media.writing import claimed
 from streamdeid.pipeline.chain import Chain
 from streamdeid.pipeline.threads import QUEUE_RECORDS
@@ -31,6 +32,7 @@ def render_file(
     with open_source(task.input, start_seconds=settings.start, end_seconds=settings.end, cuda_index=gpu) as source:
         make_folder(task.output.parent)
         encoding: dict[str, Any] = settings.model_dump(include={"codec", "quality", "audio", "mute"})
+        encoding["tags"] = Tags(is_synthetic=settings.mode == "synthesise", keeps_date=settings.keep_date)
         with (
             claimed(task.output, overwrite=settings.overwrite),
             open_sink(task.output, source, **encoding, cuda_index=gpu) as sink,
@@ -43,6 +45,8 @@ def render_file(
         result.seconds = time.perf_counter() - began
     result.codec, result.audio_tracks = sink.codec, sink.audio_tracks
     result.damaged, result.dropped, result.warnings = source.damaged, list(source.dropped), list(source.warnings)
+    if settings.keep_date and source.recorded_at and not any(NO_DATE in warning for warning in source.warnings):
+        result.dropped = [kind for kind in result.dropped if kind != "recording date"]
     result.warnings += result.tally.warnings
     return result
 

@@ -1,11 +1,13 @@
 """Name, in plain words, what an input holds that the output will not. Nothing here decides what is kept."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 
 import av
 from av.container import InputContainer
 from av.stream import Disposition
 from PIL import ExifTags, Image
+
+from streamdeid.media.tags import date_of_picture, holds_only_a_date, is_own_mark
 
 # Written by every muxer, and about the file's structure rather than its subject.
 _STRUCTURAL_TAGS = {
@@ -51,8 +53,8 @@ def dropped_from_container(container: InputContainer, kept_video: av.stream.Stre
         yield "chapters"
 
 
-def _tag_kinds(names: Iterable[str]) -> Iterator[str]:
-    for name in map(str.lower, names):
+def _tag_kinds(tags: Mapping[str, str]) -> Iterator[str]:
+    for name in (name.lower() for name, value in tags.items() if not is_own_mark(value)):
         if name not in _STRUCTURAL_TAGS:
             yield next((kind for kind, words in _TAG_KINDS.items() if any(w in name for w in words)), "other tags")
 
@@ -73,13 +75,14 @@ def dropped_from_picture(picture: Image.Image, content: bytes) -> Iterator[str]:
         yield "GPS location"
     if ExifTags.Base.Make in exif or ExifTags.Base.Model in exif:
         yield "camera details"
-    if ExifTags.Base.DateTime in exif:
+    if ExifTags.Base.DateTime in exif or date_of_picture(exif):
         yield "recording date"
     if b"\xff\xd8\xff" in (picture.info.get("exif") or b""):
         yield "EXIF thumbnail"
-    if picture.info.get("exif"):
+    if picture.info.get("exif") and not (date_of_picture(exif) and holds_only_a_date(exif)):
         yield "EXIF tags"
-    if any(map(picture.info.get, ("xmp", "comment", "photoshop"))) or getattr(picture, "text", None):
+    texts = (*map(picture.info.get, ("xmp", "comment", "photoshop")), *getattr(picture, "text", {}).values())
+    if any(text and not is_own_mark(text) for text in texts):
         yield "other tags"
     if picture.format in ("JPEG", "MPO") and b"\xff\xd9\xff\xd8\xff" in content:
         yield "extra pictures in the file"

@@ -22,6 +22,7 @@ from streamdeid.media.picture_source import PictureSource
 from streamdeid.media.sequence import SequenceSink, SequenceSource
 from streamdeid.media.sink import Sink
 from streamdeid.media.source import Source
+from streamdeid.media.tags import NO_TAGS, Tags
 from streamdeid.media.video_sink import VideoSink
 from streamdeid.media.video_source import VideoSource
 from streamdeid.media.writing import staged_file
@@ -100,6 +101,7 @@ def open_sink(
     quality: int | None = None,
     audio: bool = True,
     mute: Sequence[tuple[float, float]] = (),
+    tags: Tags = NO_TAGS,
     cuda_index: int | None = None,
 ) -> Iterator[Sink]:
     """Open the output for a source. It appears at `path` only when the block ends without an exception.
@@ -109,7 +111,7 @@ def open_sink(
     A sequence's frames are written beside `path`, one by one, under their own names.
     """
     if isinstance(source, SequenceSource):
-        yield SequenceSink(path.parent, source, partial(open_sink, quality=quality))
+        yield SequenceSink(path.parent, source, partial(open_sink, quality=quality, tags=tags))
         return
     kind, suffixes = ("picture", PICTURE_SUFFIXES) if source.is_picture else ("video", VIDEO_SUFFIXES)
     if path.suffix.lower() not in suffixes:
@@ -125,9 +127,9 @@ def open_sink(
     with staged_file(path) as unfinished:
         sink: PictureSink | VideoSink
         if isinstance(source, PictureSource):
-            sink = PictureSink(path, unfinished, source, quality)
+            sink = PictureSink(path, unfinished, source, quality, tags)
         elif isinstance(source, VideoSource):
-            sink = VideoSink(path, unfinished, source, codec, quality, audio, Muting(mute, source), cuda_index)
+            sink = VideoSink(path, unfinished, source, codec, quality, audio, Muting(mute, source), tags, cuda_index)
         else:
             raise TypeError(f"no sink for a {type(source).__name__}")
         with closing(sink):

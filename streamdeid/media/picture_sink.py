@@ -12,6 +12,7 @@ from streamdeid.errors import StreamdeidError
 from streamdeid.media.frame import ArrayFrame, Frame, blend_into
 from streamdeid.media.picture_formats import FORMAT_BY_SUFFIX, enable_heif
 from streamdeid.media.picture_source import PictureSource
+from streamdeid.media.tags import Tags
 from streamdeid.media.writing import write_errors
 
 _LONGEST_SIDE_PX = {"jpeg": 65_500, "webp": 16_383, "heif": 16_384, "avif": 32_768}
@@ -22,7 +23,7 @@ _OPENCV_CHANNELS = {1: [0], 2: [0, 0, 0, 1], 3: [2, 1, 0], 4: [2, 1, 0, 3]}
 class PictureSink:
     audio_tracks = 0
 
-    def __init__(self, path: Path, partial: Path, source: PictureSource, quality: int) -> None:
+    def __init__(self, path: Path, partial: Path, source: PictureSource, quality: int, tags: Tags) -> None:
         self.codec = FORMAT_BY_SUFFIX[path.suffix.lower()]
         if self.codec == "heif":
             enable_heif()
@@ -35,6 +36,7 @@ class PictureSink:
         if longest_px and max(source.size) > longest_px:
             raise StreamdeidError(f"{path}: {self.codec} holds at most {longest_px} pixels a side")
         self._keeps_16_bit = source.is_16_bit and self.codec in ("png", "tiff")
+        self._tags = tags.for_picture(source, f"16-bit {self.codec}" if self._keeps_16_bit else self.codec)
         self._flattens = source.has_opacity and self.codec in ("jpeg", "bmp")
         if source.is_16_bit and not self._keeps_16_bit:
             source.note_dropped("16-bit depth")
@@ -89,4 +91,4 @@ class PictureSink:
             "avif": {"quality": max(0, 100 - self._quality * 4 // 3), "speed": 8},
             "tiff": {"compression": "tiff_adobe_deflate"},
         }
-        return options.get(self.codec, {})
+        return options.get(self.codec, {}) | self._tags

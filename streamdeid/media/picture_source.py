@@ -19,6 +19,7 @@ from streamdeid.media.frame import ArrayFrame, Frame
 from streamdeid.media.jpeg import without_trailer
 from streamdeid.media.picture_formats import FORMAT_BY_SUFFIX, enable_heif, raw_refusal
 from streamdeid.media.source import MAX_PIXELS, Source, check_size
+from streamdeid.media.tags import date_of_picture
 
 _EXIF_ORIENTATIONS = {
     2: Orientation(mirror=True),
@@ -72,6 +73,7 @@ class PictureSource(Source):
                 self.note_dropped("extra pictures in the file")
                 self.warn(f"the file holds {pages} pictures: only the first is kept")
             self.note_dropped(*dropped_from_picture(picture, content))
+            self.recorded_at = date_of_picture(picture.getexif())
             if picture.mode not in ("CMYK", "LAB"):
                 self.colour_profile = picture.info.get("icc_profile")
             elif "icc_profile" in picture.info:

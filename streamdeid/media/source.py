@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
 
 from streamdeid.errors import StreamdeidError
@@ -22,6 +23,7 @@ class Source(ABC):
         self.dropped: list[str] = []  # Kinds of things that are not carried over; never their values.
         self.warnings: list[str] = []
         self.damaged = False
+        self.recorded_at: datetime | None = None
         self.cropped_px = (0.0, 0.0, 0.0, 0.0)  # What a crop took off the upright picture: left, top, right, bottom.
 
     @abstractmethod

@@ -21,6 +21,7 @@ from streamdeid.media.demuxing import file_url, open_container
 from streamdeid.media.encoders import choose_pixel_format, encoder_options, find_encoder, on_gpu
 from streamdeid.media.frame import Frame
 from streamdeid.media.muting import Muting
+from streamdeid.media.tags import Tags
 from streamdeid.media.used_range import UsedRange
 from streamdeid.media.video_frame import VideoFrame, plane_arrays
 from streamdeid.media.video_source import VideoSource
@@ -40,9 +41,10 @@ class VideoSink:
         quality: int,
         audio: bool,
         muting: Muting,
+        tags: Tags,
         cuda_index: int | None,
     ) -> None:
-        self._path = path
+        self._path, self._partial, self._tags = path, partial, tags
         self._source = source
         self._container = container = CONTAINERS[path.suffix.lower()]
         # A lossy codec would leave little of a picture that lies in the low end of 16 bits.
@@ -77,6 +79,7 @@ class VideoSink:
             elif source.has_audio:
                 source.note_dropped("audio")
             self.audio_tracks = self._audio.track_count if self._audio else 0
+            self._output.metadata.update(tags.for_video(source, container.muxer))
             self._output.start_encoding()
             self._files = files.pop_all()
 
@@ -101,6 +104,7 @@ class VideoSink:
             if self._audio:
                 self._audio.finish()
             self._files.close()
+            self._tags.finish_video(self._partial, self._container.muxer)
 
     def close(self) -> None:
         """Let go of the files after a failure, without hiding that failure behind another."""

@@ -20,6 +20,7 @@ from streamdeid.media.dropped import dropped_from_container, dropped_from_frame,
 from streamdeid.media.frame import Frame
 from streamdeid.media.layout import Layout
 from streamdeid.media.source import MAX_PIXELS, Source, check_size
+from streamdeid.media.tags import date_of_video
 from streamdeid.media.timeline import LONGEST_STREAM_GAP_SECONDS, Timed, Timeline
 from streamdeid.media.used_range import UsedRange, used_range
 from streamdeid.media.video_frame import VideoFrame, plane_arrays
@@ -66,6 +67,7 @@ class VideoSource(Source):
         check_size(path, *self.layout.shown_size)
         self.frame_pixels = math.prod(self.layout.shown_size)
         self.note_dropped(*dropped_from_container(container, stream))
+        self.recorded_at = date_of_video(container.metadata, stream.metadata)
         self.expected_frames = self._estimate_frames(end_seconds)
 
     def frames(self) -> Iterator[Frame]:

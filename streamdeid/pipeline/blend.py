@@ -7,6 +7,7 @@ from streamdeid.core.choices import TARGETS
 from streamdeid.core.records import SafeFrame, TrackedFrame, TrackedRegion
 from streamdeid.core.stage import Stage
 from streamdeid.media import Frame
+from streamdeid.pipeline.label import burn_label
 from streamdeid.replacers.compositing import composite
 from streamdeid.replacers.masks import Mask, solid
 from streamdeid.replacers.replacer import Replacer, Video
@@ -37,6 +38,8 @@ class Blend(Stage[TrackedFrame, SafeFrame]):
             mask_zone(frame, zone)
         for box_px in record.solid_boxes_px:
             mask_box(frame, box_px)
+        if label := self._video.settings.label:
+            burn_label(frame, label)
         for tracked in record.regions:
             tally.count(tracked)
         tally.frames += 1

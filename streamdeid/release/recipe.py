@@ -34,6 +34,7 @@ def make_recipe(settings: Settings, models: dict[str, str]) -> tuple[str, dict[s
         "pseudonyms": bool(settings.pseudonyms) and Path(settings.pseudonyms or "").name,
     }
     public = {key: Path(value).name if isinstance(value, str) else value for key, value in values.items()}
+    public |= {"label": settings.label} if settings.label else {}  # which is no path
     public |= {"seed": settings.seed is not None, "keep": len(settings.keep), "pseudonyms": bool(settings.pseudonyms)}
     digest = hashlib.sha256(json.dumps(decisive, sort_keys=True).encode()).hexdigest()
     return digest, {"streamdeid": __version__, "settings": public, "models": models}

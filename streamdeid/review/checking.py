@@ -22,7 +22,7 @@ def check(original: Path, rendered: Path, record: Path, values: dict[str, Any]) 
 
     no_identity = _why_no_recogniser(Settings(**values))
     settings = Settings(**values | {"coverage_only": no_identity is not None})
-    file = audit(original, rendered, AuditOptions(html=record), settings)["files"][0]
+    file = audit(original, rendered, AuditOptions(html=record, in_review=True), settings)["files"][0]
     doubts = [
         {"what": f"{label}: {describe(found, file['frames'] == 1)}", "is_finding": True} | _place(found)
         for key, label in (("findings", "Exposed"), ("doubts", "Doubtful"))

@@ -6,21 +6,19 @@ import html
 import json
 import re
 import shlex
-import shutil
 from datetime import datetime
 
 import cv2
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 
 import streamdeid
 from streamdeid import StreamdeidError
 from streamdeid.cli.main import main
 from tests.audit.footage import masked, original, spliced
 from tests.release.material import LEFT, RIGHT, edit, people, quick, save
+from tests.review.browsers import Chromium
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 MARKUP = "<img src=x onerror=alert(1)>&amp;{{ 6 * 7 }}"
 AUDITED = {"audit": True, "coverage_only": True}
 
@@ -52,7 +50,8 @@ def test_the_command_on_the_page_runs_as_it_stands(audit, tmp_path, monkeypatch)
         save(tmp_path / name, original(0))
     assert audit("--coverage-only", "--html=page.html", "--", "it's $HOME.png", "-out.png").code == 1
     run, review = (
-        shlex.split(html.unescape(text)) for text in re.findall("<pre>(.*?)</pre>", (tmp_path / "page.html").read_text())
+        shlex.split(html.unescape(text))
+        for text in re.findall("<pre>(.*?)</pre>", (tmp_path / "page.html").read_text())
     )
     assert main([*run[1:], "--detector=embedded", "--mode=solid"]) == 0
     assert review[:2] == ["streamdeid", "review"] and (tmp_path / review[2]).is_file()
@@ -113,12 +112,11 @@ def test_a_folders_record_is_private_and_survives_a_resume_and_a_new_case(tmp_pa
         quick(folder, out, audit_page=out / "audit.html", **AUDITED)
 
 
-@pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not on PATH")
 def test_in_chromium_the_first_screen_tells_all_names_stay_text_and_it_prints(audit, video, tmp_path):
     path = tmp_path / "page.html"
     audit(video(original), video(spliced, f"{MARKUP}.mp4"), "--coverage-only", "--html", path, "--case", MARKUP)
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=CHROMIUM) as browser:
-        page = browser.new_page(viewport={"width": 1000, "height": 720})
+    with Chromium.started(tmp_path) as browser:
+        page = browser._page
         page.goto(path.as_uri())
         assert page.inner_text("h1") == "Exposed: do not hand this over"
         assert page.inner_text("header").count(MARKUP) == 2

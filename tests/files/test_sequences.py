@@ -103,6 +103,7 @@ def test_frames_given_one_by_one_are_audited_together_and_written_beside_their_i
     assert {path.name for path in frames.iterdir()} == {
         *NAMES,
         *(f"{Path(name).stem}_anonymised.png" for name in NAMES),
+        *(Path(page).name for page in report["audit_pages"][:1]),
     }
 
 
