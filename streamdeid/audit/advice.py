@@ -24,6 +24,7 @@ class Fix:
     steps: str
     flags: str = ""  # to add to the command that made the file
     commands: tuple[str, ...] = ()
+    is_by_hand: bool = False  # it comes last, since making the file again may leave nothing for it to do
 
 
 def fix_for(finding: dict[str, Any], file: dict[str, Any], tracks: Path | None, making: Making) -> Fix:
@@ -38,7 +39,7 @@ def fix_for(finding: dict[str, Any], file: dict[str, Any], tracks: Path | None, 
             return Fix(
                 "Compress less", f"{again}, and audit it before anything compresses it further. Add", "--quality 18"
             )
-        case "nothing_hidden":
+        case "nothing_hidden" if not making.in_review:
             return Fix("Hide heads", f"No face was found on these people. {again}, adding", "--hide heads")
         case "added" | "match_elsewhere":
             steps = f"A face was put in that does not belong here. {again}:"
@@ -46,16 +47,16 @@ def fix_for(finding: dict[str, Any], file: dict[str, Any], tracks: Path | None, 
         case "match" | "track_match":
             return Fix("Mask the faces", f"Some faces were changed too little. {again}, adding", "--mode solid")
     target = finding.get("target", FACES)
-    if target != FACES and file["settings"] is None:
+    if target != FACES and not making.in_review and file["settings"] is None:
         return Fix(f"Hide {target}", f"{again}, adding", f"--hide {target}")
-    steps = "go to each time, and drag a box over what is visible. Then press “Render and audit”."
+    steps = "press “Render and audit”, go to each finding, and press “Cover it with a box”. Then audit again."
     if making.in_review:
-        return Fix("Draw a box", f"On the review page, {steps}")
+        return Fix("Draw a box", f"On the review page, {steps}", is_by_hand=True)
     saved = tracks or Path(f"{file['original']}.tracks.json")
     review = shlex.join(["streamdeid", "review", _argument(saved)])
     commands = (review,) if tracks else (f"{_run(file)} --save-tracks {shlex.quote(_argument(saved))}", review)
     own_flags = "" if tracks else " Give the first command your other flags too."
-    return Fix("Draw a box", f"Open the review page, {steps}{own_flags}", commands=commands)
+    return Fix("Draw a box", f"Open the review page, {steps}{own_flags}", commands=commands, is_by_hand=True)
 
 
 def _run(file: dict[str, Any]) -> str:

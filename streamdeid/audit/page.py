@@ -13,7 +13,7 @@ from typing import Any
 import jinja2
 
 from streamdeid.audit import wording
-from streamdeid.audit.advice import Fix, Making, fix_for
+from streamdeid.audit.advice import Making, fix_for
 from streamdeid.audit.report import VERDICTS
 from streamdeid.audit.scan import Scan
 from streamdeid.core.choices import TARGETS
@@ -44,17 +44,17 @@ def write_page(path: Path, report: dict[str, Any], making: Making, scans: Sequen
 
 def _file(file: dict[str, Any], tracks: Path | None, making: Making) -> dict[str, Any]:
     problems = [found | {"is_doubt": key == "doubts"} for key in ("findings", "doubts") for found in file[key]]
-    fixes: dict[Fix, int] = {}  # each with its number
-    for found in problems:
-        found["fix"] = fix = fix_for(found, file, tracks, making)
-        found["step"] = fixes.setdefault(fix, len(fixes) + 1)
-        found["place"] = _place(found["box_px"], file["size_px"]) if "box_px" in found and file["size_px"] else None
+    own_fixes = [fix_for(found, file, tracks, making) for found in problems]
+    fixes = sorted(dict.fromkeys(own_fixes), key=lambda fix: fix.is_by_hand)
+    for found, fix in zip(problems, own_fixes, strict=True):
+        place = _place(found["box_px"], file["size_px"]) if "box_px" in found and file["size_px"] else None
+        found |= {"fix": fix, "step": fixes.index(fix) + 1, "place": place}
     name = Path(file["anonymised"] or file["original"]).name
     return file | {
         "name": name,
         "problems": problems[:LISTED],
         "unlisted": len(problems[LISTED:]),
-        "fixes": list(fixes),
+        "fixes": fixes,
     }
 
 
