@@ -18,13 +18,14 @@ class Check:
 
 def check(original: Path, rendered: Path, record: Path, values: dict[str, Any]) -> Check:
     from streamdeid.audit.auditing import AuditOptions, audit  # slow to import, and the page should open at once
-    from streamdeid.audit.wording import describe
+    from streamdeid.audit.wording import found_nobody, what_is_wrong
 
     no_identity = _why_no_recogniser(Settings(**values))
     settings = Settings(**values | {"coverage_only": no_identity is not None})
-    file = audit(original, rendered, AuditOptions(html=record, in_review=True), settings)["files"][0]
+    report = audit(original, rendered, AuditOptions(html=record, in_review=True), settings)
+    file = report["files"][0]
     doubts = [
-        {"what": f"{label}: {describe(found, file['frames'] == 1)}", "is_finding": True} | _place(found)
+        {"what": f"{label}: {what_is_wrong(found)}.", "is_finding": True} | _place(found)
         for key, label in (("findings", "Exposed"), ("doubts", "Doubtful"))
         for found in file[key]
     ]
@@ -33,8 +34,14 @@ def check(original: Path, rendered: Path, record: Path, values: dict[str, Any]) 
         "exposed": f"Do not hand this over yet. The audit has {count(len(file['findings']), 'finding')}.",
         "unchecked": f"The audit could not show that it is clean: {file['error'] or 'see the list and the record'}.",
     }
-    limit = f" It checked only what is covered, and not whether anyone can be recognised, since {no_identity}."
-    return Check(file["verdict"], sentences[file["verdict"]] + (limit if no_identity else ""), doubts)
+    limits = {
+        "It found nobody in the original either, so this says little.": file["verdict"] == "clean"
+        and found_nobody(report),
+        f"It checked only what is covered, and not whether anyone can be recognised, since {no_identity}.": no_identity,
+        "It did not check the sound.": file["has_audio"],
+    }
+    message = " ".join([sentences[file["verdict"]], *(limit for limit, holds in limits.items() if holds)])
+    return Check(file["verdict"], message, doubts)
 
 
 def _why_no_recogniser(settings: Settings) -> str | None:

@@ -34,6 +34,7 @@ class _Order:
     tracks: Path  # a copy, since the reviewer may save again meanwhile
     renders: bool
     audits: bool
+    case: str | None
 
 
 class Jobs:
@@ -43,19 +44,20 @@ class Jobs:
         self._values = shaping(file.settings) | {"audit": False}  # the page shows even what an audit would hold back
         self._values |= {key: value for key, value in file.settings.items() if key in ("models_dir", "offline")}
         self._orders: queue.SimpleQueue[_Order] = queue.SimpleQueue()
-        self.record = output.with_name(f"{output.stem}_audit.html")
+        self.record = output.with_name(f"{output.name}.audit.html")
         self.rendering, self.auditing = _IDLE, _IDLE
         self.render: Render | None = None
         self.check: Check | None = None
         self._checked: Render | None = None
 
-    def ask(self, tracks: Path, draft: Draft, *, audits: bool) -> None:
+    def ask(self, tracks: Path, draft: Draft, *, audits: bool, case: str | None) -> None:
         """`draft` is what the track file holds. An audit renders first, unless the render has all of that."""
         if "running" in (self.rendering["state"], self.auditing["state"]):
             raise StreamdeidError(f"{'a render' if self.rendering['state'] == 'running' else 'an audit'} is under way")
+        streamdeid.Settings(case=case)  # refuse a wrong one now, and not after the render
         folder = tempfile.TemporaryDirectory()
         renders = not (audits and self.render and self.render.draft == draft)
-        order = _Order(draft, folder, shutil.copyfile(tracks, Path(folder.name, tracks.name)), renders, audits)
+        order = _Order(draft, folder, shutil.copyfile(tracks, Path(folder.name, tracks.name)), renders, audits, case)
         if renders:
             self.rendering = {"state": "running", "message": f"Rendering {self._output}"}
         self.auditing = {"state": "running", "message": "Running the audit"} if audits else _IDLE
@@ -68,7 +70,8 @@ class Jobs:
             if order.renders:
                 self.rendering = self._render(order.draft, values)
             if order.audits:
-                self.auditing = self._audit(values) if self.rendering["state"] == "done" or not order.renders else _IDLE
+                has_render = self.rendering["state"] == "done" or not order.renders
+                self.auditing = self._audit(values | {"case": order.case}) if has_render else _IDLE
 
     def progress(self, draft: Draft) -> dict[str, Any]:
         # The states are read first: by the time that one says done, its result is there.

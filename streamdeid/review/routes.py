@@ -62,8 +62,10 @@ def post(session: Session, route: str, content: dict[str, Any]) -> Answer:
             return Following(**content).run(session.original, session.file.width)
         case "tracks":
             return session.replace_tracks(content)
-        case "render" | "audit":
-            return session.ask_to_render(audits=route == "audit")
+        case "render":
+            return session.ask_to_render()
+        case "audit":
+            return session.ask_to_render(audits=True, case=content.get("case") or None)
     return None
 
 

@@ -129,11 +129,11 @@ class Session:
                 self._take(file)
             return {"revision": self._revision}
 
-    def ask_to_render(self, *, audits: bool = False) -> dict[str, str]:
+    def ask_to_render(self, *, audits: bool = False, case: str | None = None) -> dict[str, str]:
         """From the file as it is saved."""
         with self._lock:
             self._reread()
-            self.jobs.ask(self.path, self._saved, audits=audits)
+            self.jobs.ask(self.path, self._saved, audits=audits, case=case)
             return self.jobs.auditing if audits else self.jobs.rendering
 
     def render_when_asked(self) -> None:

@@ -113,6 +113,25 @@ def test_a_save_does_not_overwrite_what_was_changed_elsewhere(review):
     assert TrackFile.read(review.path).tracks[0].action == "mask"
 
 
+def test_the_audit_passes_a_person_who_is_kept_and_spares_an_earlier_record(review):
+    def audit():
+        assert post(review, "audit")["state"] == "running"
+        assert "under way" in post(review, "render")["error"]
+        review.session.render_when_asked()
+        return review.session.progress()["audit"]
+
+    post(review, "edit", do="action", track=0, action="keep")
+    post(review, "save")
+    (record := review.session.jobs.record).write_text("mine")
+    assert (audit()["state"], record.read_text()) == ("failed", "mine")
+    record.unlink()
+    passed = audit()
+    assert (passed["result"]["verdict"], passed["is_current"]) == ("clean", True)
+    assert "not whether anyone can be recognised" in passed["result"]["message"]
+    assert review.session.progress()["render"]["number"] == 1
+    assert not post(review, "undo")["audit"]["is_current"]
+
+
 def test_an_outline_is_the_masks_own(review):
     matte = np.ones((9, 9), bool)
     matte[:5, 4:] = False

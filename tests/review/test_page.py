@@ -11,6 +11,7 @@ from tests.review.browsers import Chromium, Firefox
 from tests.review.long_recording import an_hour_of_tracks
 from tests.review.reviewer import Reviewer
 from tests.review.test_mute import peaks
+from tests.review.test_server import ask
 
 FETCHED = "performance.getEntriesByType('resource').map((entry) => entry.name)"
 
@@ -96,12 +97,14 @@ def test_the_audit_finds_a_missed_face_and_a_box_follows_it(review, user):
 
     edit(review.path, miss_him)
     user.open(review.address)
+    user.evaluate("document.getElementById('case').value = '<b>7'")
     user.press("Render and audit")
     user.sees("#status", "Rendering")
     review.session.render_when_asked()
     user.sees("#verdict", "Do not hand this over yet")
     user.sees("#verdict", "not whether anyone can be recognised")
     user.sees("#status", "Wrote the record")
+    assert b"&lt;b&gt;7" in ask(review.address + "record")[1]
     user.keys("n")
     user.sees("#caption", "Exposed")
     user.press("Cover it with a box")

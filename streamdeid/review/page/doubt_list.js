@@ -4,7 +4,7 @@ import { addBox } from "./edits.js";
 import { follow } from "./follow.js";
 import { go } from "./player.js";
 import { choose, on, state } from "./store.js";
-import { clock, startOf } from "./time.js";
+import { clock, span, startOf } from "./time.js";
 import { reveal } from "./viewport.js";
 
 const LISTED = 60; // round the current one. An hour can have thousands
@@ -36,8 +36,8 @@ async function cover({ frame, first_frame, last_frame, box_px }) {
 }
 
 function doubtCard(doubt) {
-  const time = doubt.frame === undefined || doubt.is_finding ? "" : `${clock(startOf(doubt.frame))} `;
-  const reason = button(time + doubt.what, () => goToDoubt(doubt), { className: doubt.is_finding ? "reason doubt" : "reason" });
+  const time = doubt.first_frame !== undefined ? span(doubt) : doubt.frame !== undefined ? clock(startOf(doubt.frame)) : "";
+  const reason = button(`${time} ${doubt.what}`, () => goToDoubt(doubt), { className: doubt.is_finding ? "reason doubt" : "reason" });
   const fix = doubt.first_frame === undefined ? [] : [button("Cover it with a box", () => cover(doubt), { className: "more" })];
   const node = element("li", { className: "card" }, reason, ...fix);
   return { node, update: () => (node.ariaCurrent = String(Boolean(state.doubt) && keyOf(doubt) === keyOf(state.doubt))) };

@@ -16,7 +16,7 @@ async function run(route) {
   try {
     if (route) {
       await save();
-      await ask(route, {});
+      await ask(route, { case: $("case").value.trim() });
     }
     await watch();
   } finally {
@@ -58,6 +58,8 @@ function showBadge() {
   setText($("badge"), state.imageRender ? result : "Original, with real faces");
 }
 
+$("case").value = sessionStorage.getItem(`${location.pathname}case`) ?? "";
+$("case").oninput = () => sessionStorage.setItem(`${location.pathname}case`, $("case").value);
 $("render").onclick = () => run("render");
 $("audit").onclick = () => run("audit");
 on("jobs", () => {
