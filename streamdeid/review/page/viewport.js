@@ -17,9 +17,9 @@ export function pointOf(event) {
 }
 
 function centreOn(point) {
-  centre = stageSize().map((side, axis) => {
-    const half = Math.min(size[axis], side / scale()) / 2;
-    return Math.min(size[axis] - half, Math.max(half, point[axis]));
+  centre = size.map((side, axis) => {
+    const half = side / zoom / 2;
+    return Math.min(side - half, Math.max(half, point[axis]));
   });
   tell("view");
 }
