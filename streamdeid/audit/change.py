@@ -23,6 +23,8 @@ _ROUNDING_LEVELS = 0.7
 # A cell whose colours moved so many times further than the calmest ones lies under some other mask.
 _NEIGHBOURS_MASK_RATIO, _CALM_SHARE = 3.5, 0.2
 _BEYOND_COMPRESSION_LEVELS = 20.0
+# Then nothing is left to recognise, whatever did it. One large blur may have taken the surroundings too.
+_WIPED_DETAIL, _WIPED_LEVELS = 0.05, 10.0
 _PAINT_LEVELS, _PAINTED_SHARE = 4, 0.9
 _INTACT_DETAIL = 0.985  # where the surroundings keep this much, an untouched face keeps enough to be told
 # By the detail that the surroundings keep: how many times further than theirs compression moves a face's colours.
@@ -70,6 +72,8 @@ class Change:
 
     def _is_beyond(self, ratio: float) -> bool:
         usual_levels = float(np.hypot(self.shift_nearby_levels, _ROUNDING_LEVELS))
+        if self.detail < _WIPED_DETAIL and self.shift_levels > _WIPED_LEVELS:
+            return True
         return self.shift_levels > min(ratio * usual_levels, _BEYOND_COMPRESSION_LEVELS)
 
 

@@ -34,7 +34,7 @@ def judge(track: Track, match_cosine: float, file_frames: int) -> tuple[list[Fin
     if not isinstance(track, FaceTrack):
         untouched = _each_run("untouched", rows[rows["detail"] >= UNTOUCHED_DETAIL], "detail")
         return list(untouched), _if_mostly_compressed(rows, file_frames)
-    added = list(_each_run("added", rows[Note.ADDED.on(rows)], "detail"))
+    added = list(_each_run("added", rows[Note.ADDED.on(rows) & ~Note.TOO_COMPRESSED.on(rows)], "detail"))
     if track.is_face:
         return [*_of_a_face(track, rows, match_cosine), *added], _compressed(rows)
     rows = rows[~Note.CLUTTER.on(rows)]

@@ -18,7 +18,7 @@ from streamdeid.settings.live import LiveSettings
 from streamdeid.settings.release import ReleaseSettings
 
 MOST_CAMERAS = 64
-_ONLY_FOR_FILES = ("start", *ReleaseSettings.model_fields)
+_ONLY_FOR_FILES = ("start", "keep_date", "case", "audit_page", *ReleaseSettings.model_fields)
 # The other settings choose the models, which all cameras share.
 _CAMERA_KEYS = {
     *("name", "input", "output", "zones", "sensitivity", "look_ahead_frames", "extend_frames", "smallest_face_px"),

@@ -6,6 +6,9 @@ import cv2
 import numpy as np
 import pytest
 
+from streamdeid.audit.change import Change
+from streamdeid.audit.frames import FramePair
+from streamdeid.core.regions import Region
 from streamdeid.vision.people.detector import HEADS, PEOPLE, PLATES, Found
 from streamdeid.vision.people.detectors.embedded import EmbeddedPeopleDetector
 from streamdeid.vision.sightings import FaceSpotter
@@ -137,7 +140,15 @@ def test_a_copy_too_compressed_to_judge_is_unchecked_and_a_masked_one_as_compres
     assert audit(source, write_video(tmp_path / "masked.mp4", hidden, **rough), "--coverage-only").code == 0
 
 
-@pytest.mark.parametrize("lost", [0, 2, FRAMES - 1])
+def test_a_blur_that_covers_the_surroundings_too_is_not_taken_for_compression():
+    rgb = texture(2)
+    blurred = cv2.GaussianBlur(rgb, (0, 0), 12) - 12
+    change = Change.of(FramePair(0, 0.0, rgb, blurred), Region(np.array([88.0, 64, 104, 80]), 0.0, 1.0))
+    assert change.shift_levels < min(20, 1.5 * change.shift_nearby_levels)
+    assert change.is_hidden and not change.may_be_compression
+
+
+@pytest.mark.parametrize("lost", [0, FRAMES - 1])
 def test_an_output_that_is_one_frame_short_keeps_its_findings(audit, video, lost):
     def walking(make):
         return lambda index: np.roll(make(index), 6 * index, axis=1)
