@@ -45,7 +45,7 @@ class EmbeddedPeopleDetector(PeopleDetector):
 
     def __init__(self, path: Path | None = None, cuda_index: int | None = None) -> None:
         """Without a path, the shipped network: in int8 on a CPU, and in float32 on a GPU."""
-        self.sure_scores = {PEOPLE: 0.6, HEADS: 0.6, PLATES: 0.68}
+        self.sure_scores = {PEOPLE: 0.6, HEADS: 0.6, PLATES: 0.58}
         self.files = hashes_of(*([path] if path else [INT8_FILE, FLOAT_FILE]))
         self._network = Network(path or (INT8_FILE if cuda_index is None else FLOAT_FILE), cuda_index)
 
