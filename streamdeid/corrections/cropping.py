@@ -29,7 +29,7 @@ def within_crop(file: TrackFile, video: Path) -> TrackFile:
             for row in track.faces
         ]
     for finding in moved.findings:
-        finding.box_px = tuple((finding.box_px - shift).tolist())
+        finding.box_px = tuple(np.subtract(finding.box_px, shift).tolist())
     moved.boxes = [kept for box in moved.boxes if (kept := _moved(box, shift, (frame.width, frame.height)))]
     return moved
 

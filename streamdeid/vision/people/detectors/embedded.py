@@ -36,6 +36,8 @@ PERSONS_HEAD = slice(15, 19)  # the offset in four cells, and the log size in ce
 _SMALLEST_WHEN_SHRUNK_PX = {PEOPLE: 64, HEADS: 20, PLATES: 32}  # the level below sees anything smaller better
 _MOST_OVERLAP = {PEOPLE: 0.55, HEADS: 0.3, PLATES: 0.25}
 _OWN_HEAD_SHARE = 0.85  # of the sure score: such a head makes a person of a box that lies within another
+# A small plate is doubtful for want of pixels. A tall one has no such excuse, so its doubt counts up to twice.
+_PLATE_HEIGHTS_PX = (30, 70)
 _PADDING = 114
 
 
@@ -104,6 +106,9 @@ def _candidates(maps: np.ndarray, kind: str, least_score: float, stride: int, de
         head = values[:, PERSONS_HEAD]
         parts.append(_corners(cells + 4 * head[:, :2], np.exp(head[:, 2:])) * cell_px)
     found = np.hstack(parts)
+    if kind == PLATES:
+        found[:, SCORE] **= np.interp(found[:, 3] - found[:, 1], _PLATE_HEIGHTS_PX, (1, 2))
+        found = found[found[:, SCORE] > least_score]
     return found[sizes(found) >= _SMALLEST_WHEN_SHRUNK_PX[kind] * PYRAMID_STEP**depth] if depth else found
 
 
