@@ -20,6 +20,7 @@ from streamdeid.vision.mattes import without
 from streamdeid.vision.people.anatomy import inside_of
 from streamdeid.vision.people.detector import HEAD_BOX, HEADS, PEOPLE, SCORE
 from streamdeid.vision.people.search import PeopleSearch
+from streamdeid.vision.shake import Shifts
 from streamdeid.vision.sightings import Grade, Sighting
 from streamdeid.vision.toolbox import Toolbox
 
@@ -37,7 +38,7 @@ class RegionWatch:
     """It has the run's finders but no look-ahead, and takes no inferred box: it asks for no more than a run covers."""
 
     def __init__(self, tools: Toolbox, gallery: Gallery, *, is_still: bool) -> None:
-        self._gallery, self._is_still = gallery, is_still
+        self._gallery, self._is_still, self._shifts = gallery, is_still, Shifts()
         search = Search(tools, tools.settings)
         self._finders = {kind: TARGETS[kind].finder(search) for kind in watched_kinds(tools.settings)}
         self._hidden = [kind for kind in hidden_kinds(tools.settings) if kind != FACES]
@@ -51,7 +52,9 @@ class RegionWatch:
 
     def find(self, pair: FramePair, *, is_cut: bool) -> np.ndarray:
         """Gives the box of every likely head in the frame."""
-        picture = Picture(pair.original, pair.index, pair.original_seconds, is_cut)
+        picture = Picture(
+            pair.original, pair.index, pair.original_seconds, is_cut, self._shifts.of(pair.original, is_cut)
+        )
         for kind, finder in self._finders.items():
             finder.look(picture)
             self._found[kind] = finder.regions_at(pair.index, is_still=self._is_still)

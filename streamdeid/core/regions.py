@@ -1,6 +1,7 @@
 """A part of one picture that is to be hidden."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -17,11 +18,11 @@ class Region:
     matte: np.ndarray | None = None  # flags of any resolution, stretched over the box: which parts of it are meant
     colours: np.ndarray | None = None  # a few mean colours from 0 to 1, by which the tracker tells neighbours apart
 
-    @property
+    @cached_property
     def centre_px(self) -> np.ndarray:
         return (self.box_px[:2] + self.box_px[2:]) / 2
 
-    @property
+    @cached_property
     def size_px(self) -> float:
         left, top, right, bottom = self.box_px.tolist()
         return float(max(right - left, bottom - top))

@@ -37,6 +37,8 @@ def within_crop(file: TrackFile, video: Path) -> TrackFile:
 def _moved(box: Box, shift: np.ndarray, size: tuple[int, int]) -> Box | None:
     """With key frames where it enters and leaves the picture. None if it lay wholly in what the crop hides."""
     places = ((frame, box.at(frame) - shift) for frame in range(box.first_frame, box.last_frame + 1))
-    shown = [(frame, *at.tolist()) for frame, at in places if (at[2:] > 1).all() and (at[:2] < size).all()]
+    shown = [
+        (frame, at[0], at[1], at[2], at[3]) for frame, at in places if (at[2:] > 1).all() and (at[:2] < size).all()
+    ]
     ends = list(dict.fromkeys(shown[:1] + shown[-1:]))
     return Box(first_frame=ends[0][0], last_frame=ends[-1][0], key_frames=ends) if ends else None

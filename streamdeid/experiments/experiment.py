@@ -11,7 +11,7 @@ from tqdm import tqdm
 from streamdeid.audit.frames import same_size
 from streamdeid.experiments.k_same import k_same
 from streamdeid.experiments.measure import Measurements, Measurer
-from streamdeid.experiments.methods import K_SAME, UNPROTECTED, Method, as_run_would, write_picture
+from streamdeid.experiments.methods import K_SAME, OURS, UNPROTECTED, Method, as_run_would, write_picture
 from streamdeid.experiments.photos import Photo, comparable, read_rgb, subject
 from streamdeid.experiments.store import Store
 from streamdeid.settings import Settings
@@ -45,7 +45,9 @@ class Experiment:
             is_k_same = method.name == K_SAME
             change = k_same(self._folder, self.photos, self._faces) if is_k_same else as_run_would(method, settings)
             for name in self._counted(missing, f"{method.label}: anonymising"):
-                write_picture(self._folder / name, outputs[name], name, change, settings.quality)
+                write_picture(
+                    self._folder / name, outputs[name], name, change, settings.quality, is_synthetic=method.name == OURS
+                )
         if not saved.exists():
             self.measure(method, outputs).save(saved)
         return Measurements.load(saved)

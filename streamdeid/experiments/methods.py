@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from streamdeid.media import Frame, open_sink, open_source
+from streamdeid.media.tags import Tags
 from streamdeid.pipeline.models import Models
 from streamdeid.replacers.replacer import Video
 from streamdeid.settings import Settings
@@ -49,9 +50,14 @@ def as_run_would(method: Method, settings: Settings) -> Change:
     return change
 
 
-def write_picture(original: Path, target: Path, name: Path, change: Change, quality: int | None) -> None:
+def write_picture(
+    original: Path, target: Path, name: Path, change: Change, quality: int | None, *, is_synthetic: bool
+) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
-    with open_source(original) as source, open_sink(target, source, quality=quality) as sink:
+    with (
+        open_source(original) as source,
+        open_sink(target, source, quality=quality, tags=Tags(is_synthetic=is_synthetic)) as sink,
+    ):
         for frame in source.frames():
             change(frame, name)
             sink.write(frame)

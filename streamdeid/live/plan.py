@@ -22,7 +22,7 @@ _ONLY_FOR_FILES = ("start", "keep_date", "case", "audit_page", *ReleaseSettings.
 # The other settings choose the models, which all cameras share.
 _CAMERA_KEYS = {
     *("name", "input", "output", "zones", "sensitivity", "look_ahead_frames", "extend_frames", "smallest_face_px"),
-    *("steps", "check_every_frames", "text_exempt_zones", "codec", "quality", "audio"),
+    *("steps", "check_every_frames", "text_exempt_zones", "quick_people_search", "codec", "quality", "audio"),
     *(LiveSettings.model_fields.keys() - {"metrics"}),
 }
 

@@ -11,6 +11,7 @@ from streamdeid.pipeline.persons import Persons
 from streamdeid.settings import Settings
 from streamdeid.vision.cuts import CutFinder
 from streamdeid.vision.finder import Picture, Search
+from streamdeid.vision.shake import Shifts
 
 
 class DetectAndTrack(Stage[Frame, TrackedFrame]):
@@ -23,11 +24,11 @@ class DetectAndTrack(Stage[Frame, TrackedFrame]):
         self._look_ahead_frames, self._hidden = search.settings.look_ahead_frames, hidden_kinds(search.settings)
         self._finders = {kind: TARGETS[kind].finder(search) for kind in followed_kinds(search.settings)}
         self._persons = Persons(search.track_numbers)
-        self._cuts = CutFinder()
+        self._cuts, self._shifts = CutFinder(), Shifts()
         self._prepared: dict[Frame, Picture] = {}
 
     def prepare(self, record: Frame) -> None:
-        self._prepared[record] = picture = _picture_of(record)
+        self._prepared[record] = picture = self._picture_of(record)
         for finder in self._finders.values():
             finder.prepare(picture)
 
@@ -47,11 +48,14 @@ class DetectAndTrack(Stage[Frame, TrackedFrame]):
         return TrackedFrame(frame, regions, self._persons.forget_all_but(live))
 
     def _look(self, frame: Frame) -> Frame:
-        picture = self._prepared.pop(frame, None) or _picture_of(frame)
-        picture.is_cut = self._cuts.is_cut(picture.rgb)
+        picture = self._prepared.pop(frame, None) or self._picture_of(frame)
         for finder in self._finders.values():
             finder.look(picture)
         return frame
+
+    def _picture_of(self, frame: Frame) -> Picture:
+        is_cut = self._cuts.is_cut(rgb := frame.rgb())
+        return Picture(rgb, frame.index, frame.time_seconds, is_cut, self._shifts.of(rgb, is_cut))
 
 
 def hidden_kinds(settings: Settings) -> list[str]:
@@ -62,7 +66,3 @@ def hidden_kinds(settings: Settings) -> list[str]:
 
 def followed_kinds(settings: Settings) -> list[str]:
     return list(dict.fromkeys(kind for hidden in hidden_kinds(settings) for kind in (hidden, *TARGETS[hidden].needs)))
-
-
-def _picture_of(frame: Frame) -> Picture:
-    return Picture(frame.rgb(), frame.index, frame.time_seconds)

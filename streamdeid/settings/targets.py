@@ -57,4 +57,5 @@ class TargetSettings(Table):
         Flag(Group.BEYOND_FACES, "NAME", "auto, embedded, yolox or FILE.onnx (default: {default})", also_in=("audit",)),
     ] = "auto"
     permissive_only: Annotated[bool, Flag(Group.MODELS, None, "load no model whose terms bar commercial use")] = False
+    quick_people_search: bool = False  # search a large picture at half size
     text_exempt_zones: tuple[Zone, ...] = ()  # where text is left, such as the camera's clock

@@ -39,9 +39,12 @@ class HeadFinder(Finder):
         super().__init__(search.tracker(self._sure_score, _RULES))
 
     def prepare(self, picture: Picture) -> None:
-        self._people.found(picture)
+        picture.once(self._heads)
 
     def detect(self, picture: Picture) -> list[Region]:
+        return picture.once(self._heads)
+
+    def _heads(self, picture: Picture) -> list[Region]:
         rescore, people = self._people.score_with_motion, self._people.rows(picture, PEOPLE)
         heads = self._people.rows(picture, HEADS).copy()
         heads[:, SCORE] = [rescore(picture, row[:4], row[SCORE]) for row in heads]

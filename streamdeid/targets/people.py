@@ -51,6 +51,7 @@ class PeopleFinder(Finder):
 
     def prepare(self, picture: Picture) -> None:
         self._people.found(picture)
+        self._people.motion(picture)
 
     def detect(self, picture: Picture) -> list[Region]:
         self._waiting.append(_Seen(list(self._people.found(picture).silhouettes), self._people.motion(picture)))

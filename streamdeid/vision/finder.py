@@ -25,6 +25,7 @@ class Picture:
     index: int = 0
     time_seconds: float = 0.0
     is_cut: bool = False
+    shift: np.ndarray = field(default_factory=lambda: np.zeros(2))  # see Shifts
     _results: dict[Callable[..., Any], Any] = field(default_factory=dict)
 
     def once(self, work: Callable[["Picture"], Result]) -> Result:
@@ -69,7 +70,7 @@ class Finder(ABC):
         return self.tracker.live_tracks
 
     def prepare(self, picture: Picture) -> None:  # noqa: B027 (optional)
-        """Work that needs no earlier frame, which another thread may do ahead through `picture.once`."""
+        """Work that needs no tracker, which another thread may do ahead, frame by frame, through `picture.once`."""
 
     @abstractmethod
     def detect(self, picture: Picture) -> list[Region]:
@@ -79,7 +80,9 @@ class Finder(ABC):
         """Regions are tracked where a steady camera would show them. Otherwise each jolt would start new tracks."""
         regions = self.detect(picture)
         sure = [region for region in regions if region.score >= self.tracker.sure_score]
-        self._offsets_px[picture.index] = offset_px = self._shake.offset_px(picture.rgb, sure, picture.is_cut)
+        self._offsets_px[picture.index] = offset_px = self._shake.offset_px(
+            picture.shift, picture.rgb.shape[1::-1], sure
+        )
         steadied = [moved(region, -offset_px) for region in regions]
         self.tracker.update(picture.index, steadied, cut=picture.is_cut, time_seconds=picture.time_seconds)
 

@@ -31,28 +31,35 @@ def common_parts(before: np.ndarray, after: np.ndarray, shift: np.ndarray) -> tu
 
 
 def moved(region: Region, by_px: np.ndarray) -> Region:
-    return replace(region, box_px=region.box_px + np.tile(by_px, 2))
+    return replace(region, box_px=region.box_px + np.tile(by_px, 2)) if by_px.any() else region
+
+
+class Shifts:
+    def __init__(self) -> None:
+        self._grey: np.ndarray | None = None
+
+    def of(self, rgb: np.ndarray, is_cut: bool) -> np.ndarray:
+        """How far the next frame's whole scene has moved, in the pixels of a thumbnail."""
+        before, self._grey = self._grey, cv2.cvtColor(thumbnail(rgb, SHIFT_THUMBNAIL), cv2.COLOR_RGB2GRAY)
+        return np.zeros(2) if before is None or is_cut else _whole_shift(before, self._grey)
 
 
 class Shake:
     """A fixed camera and an even pan are left alone."""
 
     def __init__(self) -> None:
-        self._grey: np.ndarray | None = None
         self._regions: list[Region] = []
         self._shift, self._offset_px = np.zeros(2), np.zeros(2)
         self._frames_left = 0
         self._regions_follow = True  # they do not where the camera moves with them, as in a selfie
 
-    def offset_px(self, rgb: np.ndarray, regions: list[Region], is_cut: bool) -> np.ndarray:
+    def offset_px(self, shift: np.ndarray, size_px: tuple[int, ...], regions: list[Region]) -> np.ndarray:
         """How far the scene has moved since the first frame. `regions` are those that are sure in this one."""
-        before, self._grey = self._grey, cv2.cvtColor(thumbnail(rgb, SHIFT_THUMBNAIL), cv2.COLOR_RGB2GRAY)
         earlier, self._regions = self._regions, regions
-        shift = np.zeros(2) if before is None or is_cut else _whole_shift(before, self._grey)
         is_jolt, self._shift = np.abs(shift - self._shift).max() >= _JOLT_PX, shift
         self._frames_left = _JOLT_FRAMES if is_jolt else max(0, self._frames_left - 1)
         if self._frames_left and shift.any():
-            shift_px = shift * rgb.shape[1::-1] / SHIFT_THUMBNAIL
+            shift_px = shift * size_px / SHIFT_THUMBNAIL
             if earlier and regions:
                 self._regions_follow = _misfit(earlier, regions, shift_px) <= _misfit(earlier, regions, np.zeros(2))
             self._offset_px = self._offset_px + shift_px * self._regions_follow

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from streamdeid.core.boxes import OUTWARD, overlaps
+from streamdeid.core.boxes import OUTWARD, centres, overlaps
 from streamdeid.core.regions import Region
 
 MEMORY_SECONDS = 1.5  # a region that comes back within this time keeps its track, and a face its stranger
@@ -65,12 +65,11 @@ class _Track:
 
     def expected_centre_px(self, frame: int, straight_frames: float) -> np.ndarray:
         recent = list(self.seen)[-self.rules.course_frames :]
-        velocity_px, start_px = self.velocity_px(recent), self.seen[recent[-1]].centre_px
-        if self.rules.keeps_course:
-            start_px = np.mean([self.seen[at].centre_px for at in recent], axis=0) + velocity_px * (
-                recent[-1] - np.mean(recent)
-            )
-        return start_px + velocity_px * min(frame - recent[-1], straight_frames * (3 if self.rules.keeps_course else 1))
+        if not self.rules.keeps_course:
+            return self.seen[recent[-1]].centre_px + self.velocity_px(recent) * min(frame - recent[-1], straight_frames)
+        mean_px = centres(np.array([self.seen[at].box_px for at in recent]).sum(axis=0) / len(recent))
+        frames_on = recent[-1] - sum(recent) / len(recent) + min(frame - recent[-1], 3 * straight_frames)
+        return mean_px + self.velocity_px(recent) * frames_on
 
     def reach_px(self, region: Region) -> np.ndarray:
         """The lengths, across and down, against which its movements are measured."""

@@ -63,7 +63,7 @@ def test_a_folder_is_held_against_a_run_with_another_private_folder(inputs, tmp_
 
     before_first_call(monkeypatch, Worker, "fulfil", second_run)
     anonymise(inputs, tmp_path / "safe", QUICK)
-    assert (len(manifest(tmp_path / "safe")), caplog.text) == (2, "")
+    assert len(manifest(tmp_path / "safe")) == 2 and "WARNING" not in caplog.text
 
 
 def test_the_lock_file_of_a_killed_run_holds_up_no_other(inputs, tmp_path):

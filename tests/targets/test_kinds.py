@@ -50,6 +50,17 @@ def test_motion_covers_a_walker_whom_the_detector_misses(hide):
     assert painted(results[-1])[trunk(WALK[-1])].all() == (hide == "people")
 
 
+def test_a_quick_search_of_a_large_picture_covers_the_same_places(monkeypatch):
+    widths, detect = [], ColourDetector.detect
+    monkeypatch.setattr(ColourDetector, "detect", lambda *given: widths.append(given[1].shape[1]) or detect(*given))
+    large = with_plate(with_figure(street(), 60)).repeat(4, axis=0).repeat(4, axis=1)
+    (quickly,), (plainly,) = (
+        anonymised([large], hide="people,plates", quick_people_search=q)[0] for q in (True, False)
+    )
+    assert widths == [512, 1024] and painted(plainly).mean() > 0.05
+    assert (painted(quickly) != painted(plainly)).mean() < 0.01
+
+
 def test_a_missed_detection_is_bridged():
     frames = walk()
     frames[7] = with_figure(street(), WALK[7], coat=(150, 150, 150), hair=(120, 120, 120))

@@ -6,7 +6,7 @@ import pytest
 
 from streamdeid.core.regions import Region
 from streamdeid.vision.cuts import CutFinder
-from streamdeid.vision.shake import Shake
+from streamdeid.vision.shake import Shake, Shifts
 from tests import faces
 
 
@@ -17,6 +17,11 @@ def seen_from(x, y):
 def cuts_in(frames):
     finder = CutFinder()
     return [index for index, rgb in enumerate(frames) if finder.is_cut(rgb)]
+
+
+def following():
+    shifts, shake = Shifts(), Shake()
+    return lambda rgb, regions: shake.offset_px(shifts.of(rgb, False), rgb.shape[1::-1], regions)
 
 
 @pytest.mark.parametrize("light", [(1, 0.15, 0.15), (0.1, 0.1, 1), (0, 0.5, 0), (0.04, 0.04, 0.04)])
@@ -31,17 +36,17 @@ def test_a_jolt_is_no_cut():
 
 
 def test_the_offset_follows_a_shaking_camera():
-    shake, places = Shake(), np.random.default_rng(0).integers(-30, 30, (8, 2))
-    offsets = [shake.offset_px(seen_from(*place), [], False) for place in places]
+    shake, places = following(), np.random.default_rng(0).integers(-30, 30, (8, 2))
+    offsets = [shake(seen_from(*place), []) for place in places]
     assert np.abs(offsets - (places[0] - places)).max() < 4
 
 
 def test_a_slow_pan_is_left_alone():
-    shake = Shake()
-    assert not any(shake.offset_px(seen_from(3 * step, 0), [], False).any() for step in range(8))
+    shake = following()
+    assert not any(shake(seen_from(3 * step, 0), []).any() for step in range(8))
 
 
 def test_a_face_that_moves_with_the_camera_is_not_moved_even_in_a_frame_that_misses_it():
-    shake, face = Shake(), Region(np.array([100, 50, 150, 110]), 0, 0.9)
+    shake, face = following(), Region(np.array([100, 50, 150, 110]), 0, 0.9)
     frames = [(seen_from(0, 0), [face]), (seen_from(30, 0), [face]), (seen_from(0, 20), [])]
-    assert not any(shake.offset_px(rgb, found, False).any() for rgb, found in frames)
+    assert not any(shake(rgb, found).any() for rgb, found in frames)

@@ -30,6 +30,10 @@ class Found:
     rows: Mapping[str, np.ndarray]  # by kind, best first
     silhouettes: Sequence[SilhouetteMap] = field(default_factory=list)  # the finest first
 
+    def enlarged(self, factor: int) -> "Found":
+        rows = {kind: np.where(np.arange(one.shape[1]) == SCORE, one, one * factor) for kind, one in self.rows.items()}
+        return Found(rows, [SilhouetteMap(found.chances, found.cell_px * factor) for found in self.silhouettes])
+
 
 class PeopleDetector(ABC):
     """Holds nothing of any one picture or video, so threads can share it."""

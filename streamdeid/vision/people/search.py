@@ -6,9 +6,11 @@ from streamdeid.vision.finder import Picture, Search
 from streamdeid.vision.motion.search import Motion, MotionSearch
 from streamdeid.vision.people.choose import people_detector
 from streamdeid.vision.people.detector import Found
+from streamdeid.vision.pyramid import halved
 
 _LEAST_SHARE = 0.6  # of the sure score: what continues a track. Below it, most boxes are clutter
 MOVING_BONUS = 1.2  # what a score is multiplied by where all of the box's middle moves. Furniture does not
+QUICK_FROM_PX = 1000  # a smaller picture is always searched at full size
 _MOVING_SHARES = (0.15, 0.45)  # of a box: from where it counts as moving, and from where fully
 
 
@@ -37,4 +39,6 @@ class PeopleSearch:
         return score * float(np.interp(motion.share_of(box_px), _MOVING_SHARES, (1, MOVING_BONUS))) if motion else score
 
     def _found(self, picture: Picture) -> Found:
+        if self._search.settings.quick_people_search and max(picture.rgb.shape[:2]) > QUICK_FROM_PX:
+            return self._detect(halved(picture.rgb), self._least_share).enlarged(2)
         return self._detect(picture.rgb, self._least_share)
