@@ -133,14 +133,15 @@ def test_play_join_and_zoom_with_every_kind_of_region(review, user, monkeypatch)
     user.at_frame(7)
 
     # Frame 3 is on its way while the button is down, and arrives before it is let go.
-    may_arrive, jpeg = threading.Event(), review.session.original.jpeg
-    monkeypatch.setattr(review.session.original, "jpeg", lambda at: (at != 3 or may_arrive.wait()) and jpeg(at))
+    # Its regions are held back and not its picture, which the browser may still have from the first play.
+    may_arrive, regions = threading.Event(), review.session.regions
+    monkeypatch.setattr(review.session, "regions", lambda at: (at != 3 or may_arrive.wait(90)) and regions(at))
     user.press("Play")
     user.at_frame(2)
     user.browser.move(*user.button("Mask", "#tracks"))
     user.browser.down()
-    may_arrive.set()
     user.sees("#play", "Play")
+    may_arrive.set()
     user.browser.up()
     user.sees("#tracks .mask", "Number plate 2")
     user.at_frame(2)
