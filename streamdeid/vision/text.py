@@ -1,6 +1,8 @@
 """PP-OCR's text detector, through its makers' `rapidocr` package. Nothing is read, only found."""
 
 import threading
+from collections.abc import Callable
+from functools import partial
 from importlib import import_module, resources
 from pathlib import Path
 
@@ -9,7 +11,7 @@ import numpy as np
 
 from streamdeid.core.terms import Terms
 from streamdeid.downloads.hub import hashes_of
-from streamdeid.errors import missing_extra
+from streamdeid.errors import StreamdeidError, missing_extra
 
 _MODEL = "models/PP-OCRv6_det_small.onnx"  # named, since the package would otherwise go online if it were missing
 _SHORT_SIDE_PX, _LONG_SIDE_PX = 480, 4096  # a smaller picture is enlarged, and a larger one shrunk
@@ -38,9 +40,17 @@ class TextDetector:
         }
         self._engine, self._lock = package.RapidOCR(params=options), threading.Lock()
         self.detect(np.zeros((32, 32, 3), np.uint8))  # it loads its model on first use
+        self._engine.text_det.session = partial(_checked, self._engine.text_det.session)
 
     def detect(self, rgb: np.ndarray) -> list[tuple[np.ndarray, float]]:
         """Each line's four corners, and its score."""
         with self._lock:  # the engine keeps each call's options in itself
             found = self._engine(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))
         return [] if found.boxes is None else list(zip(np.array(found.boxes, float), found.scores, strict=True))
+
+
+def _checked(network: Callable[[np.ndarray], np.ndarray], pictures: np.ndarray) -> np.ndarray:
+    """The package takes NaN for too low a score, which would pass for a picture without text."""
+    if not np.isfinite(chances := network(pictures)).all():
+        raise StreamdeidError("the text detector gave values that are not numbers")
+    return chances

@@ -3,8 +3,10 @@ import sys
 import cv2
 import numpy as np
 import pytest
+from onnxruntime import InferenceSession
 
 from streamdeid import StreamdeidError
+from streamdeid.vision.text import TextDetector
 from tests.targets.street import anonymised, painted
 
 CLOCK, SIGN = np.s_[8:28, 10:150], np.s_[122:150, 60:240]
@@ -20,6 +22,13 @@ def test_text_is_painted_solid_but_for_an_exempt_zone():
     assert painted(every)[ink].all() and painted(every).mean() < 0.25
     assert painted(exempt)[SIGN][ink[SIGN]].all() and (exempt[CLOCK] == picture[CLOCK]).all()
     assert tally.others == {"text": 1}
+
+
+def test_nan_does_not_pass_for_a_picture_without_text(monkeypatch):
+    detector, run = TextDetector(0.3), InferenceSession.run
+    monkeypatch.setattr(InferenceSession, "run", lambda *given: [output * np.nan for output in run(*given)])
+    with pytest.raises(StreamdeidError, match="not numbers"):
+        detector.detect(np.zeros((32, 32, 3), np.uint8))
 
 
 def test_a_missing_extra_is_named_before_any_work(monkeypatch):
