@@ -41,21 +41,23 @@ def cells_within(inner_px: np.ndarray, box_px: np.ndarray, matte: np.ndarray) ->
 
 
 def blobs(flags: np.ndarray, cell_px: float, kind: str, smallest_cells: int = 1) -> Iterator[Region]:
-    """A region for each island of a map, with a rim of one empty cell for its outline."""
+    """A region for each island of a map."""
     _, labels, stats, _ = cv2.connectedComponentsWithStats(flags)
     for number, (left, top, width, height, cells) in enumerate(stats[1:].tolist(), 1):
         if cells >= smallest_cells:
-            box_px = np.array([left - 1, top - 1, left + width + 1, top + height + 1], float) * cell_px
-            matte = np.pad(labels[top : top + height, left : left + width] == number, 1)
-            yield Region(box_px, 0.0, 1.0, kind=kind, matte=matte)
+            yield _with_rim(labels[top : top + height, left : left + width] == number, left, top, cell_px, kind)
 
 
 def as_one(flags: np.ndarray, cell_px: float, kind: str) -> Region | None:
     """All that is marked in a map, as one region."""
     left, top, width, height = cv2.boundingRect(flags)
-    box_px = np.array([left - 1, top - 1, left + width + 1, top + height + 1], float) * cell_px
-    matte = np.pad(flags[top : top + height, left : left + width] > 0, 1)
-    return Region(box_px, 0.0, 1.0, kind=kind, matte=matte) if width else None
+    return _with_rim(flags[top : top + height, left : left + width] > 0, left, top, cell_px, kind) if width else None
+
+
+def _with_rim(matte: np.ndarray, left: int, top: int, cell_px: float, kind: str) -> Region:
+    """One empty cell all round leaves room for its outline."""
+    box_px = np.array([left - 1, top - 1, left + matte.shape[1] + 1, top + matte.shape[0] + 1], float) * cell_px
+    return Region(box_px, 0.0, 1.0, kind=kind, matte=np.pad(matte, 1))
 
 
 def without(region: Region, boxes_px: Sequence[np.ndarray]) -> Region:

@@ -19,11 +19,10 @@ from pipelines.training.people.labels import (
     VEHICLE,
     LabelledPicture,
     areas,
-    best_overlap,
-    shared_areas,
 )
 from pipelines.training.people.sources import SOURCES
 from pipelines.training.people.teachers import HeadsTeacher, PeopleTeacher, without_duplicates
+from streamdeid.core.boxes import overlap_table, shared_table
 
 SURE_PERSON, SURE_HEAD, POSSIBLE_HEAD = 0.45, 0.55, 0.25
 SMALLEST_CROPPED_PERSON_PX, MOST_CROPS = 30, 10
@@ -33,7 +32,7 @@ BODY_BELOW_HEAD = np.array([-1.0, -0.1, 1.0, 6.0])  # in head sizes
 
 def add_people(labelled: LabelledPicture, teacher: PeopleTeacher) -> None:
     people, vehicles = teacher.people_and_vehicles(labelled.picture)
-    new = people[best_overlap(people, labelled.boxes(PERSON)) < 0.35]
+    new = people[overlap_table(people, labelled.boxes(PERSON)).max(axis=1, initial=0) < 0.35]
     is_sure = (new[:, 4] >= SURE_PERSON) & (labelled.source not in HAS_PEOPLE)
     labelled.add(new[is_sure, :4], PERSON)
     labelled.add(new[~is_sure, :4], PERSON, ignored=True)
@@ -54,7 +53,7 @@ def add_heads(labelled: LabelledPicture, teacher: HeadsTeacher) -> None:
             window = np.tile(centre, 2) + np.array([-0.8, -0.68, 0.8, 0.6]) * side
             found, crops = np.vstack([found, teacher.heads(labelled.picture, window)]), crops + 1
     found = without_duplicates(found, POSSIBLE_HEAD, 0.3)
-    new = found[best_overlap(found, labelled.boxes(HEAD)) < 0.2]
+    new = found[overlap_table(found, labelled.boxes(HEAD)).max(axis=1, initial=0) < 0.2]
     labelled.add(new[new[:, 4] >= SURE_HEAD, :4], HEAD)
     labelled.add(new[new[:, 4] < SURE_HEAD, :4], HEAD, ignored=True)
 
@@ -62,7 +61,7 @@ def add_heads(labelled: LabelledPicture, teacher: HeadsTeacher) -> None:
 def head_fit(people: np.ndarray, heads: np.ndarray) -> np.ndarray:
     """People x heads: above 0 where the head is inside the box and at its top, and higher nearer the middle."""
     size, head_size = (people[:, 2:] - people[:, :2])[:, None], (heads[:, 2:] - heads[:, :2])[None]
-    inside = shared_areas(people, heads) / areas(heads)
+    inside = shared_table(people, heads) / areas(heads)
     drop = np.abs(heads[:, 1] - people[:, None, 1]) / head_size[..., 1].clip(min=1)
     aside = np.abs(heads[:, [0, 2]].mean(axis=1) - people[:, [0, 2]].mean(axis=1)[:, None]) / size[..., 0].clip(min=1)
     is_possible = (inside > 0.7) & (drop < 0.8) & (head_size.max(axis=2) > size.max(axis=2) / 11)

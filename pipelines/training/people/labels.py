@@ -45,17 +45,5 @@ class LabelledPicture:
             return cls(path.parent.name, arrays["picture"], arrays["objects"], arrays["silhouettes"])
 
 
-def shared_areas(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Boxes x others."""
-    sides = np.minimum(boxes[:, None, 2:4], others[:, 2:4]) - np.maximum(boxes[:, None, :2], others[:, :2])
-    return sides.clip(min=0).prod(axis=2)
-
-
 def areas(boxes: np.ndarray) -> np.ndarray:
     return (boxes[:, 2:4] - boxes[:, :2]).prod(axis=1).clip(min=1e-6)
-
-
-def best_overlap(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Each box's largest intersection over union with any of the others."""
-    shared = shared_areas(boxes, others)
-    return (shared / (areas(boxes)[:, None] + areas(others) - shared)).max(axis=1, initial=0)

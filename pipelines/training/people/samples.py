@@ -20,8 +20,8 @@ from pipelines.training.people.labels import (
     VEHICLE,
     LabelledPicture,
     areas,
-    shared_areas,
 )
+from streamdeid.core.boxes import shared_table
 
 SIDE_PX = 256
 HELD_OUT_EVERY = 20  # one picture in so many is for `measure`
@@ -80,7 +80,7 @@ def _cut_outs(pictures: list[LabelledPicture]) -> list[tuple[LabelledPicture, np
     for labelled in pictures:
         assert labelled.silhouettes is not None
         people = labelled.objects[(labelled.objects[:, CLASS] == PERSON) & (labelled.objects[:, IGNORED] == 0)]
-        for row in people[np.count_nonzero(shared_areas(people, people), axis=1) == 1]:
+        for row in people[np.count_nonzero(shared_table(people, people), axis=1) == 1]:
             left, top, right, bottom = row[:4].astype(int)
             is_tall = bottom - top > max(90, 1.4 * (right - left))
             if is_tall and np.isfinite(row).all() and UNKNOWN not in labelled.silhouettes[top:bottom, left:right]:
@@ -150,7 +150,7 @@ class Sampler:
             half = size.min() * random.uniform(0.04, 0.075) * np.array([aspect, 1]) / aspect**0.4
             centre = vehicle[:2] + size * random.uniform((0.25, 0.5), (0.75, 0.8))
             box = np.r_[centre - half, centre + half]
-            is_free = not shared_areas(box[None], np.vstack([tile.boxes(PERSON), tile.boxes(PLATE)])).any()
+            is_free = not shared_table(box[None], np.vstack([tile.boxes(PERSON), tile.boxes(PLATE)])).any()
             if half[0] > 7 and is_free and random.random() < (0.15 if tile.source == "plates" else 0.6):
                 paste_plate(tile.picture, box, plate, random)
                 tile.add(box, PLATE)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from streamdeid.core.boxes import sizes
+from streamdeid.core.boxes import OUTWARD, sizes
 from streamdeid.core.regions import Region
 from streamdeid.vision.faces.changes import Brightness, Changes
 from streamdeid.vision.faces.detector import PIECE_RADIUS, Detector
@@ -17,7 +17,6 @@ _GLANCE_FRAMES = 2  # for a weak detection where nothing better has been, which 
 SWEEP_BANDS, SWEEP_EVERY_FRAMES = 6, 10  # changed or not, one band is searched this often
 _MOST_UNGATED_CELLS = 64  # with their neighbours. So few are cheap to search, whatever the gate would say
 _WIDE_CONTEXT_PX = 128  # YuNet's scores still move by 0.1 with half as much
-_OUTWARD = np.array([-1, -1, 1, 1])
 
 
 class Level:
@@ -63,7 +62,7 @@ class Level:
         """This frame's candidates round some faces, with so much context that they score as in the whole frame."""
         cells = np.zeros_like(self._owed)
         for face in filter(self._answers_for, faces):
-            under(cells, face.box_px / self.scale + _OUTWARD * (_WIDE_CONTEXT_PX - CELL_PX))[:] = True
+            under(cells, face.box_px / self.scale + OUTWARD * (_WIDE_CONTEXT_PX - CELL_PX))[:] = True
         rows = [np.zeros((0, 6)), *map(self._candidates, windows_over(cells))]
         return self._detector.at_full_size(np.concatenate(rows), self._depth)
 
@@ -72,7 +71,7 @@ class Level:
         for face in filter(self._answers_for, faces):
             at_centre = under(self._watched, np.tile(face.centre_px, 2) / self.scale)
             is_likely = face.score >= likely_score or (at_centre > _GLANCE_FRAMES).any()
-            cells = under(self._watched, (face.box_px + _OUTWARD * face.size_px / 8) / self.scale)
+            cells = under(self._watched, (face.box_px + OUTWARD * face.size_px / 8) / self.scale)
             np.maximum(cells, _WATCH_FRAMES if is_likely else _GLANCE_FRAMES, out=cells)
 
     def _answers_for(self, face: Region) -> bool:
@@ -104,7 +103,7 @@ class Level:
                 found.append(rows[is_whole])
                 cut = rows[~is_whole & ~_holds(views, rows[:, :4])]
                 for box, size_px in zip(cut[:, :4], sizes(cut), strict=True):
-                    under(again, box + _OUTWARD * size_px / 4)[:] |= under(due, box).any()
+                    under(again, box + OUTWARD * size_px / 4)[:] |= under(due, box).any()
         return np.concatenate([*found, *map(self._candidates, windows_over(again & ~covered))])
 
     def _candidates(self, window: np.ndarray) -> np.ndarray:
@@ -132,9 +131,9 @@ def _well_inside(box_px: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 def _less_rim(windows: np.ndarray, rim_px: int, shape: tuple[int, ...]) -> np.ndarray:
     """A window sees too little at its rim. At the picture's edge none sees more, so there it reaches without end."""
     at_edge = np.column_stack([windows[:, :2] == 0, windows[:, 2:] >= shape[1::-1]])
-    return np.where(at_edge, _OUTWARD * 2**30, windows - _OUTWARD * rim_px)
+    return np.where(at_edge, OUTWARD * 2**30, windows - OUTWARD * rim_px)
 
 
 def _holds(outer: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     """For each box, whether one of the outer boxes holds it."""
-    return ((boxes[:, None] - outer) * _OUTWARD <= 0).all(axis=2).any(axis=1)
+    return ((boxes[:, None] - outer) * OUTWARD <= 0).all(axis=2).any(axis=1)

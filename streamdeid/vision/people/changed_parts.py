@@ -5,6 +5,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
+from streamdeid.core.boxes import OUTWARD
 from streamdeid.vision.network import GRID_PX
 from streamdeid.vision.pyramid import halved
 
@@ -35,7 +36,7 @@ class ChangedParts:
         extent = np.array(rgb.shape[1::-1] * 2) // GRID_PX
         for window in windows:
             is_inside = (window > 0) & (window < extent)
-            renewed = window + is_inside * np.array([1, 1, -1, -1])
+            renewed = window - is_inside * OUTWARD
             for whole, part in zip(self._maps, self._run(rgb[_cut(window, GRID_PX)]), strict=True):
                 per_cell = whole.shape[1] // extent[1]
                 whole[:, *_cut(renewed, per_cell)] = part[:, *_cut(renewed - np.tile(window[:2], 2), per_cell)]
