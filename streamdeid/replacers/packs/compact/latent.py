@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import torch
 
-from streamdeid.replacers.packs.compact.hair import STYLE_SIZE
+from streamdeid.replacers.packs.compact.head import STYLE_SIZE
 from streamdeid.replacers.packs.compact.traits import IDENTITY_SIZE
 
 

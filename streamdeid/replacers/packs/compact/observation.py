@@ -1,6 +1,7 @@
 """Everything about a face that comes from the frame and not from the latent: pose, expression and light."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import cv2
 import numpy as np
@@ -43,6 +44,7 @@ class CompactObservation:
     light_thumbnail: np.ndarray  # a thumbnail of the window that those two were measured in
     halved: bool = False  # its pixels are those of the frame's HalvedFrame
     occluded_share: float = 0.0
+    head: Any = None  # what `Heads` keeps from frame to frame
 
 
 def observe(

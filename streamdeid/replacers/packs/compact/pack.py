@@ -17,7 +17,6 @@ from streamdeid.core.regions import Region
 from streamdeid.errors import StreamdeidError
 from streamdeid.media import Frame
 from streamdeid.media.halved import HalvedFrame
-from streamdeid.replacers.packs.compact import hair
 from streamdeid.replacers.packs.compact.canvas import MARGIN
 from streamdeid.replacers.packs.compact.criteria import (
     ProportionsCriterion,
@@ -26,6 +25,7 @@ from streamdeid.replacers.packs.compact.criteria import (
     TraitCriterion,
 )
 from streamdeid.replacers.packs.compact.generator import Generator
+from streamdeid.replacers.packs.compact.head import RADIUS_PER_BOX, STYLE_SIZE, Heads
 from streamdeid.replacers.packs.compact.latent import Latent
 from streamdeid.replacers.packs.compact.morphable import MorphableModel
 from streamdeid.replacers.packs.compact.observation import CompactObservation, observe
@@ -93,8 +93,9 @@ class CompactPack:
         self._fitter = MeshFitter(folder)
         # A new head is drawn over all that is near the face, and would leave only a stump of a hand.
         self._occluders = OccluderFinder(folder) if (folder / OCCLUDERS_FILE).exists() and not head else None
+        self._heads = Heads(self._model.atlas) if head else None
         self._traits = load_traits(folder, device)
-        self._head, self._hair_by_observation = head, WeakIdKeyDictionary()
+        self._head_by_observation = WeakIdKeyDictionary()
         track_weight = calibration.track_weight
         self.criteria: list[Criterion] = [
             PixelCriterion("pixel", LOSS_WEIGHTS["pixel"], cells=8),
@@ -128,7 +129,7 @@ class CompactPack:
     def _observe(
         self, frame: Frame, face: Region, previous: CompactObservation | None
     ) -> CompactObservation | MaskReason:
-        radius_px = (hair.RADIUS_PER_BOX if self._head else 0.8) * face.size_px
+        radius_px = (RADIUS_PER_BOX if self._heads else 0.8) * face.size_px
         surroundings = Surroundings.read(frame, face.centre_px, radius_px)
         mesh = self._fitter.fit(surroundings, face, previous.mesh if previous else None)
         if mesh is None:
@@ -140,7 +141,7 @@ class CompactPack:
         seen = observe(self._model.atlas, surroundings, mesh, previous, self._occluders)
         if seen.facing[2] < np.cos(np.radians(MOST_TURNED_DEGREES)):
             return MaskReason.TOO_TURNED
-        return hair.without_hair(seen, self._model.atlas) if self._head else seen
+        return self._heads.observe(seen, previous) if self._heads else seen
 
     @torch.no_grad()
     def start(self, observations: Sequence[CompactObservation], random: np.random.Generator) -> torch.Tensor:
@@ -150,10 +151,11 @@ class CompactPack:
         # The mesh has the real proportions, so the codes hold the offset from them to the stranger's.
         own = np.mean([self._model.codes_of_mesh(seen.mesh.points_px, seen.motion) for seen in observations], axis=0)
         sampled = self._model.sample_person(random), self._model.usual_codes(maleness, float(real.age.mean())) - own
-        person, usual, gender, style = map(
-            real.identity.new_tensor, (*sampled, [maleness], hair.sample_style(maleness, random))
-        )
-        first = hair.draw_hair(observations[0], style.cpu().numpy())[0] if self._head else observations[0]
+        first, hair = observations[0], np.zeros(STYLE_SIZE)
+        if self._heads:
+            hair = self._heads.sample_style(first, maleness, float(real.age.mean()), random).astype(np.float32)
+            first = self._heads.draw(first, hair)[0]
+        person, usual, gender, style = map(real.identity.new_tensor, (*sampled, [maleness], hair))
         # A face and its opposite differ by the stranger alone, and share what the real surroundings add.
         codes = self._model.codes(torch.stack([person, -person]), usual, gender)
         stranger, opposite = self._traits(self._generator.view([first] * 2, codes, self._traits.side_px))[0]
@@ -165,7 +167,7 @@ class CompactPack:
         return latent
 
     def view(self, observations: Sequence[CompactObservation], latents: torch.Tensor | None = None) -> View:
-        if self._head and latents is not None:
+        if self._heads and latents is not None:
             observations = [self._with_new_hair(*pair)[0] for pair in zip(observations, latents, strict=True)]
         return View(
             self._generator.view(observations, None if latents is None else self.codes(latents), self._traits.side_px)
@@ -175,11 +177,11 @@ class CompactPack:
         return view.through(self._traits).identity if in_a_step else view.through(self._identities_with_mirror)
 
     def render_many(self, observations: Sequence[CompactObservation], latents: torch.Tensor) -> Sequence[AnyPatch]:
-        if not self._head:
+        if not self._heads:
             return self._faces(observations, latents)
         with_hair = [self._with_new_hair(*pair) for pair in zip(observations, latents, strict=True)]
         faces = self._faces([seen for seen, _ in with_hair], latents)
-        return [hair.head_patch(face.on_host(), *pair) for face, pair in zip(faces, with_hair, strict=True)]
+        return [self._heads.patch(face.on_host(), *pair) for face, pair in zip(faces, with_hair, strict=True)]
 
     def codes(self, latents: torch.Tensor) -> torch.Tensor:
         return self._model.codes(*Latent.of(latents)[:3])
@@ -199,9 +201,9 @@ class CompactPack:
 
     def _with_new_hair(self, seen: CompactObservation, latent: torch.Tensor) -> tuple[CompactObservation, np.ndarray]:
         """Once for each observation, which belongs to one track and so to one style."""
-        if seen not in self._hair_by_observation:
-            self._hair_by_observation[seen] = hair.draw_hair(seen, Latent.of(latent).hair.cpu().numpy())
-        return self._hair_by_observation[seen]
+        if self._heads and seen not in self._head_by_observation:
+            self._head_by_observation[seen] = self._heads.draw(seen, Latent.of(latent).hair.cpu().numpy())
+        return self._head_by_observation[seen]
 
 
 def _calibrated(rows: list[dict[str, float]], similarity: float) -> Calibration:
