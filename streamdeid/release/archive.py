@@ -27,7 +27,7 @@ from streamdeid.files.stamps import stamp_of
 from streamdeid.media.writing import claimed
 from streamdeid.release.journal import Entry, Journal
 from streamdeid.release.manifest import MANIFEST_NAMES, write_key, write_manifest
-from streamdeid.release.recipe import changed_settings, make_recipe
+from streamdeid.release.recipe import EARLIER_DEFAULTS, changed_settings, make_recipe
 from streamdeid.settings import Settings
 
 KEY_NAME, HELD_NAME, _STAGING_NAME = "names.csv", "held", ".streamdeid-unfinished"
@@ -36,6 +36,20 @@ log = logging.getLogger(__name__)
 
 def private_folder(folder: Path, settings: Settings) -> Path:
     return Path(settings.private or f"{folder.resolve()}.private")
+
+
+def as_begun(folder: Path, settings: Settings) -> Settings:
+    """A folder that was begun under an earlier default carries on with it, or all of its files would be redone."""
+    if settings.overwrite:
+        return settings
+    journal = Journal(private_folder(folder, settings) / JOURNAL_NAME, neutral_names=settings.neutral_names)
+    used = [journal.recipes[recipe]["settings"] for recipe in {entry.recipe for entry in journal.entries.values()}]
+    carried = {
+        name: value
+        for name, value in EARLIER_DEFAULTS.items()
+        if name not in settings.model_fields_set and used and all(values.get(name) == value for values in used)
+    }
+    return settings.model_copy(update=carried)
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from streamdeid.files.plan import Plan
 from streamdeid.files.preparation import archive_folder
 from streamdeid.files.record import write_records
 from streamdeid.files.worker import Worker
-from streamdeid.release.archive import open_archive
+from streamdeid.release.archive import as_begun, open_archive
 from streamdeid.release.cluster import ray_pool
 from streamdeid.release.preparation import prepare
 from streamdeid.release.processes import process_pool
@@ -24,10 +24,12 @@ log = logging.getLogger(__name__)
 
 def release(plan: Plan, settings: Settings, report: Path | None, progress: bool) -> dict[str, Any]:
     orders = prepare(plan, settings, report)
+    if folder := archive_folder(plan):
+        settings = as_begun(folder, settings)
 
     def work() -> Done:
         with _workers(settings, len(orders), progress) as workers:
-            if folder := archive_folder(plan):
+            if folder:
                 return _fill_archive(plan, folder, workers, orders, settings, progress)
             return write_loose_files(plan, workers, orders, settings, progress)
 

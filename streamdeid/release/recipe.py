@@ -18,6 +18,7 @@ _ALWAYS_RECORDED = {
     *("quality", "audio", "pack", "optimise_px", "held_rows", "literal", "audit", "coverage_only", "recogniser"),
     *("match_cosine", "keep", "pseudonyms"),
 }
+EARLIER_DEFAULTS = {"smallest_face_px": 32}  # of release 0.1.0, where they differ
 _CHOOSE_MODELS = {*MODEL_SETTINGS, "permissive_only"}  # the chosen files' hashes stand for them
 
 

@@ -93,7 +93,7 @@ class Settings(TargetSettings, PackSettings, LiveSettings, ReleaseSettings, Reco
     ] = Field(0.5, le=1)
     look_ahead_frames: Count = Field(12, le=60)
     extend_frames: Count = Field(6, le=60)
-    smallest_face_px: int = Field(32, ge=16)
+    smallest_face_px: int = Field(24, ge=16)
 
     warm_start: Annotated[
         bool, Flag(Group.FACES, None, "optimise every frame from scratch (slow)", names=("--no-warm-start",))

@@ -8,6 +8,11 @@ STORED = Path(__file__).with_name("stored")
 INTERFACE = json.loads((STORED / "interface.json").read_bytes())
 
 
+def with_todays_defaults(settings):
+    """One default was lowered on purpose. A config that states a value, or a folder begun with it, keeps that."""
+    return settings | {"smallest_face_px": 24} if settings.get("smallest_face_px") == 32 else settings
+
+
 def lost(old, new, place=""):
     """The places where `new` lacks or has changed a value of `old`. It may have more keys."""
     if isinstance(old, dict) and isinstance(new, dict):
