@@ -3,8 +3,9 @@
 import hashlib
 import os
 import secrets
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import av
@@ -30,8 +31,10 @@ def staged_file(path: Path, mode: int = 0o666) -> Iterator[Path]:
     partial = path.parent / f".streamdeid-{secrets.token_hex(6)}.partial"
     with write_errors(path):
         # The move would replace a device such as /dev/null, and fail on a folder only after all the work.
-        if path.exists() and not path.is_file():
-            raise StreamdeidError(f"{path}: cannot write: it is {'a folder' if path.is_dir() else 'not a plain file'}")
+        with suppress(FileNotFoundError):  # from Python 3.14, `exists` hides every other fault too
+            if not stat.S_ISREG(path.stat().st_mode):
+                what = "a folder" if path.is_dir() else "not a plain file"
+                raise StreamdeidError(f"{path}: cannot write: it is {what}")
         partial.touch(mode, exist_ok=False)
     try:
         yield partial
