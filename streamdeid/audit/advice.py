@@ -35,6 +35,8 @@ def fix_for(finding: dict[str, Any], file: dict[str, Any], tracks: Path | None, 
             if finding["what"] == "recording date":
                 return Fix("Drop or accept the date", f"{steps}. If the date is wanted, audit with", "--keep-date")
             return Fix("Make the file again", f"{steps}:", commands=(_run(file),))
+        case "zone":
+            return Fix("Paint the zones", f"{again}, with the config that has the zones:", "--config FILE.toml")
         case "too_compressed":
             return Fix(
                 "Compress less", f"{again}, and audit it before anything compresses it further. Add", "--quality 18"

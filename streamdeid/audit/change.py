@@ -44,13 +44,13 @@ class Change:
     @classmethod
     def of(cls, pair: FramePair, region: Region) -> Self | None:
         """None if too little of the region is in the picture."""
-        scale = min(1.0, _SIDE_PX / np.sqrt(max(1.0, float(areas(region.box_px)))))
+        scale = min(1 / pair.shrink, _SIDE_PX / np.sqrt(max(1.0, float(areas(region.box_px)))))
         left, top, right, bottom = whole_pixels(region.box_px + OUTWARD * _REACH_PX / scale, pair.size)
         size = round((right - left) * scale), round((bottom - top) * scale)
         box_px = (region.box_px - [left, top] * 2) * scale
         if min(size) < 1 or (shape := Shape.of_matte(box_px, region.matte, size)).alpha.sum() < _LEAST_PIXELS:
             return None
-        parts = (rgb[top:bottom, left:right] for rgb in (pair.original, pair.anonymised))
+        parts = (rgb[top:bottom, left:right] for rgb in (pair.reference, pair.anonymised))
         maps = _maps(*(cv2.resize(part, size, interpolation=cv2.INTER_AREA) for part in parts))
         left, top, right, bottom = shape.box_px.tolist()
         inside = np.tensordot(shape.alpha, maps[top:bottom, left:right]) / shape.alpha.sum()

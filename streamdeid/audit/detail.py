@@ -11,9 +11,9 @@ _TOP, _BOTTOM, _LEFT, _RIGHT = 20, 58, 14, 50  # brows to lips: hair and outline
 _SLACK_PX = 2
 
 
-def detail_kept(original: np.ndarray, anonymised: np.ndarray, to_picture: np.ndarray) -> float:
+def detail_kept(original: np.ndarray, anonymised: np.ndarray, to_picture: np.ndarray, shrink: float = 1.0) -> float:
     """1 for the same detail, 0 for other detail or none: SSIM's contrast and structure terms, on one band."""
-    window_px = float(np.linalg.norm(to_picture[:, 0]))
+    window_px = float(np.linalg.norm(to_picture[:, 0])) / shrink
     sigma = max(0.8, 0.7 * _SIDE_PX / window_px)  # a small face has nothing finer than its own pixels
     before, after = (band(cut(rgb, to_picture, _SIDE_PX), sigma) for rgb in (original, anonymised))
     inner = before[_TOP:_BOTTOM, _LEFT:_RIGHT]

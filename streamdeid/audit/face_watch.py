@@ -63,7 +63,7 @@ class FaceWatch:
         spotter, added = self._tools.spotter, []
         self.sightings = spotter.find(pair.original, self.sightings, self._views, is_cut)
         for seen in self._tools.output_spotter.find_others(pair.anonymised, self.sightings):
-            if detail_kept(pair.original, pair.anonymised, seen.to_picture) >= UNTOUCHED_DETAIL:
+            if _detail(pair, seen) >= UNTOUCHED_DETAIL:
                 self.sightings.append(seen)
             elif seen.mesh and (real := spotter.align(pair.original, seen.region)):
                 self.sightings.append(real)
@@ -79,9 +79,10 @@ class FaceWatch:
             if seen.mesh and not is_added:
                 after = recogniser.embed(pair.anonymised, seen.to_picture) if shown is None else shown
                 embeddings = np.array([recogniser.embed(pair.original, seen.to_picture), after])
-        detail = detail_kept(pair.original, pair.anonymised, seen.to_picture)
+        detail = _detail(pair, seen)
         note = Note.ADDED if is_added else _support(seen, heads_px)
-        if embeddings is None and detail < UNTOUCHED_DETAIL and _may_be_compression(pair, seen.region):
+        is_compared = embeddings is not None and seen.region.size_px / pair.shrink >= RECOGNISABLE_PX
+        if not is_compared and detail < UNTOUCHED_DETAIL and _may_be_compression(pair, seen.region):
             note |= Note.TOO_COMPRESSED
         cosine = track.add(pair, seen, detail, embeddings, note)
         if shown is not None:
@@ -93,6 +94,10 @@ class FaceWatch:
         track.end()
         self._ended.append(track)
         self._gallery.close(track, matters=track.is_face or not Note.CLUTTER.on(track.rows).all())
+
+
+def _detail(pair: FramePair, seen: Sighting) -> float:
+    return detail_kept(pair.reference, pair.anonymised, seen.to_picture, pair.shrink)
 
 
 def _support(seen: Sighting, heads_px: np.ndarray) -> Note:

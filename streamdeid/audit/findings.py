@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from streamdeid.audit.detail import UNTOUCHED_DETAIL
-from streamdeid.audit.track import FaceTrack, Note, PersonTrack, Track
+from streamdeid.audit.track import FaceTrack, Note, PersonTrack, Track, ZoneTrack
 from streamdeid.vision.matching import match_threshold
 
 Finding = dict[str, Any]
@@ -29,6 +29,8 @@ def elsewhere_cosine(match_cosine: float) -> float:
 def judge(track: Track, match_cosine: float, file_frames: int) -> tuple[list[Finding], list[Finding]]:
     """What is exposed, and what is in doubt."""
     rows = track.rows
+    if isinstance(track, ZoneTrack):
+        return list(_each_run("zone", rows, "detail")), []
     if isinstance(track, PersonTrack):
         return [], [_finding("nothing_hidden", rows, "detail")]
     if not isinstance(track, FaceTrack):

@@ -4,6 +4,7 @@ import itertools
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -11,7 +12,10 @@ import numpy as np
 from streamdeid.core.regions import Region
 from streamdeid.errors import StreamdeidError
 from streamdeid.media import Frame, Source
+from streamdeid.media.scaling import scaled_size
+from streamdeid.media.thinning import Thinning
 from streamdeid.replacers.masks import SOLID_RGB
+from streamdeid.settings import Settings
 
 _MACROBLOCK_PX = 16
 _THUMBNAIL_PX, _PAIRING_PX = 32, 128
@@ -27,6 +31,15 @@ class FramePair:
     anonymised: np.ndarray
     original_index: int = 0
     original_seconds: float = 0.0
+    shrink: float = 1.0  # the output was so many times narrower, and has been stretched back
+
+    @cached_property
+    def reference(self) -> np.ndarray:
+        """What `anonymised` would be if nothing had been hidden."""
+        if self.shrink == 1:
+            return self.original
+        size = [max(1, round(side / self.shrink)) for side in self.size]
+        return _stretched(cv2.resize(self.original, size, interpolation=cv2.INTER_AREA), self.size)
 
     @property
     def size(self) -> tuple[int, int]:
@@ -36,13 +49,15 @@ class FramePair:
 class FramePairs:
     """As many as both files have. Up to `skips` frames of the original are passed over where the output lacks them."""
 
-    def __init__(self, original: Source, anonymised: Source, name: str, skips: int = 0) -> None:
+    def __init__(self, original: Source, anonymised: Source, name: str, settings: Settings, skips: int = 0) -> None:
+        self._fps, self._width = settings.fps, settings.width
         self._original, self._anonymised, self._name, self._skips = original, anonymised, name, skips
         self.mismatch: str | None = None  # known at the end, as is the next
         self.lacking_frames = 0  # only if they are few enough to look for
 
     def __iter__(self) -> Iterator[FramePair]:
-        originals = self._original.frames()
+        thinning = Thinning(self._fps)
+        originals = (frame for frame in self._original.frames() if thinning.place(frame.time_seconds) is not None)
         waiting = deque(itertools.islice(originals, self._skips))
         for after in self._anonymised.frames():
             waiting.extend(itertools.islice(originals, 1))
@@ -52,12 +67,25 @@ class FramePairs:
                 return
             for _ in range(_best_partner(after, waiting) + 1):
                 before = waiting.popleft()
-            pictures = same_size(before.rgb(), after.rgb(), self._name)
-            yield FramePair(after.index, after.time_seconds, *pictures, before.index, before.time_seconds)
+            yield self._pair(before, after)
         if lacking := len(waiting) + sum(1 for _ in itertools.islice(originals, _MOST_LACKING_FRAMES + 1)):
             self.lacking_frames = lacking if lacking <= _MOST_LACKING_FRAMES else 0
-            advice = "if it was trimmed, give the same --start and --end"
+            advice = "if it was trimmed or thinned, give the same --start and --end, or --fps"
             self.mismatch = f"{self._name}: differs in length: it ends at frame {after.index + 1}; {advice}"
+
+    def _pair(self, before: Frame, after: Frame) -> FramePair:
+        """A shrunk output is searched at the original's size, or faces too small to detect in it would go unchecked."""
+        size, shrink = (before.width, before.height), 1.0
+        wanted = scaled_size(size, self._width)
+        if wanted != size and (after.width, after.height) in (wanted, scaled_size(size, self._width, multiple=2)):
+            pictures, shrink = (before.rgb(), _stretched(after.rgb(), size)), before.width / after.width
+        else:
+            pictures = same_size(before.rgb(), after.rgb(), self._name)
+        return FramePair(after.index, after.time_seconds, *pictures, before.index, before.time_seconds, shrink)
+
+
+def _stretched(rgb: np.ndarray, size: Sequence[int]) -> np.ndarray:
+    return cv2.resize(rgb, size, interpolation=cv2.INTER_CUBIC)
 
 
 def _best_partner(after: Frame, originals: Sequence[Frame]) -> int:
@@ -78,9 +106,9 @@ def same_size(original: np.ndarray, anonymised: np.ndarray, name: str) -> tuple[
         width, height = np.minimum(size, new_size)
         return original[:height, :width], anonymised[:height, :width]
     if (new_size == size + -size % _MACROBLOCK_PX).all():
-        return original, cv2.resize(anonymised, size.tolist(), interpolation=cv2.INTER_CUBIC)
+        return original, _stretched(anonymised, size.tolist())
     sizes = "{}x{}, not {}x{}".format(*new_size, *size)
-    raise StreamdeidError(f"{name}: differs from the original in size: {sizes}")
+    raise StreamdeidError(f"{name}: differs from the original in size: {sizes}; if it was shrunk, give its --width")
 
 
 def shows_another_scene(pair: FramePair, faces: Sequence[Region]) -> bool:

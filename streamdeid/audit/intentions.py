@@ -18,7 +18,8 @@ from streamdeid.vision.faces.detector import Detector
 from streamdeid.vision.finder import Search
 from streamdeid.vision.toolbox import Toolbox
 
-_TAKEN_FROM_TRACKS = {"start", "end", "keep_date", "text_exempt_zones", "people_detector"}  # unless they are given
+# Unless they are given.
+_TAKEN_FROM_TRACKS = {"start", "end", "fps", "width", "zones", "keep_date", "text_exempt_zones", "people_detector"}
 
 
 class Intentions:

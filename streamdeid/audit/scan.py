@@ -13,7 +13,8 @@ from streamdeid.audit.gallery import SNAPSHOTS, Gallery
 from streamdeid.audit.metadata import surviving_metadata
 from streamdeid.audit.on_purpose import OnPurpose
 from streamdeid.audit.region_watch import RegionWatch, watched_kinds
-from streamdeid.audit.track import FaceTrack, PersonTrack, Track
+from streamdeid.audit.track import FaceTrack, PersonTrack, Track, ZoneTrack
+from streamdeid.audit.zone_watch import ZoneWatch
 from streamdeid.core.choices import TARGETS
 from streamdeid.downloads.hub import sha256_of
 from streamdeid.errors import StreamdeidError
@@ -44,6 +45,7 @@ class Scan:
     tracks: list[FaceTrack] = field(default_factory=list)
     others: list[Track] = field(default_factory=list)  # of the kinds that had to be hidden
     unhidden: list[PersonTrack] = field(default_factory=list)
+    zones: list[ZoneTrack] = field(default_factory=list)
     people: int = 0
     metadata: list[str] = field(default_factory=list)
     has_audio: bool = False
@@ -52,7 +54,7 @@ class Scan:
     @property
     def all_tracks(self) -> list[Track]:
         """In the order of their numbers in the report, from 1."""
-        return [*self.tracks, *self.others, *self.unhidden]
+        return [*self.tracks, *self.others, *self.unhidden, *self.zones]
 
 
 class Scanner:
@@ -106,14 +108,18 @@ class Scanner:
         ):
             faces = FaceWatch(self._face_tools, self._gallery)
             regions = RegionWatch(self._tools, self._gallery, is_still=before.is_picture)
-            pairs, hidden = FramePairs(before, after, str(anonymised), skips), not progress or after.is_picture
+            zones = ZoneWatch(settings.zones, self._gallery)
+            pairs = FramePairs(before, after, str(anonymised), settings, skips)
+            hidden = not progress or after.is_picture
             for pair in tqdm(pairs, total=after.expected_frames, unit="frame", leave=False, disable=hidden):
                 is_cut, kept = cuts.is_cut(pair.original), scan.on_purpose.regions.get(pair.original_index, ())
                 faces.look(pair, regions.find(pair, is_cut=is_cut), kept, is_cut=is_cut)
                 regions.measure(pair, faces.sightings, kept)
+                zones.look(pair)
                 unrelated_frames += shows_another_scene(pair, [seen.region for seen in faces.sightings])
                 scan.frames, scan.seconds, scan.size = pair.index + 1, pair.time_seconds, pair.size
         regions.finish()
+        scan.zones = zones.finish()
         scan.tracks, scan.people = _in_order(faces.finish()), regions.people
         scan.others, scan.unhidden = _in_order(regions.tracks), _in_order(regions.unhidden)
         scan.metadata = surviving_metadata(before.dropped, after.dropped, keeps_date=settings.keep_date)

@@ -100,6 +100,13 @@ class FaceTrack(Track):
 
 
 @dataclass
+class ZoneTrack(Track):
+    """The frames in which some of the zones show. Its `detail` is the share that does."""
+
+    kind: str = "zones"
+
+
+@dataclass
 class PersonTrack(Track):
     """The head of someone of whom only the face had to be hidden."""
 

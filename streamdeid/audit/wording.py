@@ -14,6 +14,7 @@ _KINDS = {
     "track_match": ("face still recognised when its frames are averaged", "cosine"),
     "match_elsewhere": ("real face from another moment or place in the original", "cosine"),
     "added": ("face where the original has none", None),
+    "zone": ("zone not painted over", "share"),
     "too_compressed": ("too compressed to tell whether this {noun} was hidden", None),
     "nothing_hidden": ("person of whom nothing was hidden", None),
 }
@@ -43,7 +44,8 @@ def found_nobody(report: dict[str, Any]) -> bool:
 def what_is_wrong(finding: dict[str, Any]) -> str:
     if finding["kind"] == "metadata":
         return f"metadata survived: {finding['what']}"
-    return _KINDS[finding["kind"]][0].format(noun=TARGETS[finding.get("target", FACES)].noun)
+    words = _KINDS[finding["kind"]][0]
+    return words.format(noun=TARGETS[finding.get("target", FACES)].noun) if "{noun}" in words else words
 
 
 def describe(finding: dict[str, Any], is_picture: bool) -> str:

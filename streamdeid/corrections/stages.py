@@ -62,11 +62,13 @@ class Replay(Stage[Frame, TrackedFrame]):
         self._file, self._seeds = file, seeds or {}
         self._shown: dict[int, list[tuple[Track, str, Row]]] = defaultdict(list)
         self.kept: dict[int, list[Region]] = defaultdict(list)  # by frame
+        self.kept_frames: dict[int, set[int]] = defaultdict(set)  # by track
         for track in file.tracks:
             consenting = (recognised or {}).get(track.id, ()) if track.action == "auto" else ()
             for kind, row in ((kind, row) for kind, rows in track.by_kind.items() for row in rows):
                 if keeping and (track.action == "keep" or row.frame in consenting):
                     self.kept[row.frame].append(row.region(kind))
+                    self.kept_frames[track.id].add(row.frame)
                 else:
                     self._shown[row.frame].append((track, kind, row))
 
@@ -112,16 +114,21 @@ class Outcomes:
 
     def __init__(self) -> None:
         self._by_track: dict[tuple[int, str], dict[int, str]] = defaultdict(dict)
+        self.frames: set[int] = set()  # those that were rendered
 
     def note(self, blended: TrackedFrame) -> None:
+        self.frames.add(blended.frame.index)
         for tracked in blended.regions:
             outcome = REPLACED if tracked.patch else tracked.mask_reason.value
             self._by_track[tracked.track, tracked.region.kind][blended.frame.index] = outcome
 
-    def write_into(self, file: TrackFile) -> None:
+    def write_into(self, file: TrackFile, replay: Replay) -> None:
+        """A frame that --fps left out has no outcome, unless its region is kept."""
         for track in file.tracks:
+            kept = dict.fromkeys(replay.kept_frames[track.id], KEPT)
             for kind, rows in track.by_kind.items():
-                rows[:] = [row._replace(outcome=self._by_track[track.id, kind].get(row.frame, KEPT)) for row in rows]
+                outcomes = kept | self._by_track[track.id, kind]
+                rows[:] = [row._replace(outcome=outcomes.get(row.frame, "")) for row in rows]
 
 
 class NoteOutcomes(Stage[TrackedFrame, SafeFrame]):

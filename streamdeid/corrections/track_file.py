@@ -16,6 +16,7 @@ from streamdeid.corrections.boxes import Box
 from streamdeid.corrections.rows import Corners, Row
 from streamdeid.errors import StreamdeidError
 from streamdeid.media import whole_file
+from streamdeid.media.thinning import kept_indices
 from streamdeid.settings import Settings
 from streamdeid.settings.fields import Count, Keyword, PositiveCount
 from streamdeid.settings.stretches import Stretches
@@ -116,6 +117,10 @@ class TrackFile(_Part):
         for number, box in enumerate(self.boxes, 1):
             self.check_box(f"box {number}", box)
         return self
+
+    def rendered_frames(self) -> list[int]:
+        """For each frame of the output, its number here."""
+        return kept_indices(self.times_seconds, self.settings.get("fps"))
 
     def only_keepable(self, by_track: Mapping[int, set[int]]) -> dict[int, set[int]]:
         """Without the tracks that a person has said must be hidden."""

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from tqdm import tqdm
@@ -11,8 +12,10 @@ from streamdeid.core.records import SafeFrame
 from streamdeid.files.plan import Task
 from streamdeid.files.report import FileResult
 from streamdeid.files.stages import Decode, Encode
+from streamdeid.files.thinning import Thin
 from streamdeid.media import Source, open_sink, open_source
 from streamdeid.media.tags import NO_DATE, Tags
+from streamdeid.media.video_source import VideoSource
 from streamdeid.media.writing import claimed
 from streamdeid.pipeline.chain import Chain
 from streamdeid.pipeline.threads import QUEUE_RECORDS
@@ -31,16 +34,18 @@ def render_file(
     gpu = cuda_index(settings.device)
     with open_source(task.input, start_seconds=settings.start, end_seconds=settings.end, cuda_index=gpu) as source:
         make_folder(task.output.parent)
-        encoding: dict[str, Any] = settings.model_dump(include={"codec", "quality", "audio", "mute"})
+        encoding: dict[str, Any] = settings.model_dump(include={"codec", "quality", "audio", "mute", "fps", "width"})
         encoding["tags"] = Tags(is_synthetic=settings.mode == "synthesise", keeps_date=settings.keep_date)
         with (
             claimed(task.output, overwrite=settings.overwrite),
             open_sink(task.output, source, **encoding, cuda_index=gpu) as sink,
         ):
             chain = make_chain(Video(settings, result.tally, task.name))
+            if settings.fps and isinstance(source, VideoSource):
+                chain = replace(chain, prepare=[Thin(settings.fps, source.frame_rate), *chain.prepare])
             began = time.perf_counter()
             with frame_bar(task.name, source, progress) as bar:
-                ends = Decode(source), Encode(sink, bar.update)
+                ends = Decode(source), Encode(sink, lambda frame: bar.update(frame.index + 1 - bar.n))
                 result.stages = chain.in_threads(*ends, queue_records=queue_length(source))
         result.seconds = time.perf_counter() - began
     result.codec, result.audio_tracks = sink.codec, sink.audio_tracks

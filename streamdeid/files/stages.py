@@ -20,11 +20,11 @@ class Decode(Stage[None, Frame]):
 class Encode(Stage[SafeFrame, None]):
     name = "encode"
 
-    def __init__(self, sink: Sink, on_frame: Callable[[], object]) -> None:
+    def __init__(self, sink: Sink, on_frame: Callable[[Frame], object]) -> None:
         self._sink, self._on_frame = sink, on_frame
 
     def __call__(self, records: Iterable[SafeFrame]) -> Iterator[None]:
         for record in records:
             self._sink.write(record.frame)
-            self._on_frame()
+            self._on_frame(record.frame)
             yield

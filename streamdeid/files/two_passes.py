@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from streamdeid.core.records import SafeFrame, TrackedFrame
 from streamdeid.core.regions import Region
@@ -26,6 +26,7 @@ from streamdeid.pipeline.threads import StageTimes
 from streamdeid.replacers.replacer import Video
 from streamdeid.settings import Settings
 from streamdeid.settings.stretches import merged
+from streamdeid.vision.zones import zone_mask
 
 if TYPE_CHECKING:
     from streamdeid.identities.checks import Checks
@@ -67,7 +68,7 @@ class TwoPasses:
             result.kept = recognising.where_found(settings.keep, tracks.only_keepable(kept))
         result.warnings += first.tally.warnings
         result.stages = times | result.stages
-        if given and (lost := _cover_lost(given.settings, settings, has_audio=result.audio_tracks > 0)):
+        if given and (lost := _cover_lost(given, settings, has_audio=result.audio_tracks > 0)):
             advice = "give the same --config and flags"
             result.warnings.append(f"the tracks were saved with {' and '.join(lost)}, which this run lacks; {advice}")
         return result, tracks, replay.kept
@@ -93,9 +94,9 @@ class TwoPasses:
 
         tracks.mute = merged([*tracks.mute, *self.settings.mute])
         result = render_file(task, make_chain, self.settings.model_copy(update={"mute": tracks.mute}), self.progress)
-        result.tally.kept = sum(map(len, replay.kept_boxes_px.values()))
+        result.tally.kept = sum(len(boxes) for at, boxes in replay.kept_boxes_px.items() if at in outcomes.frames)
         result.tally.tracks.update(track.id for track in tracks.tracks)
-        outcomes.write_into(tracks)
+        outcomes.write_into(tracks, replay)
         return result
 
     def _read_tracks(self, path: Path, task: Task, input_sha256: str) -> TrackFile:
@@ -109,11 +110,11 @@ class TwoPasses:
         return within_crop(tracks, task.input)
 
 
-def _cover_lost(saved: dict[str, Any], settings: Settings, *, has_audio: bool) -> list[str]:
+def _cover_lost(tracks: TrackFile, settings: Settings, *, has_audio: bool) -> list[str]:
     """What hid something under a track file's settings, and is missing from these."""
-    zones = settings.model_dump(mode="json")["zones"]
+    saved, size = tracks.settings, (tracks.width, tracks.height)
     is_lost = {
-        "zones": any(zone not in zones for zone in saved.get("zones", ())),
+        "zones": (zone_mask(Settings(**saved).zones, size) > zone_mask(settings.zones, size)).any(),
         "--region head": saved.get("region") == "head" and settings.region != "head",
         "--no-audio": saved.get("audio") is False and has_audio,
     }

@@ -38,7 +38,7 @@ class Auditor:
         audit = file_report(scan, self.describe()["match_cosine"])
         del audit["tracks"]
         if tracks:
-            tracks.findings = list(_for_review(audit))
+            tracks.findings = list(_for_review(audit, tracks.rendered_frames()))
         if audit["verdict"] == "clean":
             return {"audit": audit}
         error = f"{task.input}: held back by the audit: {_cause(audit)}"
@@ -54,9 +54,10 @@ def _cause(audit: dict[str, Any]) -> str:
     return f"{'' if audit['findings'] else 'in doubt: '}{describe(first, audit['frames'] == 1)}{more}{advice}"
 
 
-def _for_review(audit: dict[str, Any]) -> Iterator[Finding]:
+def _for_review(audit: dict[str, Any], rendered_frames: list[int]) -> Iterator[Finding]:
     for key, label in (("findings", "exposed"), ("doubts", "in doubt")):
         for found in audit[key]:
             if "box_px" in found:
-                what = f"Audit: {label}, frames {found['first_frame']} to {found['last_frame']}: {what_is_wrong(found)}"
-                yield Finding(frame=found["worst_frame"], box_px=found["box_px"], what=what)
+                first, last, worst = (rendered_frames[found[f"{at}_frame"]] for at in ("first", "last", "worst"))
+                what = f"Audit: {label}, frames {first} to {last}: {what_is_wrong(found)}"
+                yield Finding(frame=worst, box_px=found["box_px"], what=what)

@@ -102,16 +102,19 @@ def open_sink(
     audio: bool = True,
     mute: Sequence[tuple[float, float]] = (),
     tags: Tags = NO_TAGS,
+    fps: float | None = None,
+    width: int | None = None,
     cuda_index: int | None = None,
 ) -> Iterator[Sink]:
     """Open the output for a source. It appears at `path` only when the block ends without an exception.
 
     `quality` is on x264's CRF scale. A picture ignores `codec`, so that one setting serves a mixed folder.
+    Frames come at their full size, and are shrunk to `width` here. For `fps`, the caller leaves frames out.
     With `cuda_index`, that card encodes what it can, unless `codec` is the name of one of FFmpeg's encoders.
     A sequence's frames are written beside `path`, one by one, under their own names.
     """
     if isinstance(source, SequenceSource):
-        yield SequenceSink(path.parent, source, partial(open_sink, quality=quality, tags=tags))
+        yield SequenceSink(path.parent, source, partial(open_sink, quality=quality, tags=tags, width=width))
         return
     kind, suffixes = ("picture", PICTURE_SUFFIXES) if source.is_picture else ("video", VIDEO_SUFFIXES)
     if path.suffix.lower() not in suffixes:
@@ -127,9 +130,10 @@ def open_sink(
     with staged_file(path) as unfinished:
         sink: PictureSink | VideoSink
         if isinstance(source, PictureSource):
-            sink = PictureSink(path, unfinished, source, quality, tags)
+            sink = PictureSink(path, unfinished, source, quality, tags, width)
         elif isinstance(source, VideoSource):
-            sink = VideoSink(path, unfinished, source, codec, quality, audio, Muting(mute, source), tags, cuda_index)
+            muting = Muting(mute, source)
+            sink = VideoSink(path, unfinished, source, codec, quality, audio, muting, tags, fps, width, cuda_index)
         else:
             raise TypeError(f"no sink for a {type(source).__name__}")
         with closing(sink):

@@ -12,6 +12,7 @@ from streamdeid.errors import StreamdeidError
 from streamdeid.media.frame import ArrayFrame, Frame, blend_into
 from streamdeid.media.picture_formats import FORMAT_BY_SUFFIX, enable_heif
 from streamdeid.media.picture_source import PictureSource
+from streamdeid.media.scaling import scaled_size
 from streamdeid.media.tags import Tags
 from streamdeid.media.writing import write_errors
 
@@ -23,7 +24,9 @@ _OPENCV_CHANNELS = {1: [0], 2: [0, 0, 0, 1], 3: [2, 1, 0], 4: [2, 1, 0, 3]}
 class PictureSink:
     audio_tracks = 0
 
-    def __init__(self, path: Path, partial: Path, source: PictureSource, quality: int, tags: Tags) -> None:
+    def __init__(
+        self, path: Path, partial: Path, source: PictureSource, quality: int, tags: Tags, width: int | None
+    ) -> None:
         self.codec = FORMAT_BY_SUFFIX[path.suffix.lower()]
         if self.codec == "heif":
             enable_heif()
@@ -31,9 +34,10 @@ class PictureSink:
         self._partial = partial
         self._source = source
         self._quality = quality
+        self._size = scaled_size(source.size, width)
         self._is_written = False
         longest_px = _LONGEST_SIDE_PX.get(self.codec)
-        if longest_px and max(source.size) > longest_px:
+        if longest_px and max(self._size) > longest_px:
             raise StreamdeidError(f"{path}: {self.codec} holds at most {longest_px} pixels a side")
         self._keeps_16_bit = source.is_16_bit and self.codec in ("png", "tiff")
         self._tags = tags.for_picture(source, f"16-bit {self.codec}" if self._keeps_16_bit else self.codec)
@@ -50,9 +54,9 @@ class PictureSink:
             raise ValueError("a picture takes exactly one frame, from its source")
         with write_errors(self._path):
             if self._keeps_16_bit:
-                self._write_16_bit(frame.samples)
+                self._write_16_bit(self._scaled(frame.samples))
             else:
-                self._write_8_bit(frame.as_8_bit())
+                self._write_8_bit(self._scaled(frame.as_8_bit()))
         self._is_written = True
 
     def finish(self) -> None:
@@ -61,6 +65,11 @@ class PictureSink:
 
     def close(self) -> None:
         """Nothing stays open between calls."""
+
+    def _scaled(self, samples: np.ndarray) -> np.ndarray:
+        if self._size == self._source.size:
+            return samples
+        return np.atleast_3d(cv2.resize(samples, self._size, interpolation=cv2.INTER_AREA))
 
     def _write_16_bit(self, samples: np.ndarray) -> None:
         is_encoded, content = cv2.imencode(f".{self.codec}", samples[..., _OPENCV_CHANNELS[samples.shape[2]]])

@@ -21,13 +21,16 @@ from streamdeid.media.demuxing import file_url, open_container
 from streamdeid.media.encoders import choose_pixel_format, encoder_options, find_encoder, on_gpu
 from streamdeid.media.frame import Frame
 from streamdeid.media.muting import Muting
+from streamdeid.media.scaling import scaled_image, scaled_layout
 from streamdeid.media.tags import Tags
+from streamdeid.media.thinning import Thinning
 from streamdeid.media.used_range import UsedRange
 from streamdeid.media.video_frame import VideoFrame, plane_arrays
 from streamdeid.media.video_source import VideoSource
 from streamdeid.media.writing import write_errors
 
 _CODECS_WITH_PIXEL_ASPECT = ("h264", "hevc", "mpeg4", "mjpeg")
+_FINE_TICK_SECONDS = Fraction(1, 60_000)
 _MOST_THREADS = 8  # Each one holds frames of its own.
 
 
@@ -42,15 +45,18 @@ class VideoSink:
         audio: bool,
         muting: Muting,
         tags: Tags,
+        fps: float | None,
+        width: int | None,
         cuda_index: int | None,
     ) -> None:
         self._path, self._partial, self._tags = path, partial, tags
         self._source = source
+        self._layout, self._frame_rate = scaled_layout(source.layout, width), Thinning(fps).rate(source.frame_rate)
         self._container = container = CONTAINERS[path.suffix.lower()]
         # A lossy codec would leave little of a picture that lies in the low end of 16 bits.
         used = source.used_range() if source.layout.colour.bits == 16 else UsedRange()
         name = codec or ("ffv1" if used.gain > 1 and "ffv1" in container.video_codecs else container.video_codecs[0])
-        hardware = None if cuda_index is None else on_gpu(name, source.layout, source.frame_rate, quality, cuda_index)
+        hardware = None if cuda_index is None else on_gpu(name, self._layout, self._frame_rate, quality, cuda_index)
         encoder = hardware or find_encoder(path, name)
         self.codec: str = encoder.canonical_name
         if self.codec not in container.video_codecs:
@@ -113,7 +119,7 @@ class VideoSink:
             self._files.close()
 
     def _open_video(self, encoder: av.Codec, options: dict[str, str]) -> av.VideoStream:
-        source, container, layout = self._source, self._container, self._source.layout
+        source, container, layout = self._source, self._container, self._layout
         keeps_aspect = container.stores_pixel_aspect or self.codec in _CODECS_WITH_PIXEL_ASPECT
         width, height = (layout.stored_width, layout.stored_height) if keeps_aspect else layout.shown_size
         self._tick_seconds = self._choose_tick_seconds()
@@ -127,7 +133,7 @@ class VideoSink:
 
         # With B-frames, most containers start late, and an MP4 of variable frame rate states the wrong duration.
         options = options | {"bf": "0"}
-        stream = self._output.add_stream(encoder.name, source.frame_rate, options, time_base=self._tick_seconds)
+        stream = self._output.add_stream(encoder.name, self._frame_rate, options, time_base=self._tick_seconds)
         context = cast(av.VideoStream, stream).codec_context
         context.width, context.height = width, height
         context.pix_fmt = choose_pixel_format(encoder, layout, (width, height), source.codec)
@@ -150,20 +156,21 @@ class VideoSink:
 
     def _choose_tick_seconds(self) -> Fraction:
         if self._container.counts_frames:
-            return 1 / self._source.frame_rate
-        tick_seconds = self._container.tick_seconds or self._source.time_base
+            return 1 / self._frame_rate
+        is_thinned = self._frame_rate < self._source.frame_rate  # then its times need not be on the source's clock
+        tick_seconds = self._container.tick_seconds or (_FINE_TICK_SECONDS if is_thinned else self._source.time_base)
         # MPEG-4 counts a second in 16 bits, and MP4's 32-bit durations overflow on a very fine clock.
         finest = 65_535 if self.codec == "mpeg4" else 1_000_000
-        return tick_seconds if tick_seconds.denominator <= finest else Fraction(1, 60_000)
+        return tick_seconds if tick_seconds.denominator <= finest else _FINE_TICK_SECONDS
 
     def _in_output_format(self, frame: VideoFrame) -> av.VideoFrame:
         if self.codec == "gif":
-            return _with_palette(frame.rgb())
+            return _with_palette(cv2.resize(frame.rgb(), self._layout.shown_size, interpolation=cv2.INTER_AREA))
         if self._to_stretch:
             self._to_stretch.stretch(plane_arrays(frame.image), frame.layout.colour.bits)
         context = self._stream.codec_context
         return self._reformatter.reformat(
-            frame.image,
+            scaled_image(frame.image, self._layout),
             context.width,
             context.height,
             context.pix_fmt,

@@ -11,7 +11,7 @@ from streamdeid.pipeline.label import burn_label
 from streamdeid.replacers.compositing import composite
 from streamdeid.replacers.masks import Mask, solid
 from streamdeid.replacers.replacer import Replacer, Video
-from streamdeid.replacers.zones import mask_box, mask_zone
+from streamdeid.replacers.zones import mask_box, mask_zones
 
 
 class Blend(Stage[TrackedFrame, SafeFrame]):
@@ -34,12 +34,11 @@ class Blend(Stage[TrackedFrame, SafeFrame]):
         frame, tally = record.frame, self._video.tally
         masks = [self._mask(tracked, frame) for tracked in record.regions if tracked.fade or not tracked.patch]
         composite(frame, [tracked.patch for tracked in record.regions if tracked.patch], masks)
-        for zone in self._video.settings.zones:
-            mask_zone(frame, zone)
+        mask_zones(frame, self._video.settings.zones)
         for box_px in record.solid_boxes_px:
             mask_box(frame, box_px)
         if label := self._video.settings.label:
-            burn_label(frame, label)
+            burn_label(frame, label, self._video.settings.width)
         for tracked in record.regions:
             tally.count(tracked)
         tally.frames += 1

@@ -16,14 +16,16 @@ _FONT = "DejaVuSans.ttf"  # most Linux systems have it. Pillow's own has little 
 _NO_LETTER = "\uffff"
 
 
-def burn_label(frame: Frame, text: str) -> None:
-    rgb = _drawn(text, frame.width, frame.height)
+def burn_label(frame: Frame, text: str, output_width: int | None = None) -> None:
+    """It stays legible when the frame is shrunk to `output_width`."""
+    smallest_px = round(_SMALLEST_PX * max(1, frame.width / (output_width or frame.width)))
+    rgb = _drawn(text, frame.width, frame.height, smallest_px)
     frame.paste(0, frame.height - len(rgb), rgb, np.ones(rgb.shape[:2], np.float32))
 
 
 @lru_cache(maxsize=8)
-def _drawn(text: str, width: int, height: int) -> np.ndarray:
-    size_px = max(_SMALLEST_PX, round(min(width, height) * _HEIGHT_SHARE))
+def _drawn(text: str, width: int, height: int, smallest_px: int) -> np.ndarray:
+    size_px = max(smallest_px, round(min(width, height) * _HEIGHT_SHARE))
     font, margin_px = _font(text, size_px), size_px // 3
     measure = ImageDraw.Draw(Image.new("L", (1, 1)))
     for letters in range(len(text), 0, -1):
@@ -32,7 +34,8 @@ def _drawn(text: str, width: int, height: int) -> np.ndarray:
         if right + margin_px <= width:
             break
     if right + margin_px > width or bottom + margin_px > _MOST_COVERED_SHARE * height:
-        raise StreamdeidError(f"the label is too long for a {width}x{height} picture")
+        shrunk = " at this --width" if smallest_px > _SMALLEST_PX else ""
+        raise StreamdeidError(f"the label is too long for a {width}x{height} picture{shrunk}")
     band = Image.new("RGB", (int(right) + margin_px, int(bottom) + margin_px), SOLID_RGB)
     ImageDraw.Draw(band).multiline_text((margin_px, margin_px // 2), lines, "white", font)
     return np.array(band)

@@ -16,7 +16,7 @@ class Check:
     doubts: list[dict[str, Any]]  # the findings first. One that has no place in the picture has no `frame`
 
 
-def check(original: Path, rendered: Path, record: Path, values: dict[str, Any]) -> Check:
+def check(original: Path, rendered: Path, record: Path, values: dict[str, Any], rendered_frames: list[int]) -> Check:
     from streamdeid.audit.auditing import AuditOptions, audit  # slow to import, and the page should open at once
     from streamdeid.audit.wording import found_nobody, what_is_wrong
 
@@ -25,7 +25,7 @@ def check(original: Path, rendered: Path, record: Path, values: dict[str, Any]) 
     report = audit(original, rendered, AuditOptions(html=record, in_review=True), settings)
     file = report["files"][0]
     doubts = [
-        {"what": f"{label}: {what_is_wrong(found)}.", "is_finding": True} | _place(found)
+        {"what": f"{label}: {what_is_wrong(found)}.", "is_finding": True} | _place(found, rendered_frames)
         for key, label in (("findings", "Exposed"), ("doubts", "Doubtful"))
         for found in file[key]
     ]
@@ -54,7 +54,8 @@ def _why_no_recogniser(settings: Settings) -> str | None:
     return None
 
 
-def _place(found: dict[str, Any]) -> dict[str, Any]:
+def _place(found: dict[str, Any], rendered_frames: list[int]) -> dict[str, Any]:
     if not found.get("box_px"):
         return {}
-    return {"frame": found["worst_frame"]} | {key: found[key] for key in ("box_px", "first_frame", "last_frame")}
+    first, last, worst = (rendered_frames[found[f"{at}_frame"]] for at in ("first", "last", "worst"))
+    return {"frame": worst, "box_px": found["box_px"], "first_frame": first, "last_frame": last}

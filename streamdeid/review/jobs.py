@@ -1,5 +1,6 @@
 """The render and the audit that the page asks for, one at a time, and which corrections each of them saw."""
 
+import bisect
 import queue
 import shutil
 import tempfile
@@ -25,6 +26,11 @@ class Render:
     draft: Draft
     frames: FrameReader
     sound: SoundReader
+    rendered_frames: list[int]
+
+    def jpeg(self, frame: int) -> bytes:
+        """What the render shows at a frame of the original. After --fps, that may be an earlier one."""
+        return self.frames.jpeg(bisect.bisect_right(self.rendered_frames, frame) - 1)
 
 
 @dataclass(frozen=True)
@@ -40,7 +46,7 @@ class _Order:
 class Jobs:
     def __init__(self, original: Path, output: Path, file: TrackFile, *, overwrite: bool) -> None:
         self._original, self._output, self._times_seconds = original, output, file.times_seconds
-        self._overwrite = overwrite
+        self._overwrite, self._rendered_frames = overwrite, file.rendered_frames()
         self._values = shaping(file.settings) | {"audit": False}  # the page shows even what an audit would hold back
         self._values |= {key: value for key, value in file.settings.items() if key in ("models_dir", "offline")}
         self._orders: queue.SimpleQueue[_Order] = queue.SimpleQueue()
@@ -98,7 +104,8 @@ class Jobs:
             return {"state": "failed", "message": str(error)}
         self.close()
         number = self.render.number + 1 if self.render else 1
-        self.render = Render(number, draft, FrameReader(self._output, self._times_seconds), sound)
+        frames = FrameReader(self._output, [self._times_seconds[frame] for frame in self._rendered_frames])
+        self.render = Render(number, draft, frames, sound, self._rendered_frames)
         counts = ", ".join(f"{report[f'faces_{fate}']:,} {fate}" for fate in ("replaced", "masked", "kept"))
         warnings = "".join(f" Note: {warning}." for warning in report["files"][0]["warnings"])
         return {"state": "done", "message": f"Wrote {self._output}. Faces: {counts}.{warnings}"}
@@ -106,7 +113,7 @@ class Jobs:
     def _audit(self, values: dict[str, Any]) -> dict[str, str]:
         own = {"overwrite": self._overwrite or self.check is not None}
         try:
-            found = check(self._original, self._output, self.record, values | own)
+            found = check(self._original, self._output, self.record, values | own, self._rendered_frames)
         except (StreamdeidError, OSError) as error:
             return {"state": "failed", "message": str(error)}
         self.check, self._checked = found, self.render

@@ -2,17 +2,15 @@
 
 from typing import Any
 
-import cv2
 import numpy as np
 
 from streamdeid.core.choices import TARGETS
-from streamdeid.core.shapes import Shape
 from streamdeid.review.draft import Draft
 from streamdeid.settings import Settings
 from streamdeid.vision.mattes import without
+from streamdeid.vision.zones import outlines
 
 _OPAQUE = 0.99  # a mask's faint edge hides nothing, and is left out
-_TOLERANCE_PX = 0.7
 
 
 def regions_at(frame: int, draft: Draft, frame_size: tuple[int, int], settings: Settings) -> list[dict[str, Any]]:
@@ -24,14 +22,6 @@ def regions_at(frame: int, draft: Draft, frame_size: tuple[int, int], settings: 
         if target.spares_kept_people and fate != "keep":
             region = without(region, kept_px)
         about = {"track": shown.track.id, "kind": kind, "fate": fate, "outcome": row.outcome, "box_px": row.corners}
-        regions.append(about | {"outlines": _outlines(target.shape(region, frame_size, settings))})
+        shape = target.shape(region, frame_size, settings)
+        regions.append(about | {"outlines": outlines(shape.alpha >= _OPAQUE, shape.left, shape.top)})
     return regions
-
-
-def _outlines(shape: Shape) -> list[list[list[float]]]:
-    """Rings of points, through the centres of the outermost pixels. A ring inside another is a hole."""
-    if not shape.alpha.size:
-        return []
-    rings, _ = cv2.findContours((shape.alpha >= _OPAQUE).astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-    origin = np.array([shape.left, shape.top]) + 0.5
-    return [(cv2.approxPolyDP(ring, _TOLERANCE_PX, closed=True)[:, 0] + origin).tolist() for ring in rings]

@@ -28,7 +28,7 @@ def get(session: Session, route: str) -> Answer:
         case ["original", frame]:
             return session.original.jpeg(int(frame)), "image/jpeg"
         case ["result", frame] if render:
-            return render.frames.jpeg(int(frame)), "image/jpeg"
+            return render.jpeg(int(frame)), "image/jpeg"
         case ["sound", "original", piece]:
             return session.sound.wav(int(piece)), "audio/wav"
         case ["sound", "result", piece] if render:

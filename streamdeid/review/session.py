@@ -18,6 +18,7 @@ from streamdeid.review.jobs import Jobs
 from streamdeid.review.outlines import regions_at
 from streamdeid.review.sound import PIECE_SECONDS, SoundReader
 from streamdeid.settings import Settings
+from streamdeid.vision.zones import zone_outlines
 
 _CHANGED_ELSEWHERE = "the file was changed elsewhere since this page was loaded; reload the page"
 
@@ -69,7 +70,7 @@ class Session:
                 "keeps_sound": self._settings.audio,
                 "sound_piece_seconds": PIECE_SECONDS,
                 "keeps_by_photo": bool(self._settings.keep),
-                "zones_px": [zone.box_px(size) for zone in self._settings.zones],
+                "zone_outlines": zone_outlines(self._settings.zones, size),
             }
 
     def state(self) -> dict[str, Any]:

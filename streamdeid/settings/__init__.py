@@ -13,13 +13,14 @@ from pydantic import BeforeValidator, Field, ValidationError, model_validator
 from streamdeid.core.choices import FACE_DETECTORS, MODES
 from streamdeid.core.wording import alternatives
 from streamdeid.errors import StreamdeidError
-from streamdeid.settings.fields import Count, FloatFromFile, Keyword, Number, PositiveCount, Seconds, Table, Zone
+from streamdeid.settings.fields import Count, FloatFromFile, Keyword, Number, PositiveCount, Seconds, Table
 from streamdeid.settings.flags import Flag, Group
 from streamdeid.settings.live import LiveSettings
 from streamdeid.settings.packs import PackSettings
 from streamdeid.settings.record import RecordSettings
 from streamdeid.settings.release import ReleaseSettings
 from streamdeid.settings.targets import TargetSettings
+from streamdeid.settings.zones import MissingKeyError, Zone
 
 CONFIG_VERSION = 1
 _PACKAGE = Path(__file__).parents[1]
@@ -132,6 +133,26 @@ class Settings(TargetSettings, PackSettings, LiveSettings, ReleaseSettings, Reco
             help_in={"audit": "where in the original it ends"},
         ),
     ] = None
+    fps: Annotated[
+        Number | None,
+        Flag(
+            Group.VIDEO,
+            "N",
+            "keep at most N frames a second",
+            also_in=("audit",),
+            help_in={"audit": "the output was thinned with this --fps"},
+        ),
+    ] = Field(None, ge=0.01, le=1000)
+    width: Annotated[
+        PositiveCount | None,
+        Flag(
+            Group.VIDEO,
+            "N",
+            "shrink the output to at most N pixels across",
+            also_in=("audit",),
+            help_in={"audit": "the output was shrunk with this --width"},
+        ),
+    ] = Field(None, ge=16)
     codec: Annotated[
         str | None,
         Flag(Group.VIDEO, "NAME", "h264 (default where it fits), hevc, vp9, av1, mjpeg or an FFmpeg encoder"),
@@ -170,6 +191,8 @@ class Settings(TargetSettings, PackSettings, LiveSettings, ReleaseSettings, Reco
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if self.fps and self.sequence:
+            raise ValueError("fps cannot go with sequence: numbered pictures have no frame rate")
         if self.end is not None and self.end <= self.start:
             raise ValueError(f"end ({self.end:g} s) must come after start ({self.start:g} s)")
         if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", self.device):
@@ -235,6 +258,10 @@ def _explain(error: ValidationError) -> str:
         return f"unknown setting {name!r}" + (f"; did you mean {close[0]!r}?" if close else "")
     if problem["type"] == "missing":
         return f"{name} is missing"
+    if isinstance(cause := problem.get("ctx", {}).get("error"), MissingKeyError):
+        return f"{name}.{cause} is missing"
     if problem["type"] == "tuple_type":
         return f"write each zone under its own [[{name}]] heading, with two brackets"
+    if place and isinstance(problem["input"], dict) and problem["type"] == "value_error":
+        return f"{name} {reason}"
     return f"{name} {reason}, not {problem['input']!r}" if place else reason

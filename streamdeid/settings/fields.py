@@ -3,7 +3,6 @@
 import datetime
 import os
 import re
-from collections.abc import Sequence
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
@@ -73,21 +72,3 @@ Keyword = BeforeValidator(_keyword)
 
 class Table(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-class Zone(Table):
-    """A rectangle that is always painted over, measured from the top left of the upright picture."""
-
-    x: Length
-    y: Length
-    width: Length
-    height: Length
-
-    def box_px(self, frame_size: Sequence[int]) -> list[float]:
-        """Left, top, right and bottom."""
-        left, top, width, height = map(_pixels, (self.x, self.y, self.width, self.height), [*frame_size] * 2)
-        return [left, top, left + width, top + height]
-
-
-def _pixels(length: str, whole_px: int) -> float:
-    return float(length.rstrip("%")) / 100 * whole_px if length.endswith("%") else int(length)

@@ -7,8 +7,9 @@ from pydantic import BeforeValidator
 
 from streamdeid.core.choices import TARGETS
 from streamdeid.errors import StreamdeidError
-from streamdeid.settings.fields import PathText, Table, Zone
+from streamdeid.settings.fields import PathText, Table
 from streamdeid.settings.flags import Flag, Group
+from streamdeid.settings.zones import Zone
 
 _ALWAYS_HIDDEN, _NOTHING_MORE = "faces", "none"
 _IRREGULAR_PLURALS = {"person": "people", "persons": "people"}

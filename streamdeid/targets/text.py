@@ -5,14 +5,16 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from streamdeid.core.boxes import OUTWARD, areas, shared_areas
+from streamdeid.core.boxes import OUTWARD, areas
 from streamdeid.core.regions import Region
+from streamdeid.core.shapes import whole_pixels
 from streamdeid.targets import Target
 from streamdeid.vision.finder import Finder, Picture, Search
 from streamdeid.vision.mattes import blank_matte, to_matte
 from streamdeid.vision.text import TextDetector
 from streamdeid.vision.toolbox import Toolbox
 from streamdeid.vision.tracker import WEAK_SHARE, Rules
+from streamdeid.vision.zones import zone_mask
 
 TEXT = "text"
 _RULES = Rules(by_axis=True)
@@ -31,13 +33,18 @@ class TextFinder(Finder):
         super().__init__(search.tracker(search.sure_score(self._detector.sure_score), _RULES))
 
     def detect(self, picture: Picture) -> list[Region]:
-        exempt_px = np.reshape([zone.box_px(picture.rgb.shape[1::-1]) for zone in self._exempt_zones], (-1, 4))
+        exempt = zone_mask(self._exempt_zones, (picture.rgb.shape[1], picture.rgb.shape[0]))
         lines = [_line(*pair) for pair in self._detector.detect(picture.rgb)]
         return [
             replace(line, box_px=line.box_px + OUTWARD * _RIM_PX)
             for line in lines
-            if not (shared_areas(line.box_px, exempt_px) >= _EXEMPT_SHARE * areas(line.box_px)).any()
+            if not _is_exempt(line.box_px, exempt)
         ]
+
+
+def _is_exempt(box_px: np.ndarray, exempt: np.ndarray) -> bool:
+    left, top, right, bottom = whole_pixels(box_px, (exempt.shape[1], exempt.shape[0]))
+    return bool(exempt[top:bottom, left:right].sum() >= _EXEMPT_SHARE * areas(box_px))
 
 
 def _line(corners_px: np.ndarray, score: float) -> Region:

@@ -5,7 +5,7 @@ import pytest
 from streamdeid import Settings, StreamdeidError
 from streamdeid.cli.arguments import parse
 from streamdeid.cli.terminal import settings_from
-from streamdeid.release.recipe import changed_settings, make_recipe
+from streamdeid.release.recipe import EARLIER_DEFAULTS, changed_settings, make_recipe
 from streamdeid.settings import targets
 from tests.package_copy import package_with
 
@@ -78,11 +78,11 @@ def test_a_misspelt_key_of_an_exempt_zone_is_named():
 
 @pytest.mark.parametrize("flags", ["", "--hide none", "--permissive-only", "--people-detector embedded"])
 def test_newer_settings_leave_an_older_recipe_alone(flags):
-    assert make_recipe(from_flags(*flags.split()), MODELS)[0] == DIGEST_OF_0_1_0
+    assert make_recipe(from_flags(*flags.split()).model_copy(update=EARLIER_DEFAULTS), MODELS)[0] == DIGEST_OF_0_1_0
 
 
 @pytest.mark.parametrize("values", [{"hide": "heads"}, {"text_exempt_zones": [ZONE]}])
 def test_a_newer_setting_changes_the_recipe_once_it_is_used(values):
     digest, recipe = make_recipe(Settings(**values), MODELS)
-    assert digest != DIGEST_OF_0_1_0
+    assert digest != make_recipe(Settings(), MODELS)[0]
     assert changed_settings(make_recipe(Settings(), MODELS)[1], recipe) == list(values)

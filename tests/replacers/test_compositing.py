@@ -7,7 +7,7 @@ from streamdeid.core.regions import Region
 from streamdeid.media import array_frame
 from streamdeid.replacers.compositing import composite
 from streamdeid.replacers.masks import SOLID_RGB, Mask, blur, mosaic, solid
-from streamdeid.replacers.zones import mask_zone
+from streamdeid.replacers.zones import mask_zones
 from streamdeid.settings import Zone
 from streamdeid.targets.faces import box_to_mask, face_shape
 from tests import faces
@@ -55,11 +55,11 @@ def test_a_patch_does_not_bring_back_its_neighbours_real_face():
 
 def test_a_zone_is_measured_in_pixels_or_shares():
     frame = array_frame(np.full((40, 100, 3), REAL, np.uint8), 0, 0.0)
-    mask_zone(frame, Zone(x="75%", y=10, width=999, height="25%"))
+    mask_zones(frame, (Zone(x="75%", y=10, width=999, height="25%"),))
     rows, columns = np.nonzero(frame.rgb()[..., 0] != REAL)
     assert (columns.min(), columns.max(), rows.min(), rows.max()) == (75, 99, 10, 19)
 
 
 def test_a_zone_that_misses_the_picture_is_an_error():
     with pytest.raises(StreamdeidError, match="covers nothing of the 192x144 picture"):
-        mask_zone(array_frame(faces.backdrop(), 0, 0.0), Zone(x=1800, y=0, width=100, height=40))
+        mask_zones(array_frame(faces.backdrop(), 0, 0.0), (Zone(x=1800, y=0, width=100, height=40),))

@@ -87,7 +87,7 @@ function draw() {
   context.drawImage(state.image, ...toStage([0, 0]), video.width * scale(), video.height * scale());
   if (!showsOldRender()) { // the marks would promise what that picture lacks
     drawTracks();
-    for (const zone of video.zones_px) drawBox(null, zone);
+    outline(pathOf({ outlines: video.zone_outlines }), COLOURS.box, { fill: PAINT, width: 2 });
     for (const box of state.boxes) if (box.id !== state.sketch?.id) drawBox(box.id, cornersAt(box, state.frame));
     if (state.sketch) drawBox(state.sketch.id, state.sketch.corners);
   }
