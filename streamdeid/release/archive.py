@@ -28,6 +28,7 @@ from streamdeid.media.writing import claimed
 from streamdeid.release.journal import Entry, Journal
 from streamdeid.release.manifest import MANIFEST_NAMES, write_key, write_manifest
 from streamdeid.release.recipe import EARLIER_DEFAULTS, changed_settings, make_recipe
+from streamdeid.release.upgrades import before_an_upgrade
 from streamdeid.settings import Settings
 
 KEY_NAME, HELD_NAME, _STAGING_NAME = "names.csv", "held", ".streamdeid-unfinished"
@@ -82,6 +83,7 @@ class Archive:
             raise StreamdeidError(f"{folder}: was made {made} --neutral-names; do the same, or choose another folder")
         self._recipe, recipe = make_recipe(settings, models)
         self._journal.recipes.setdefault(self._recipe, recipe)
+        self._before_upgrade = before_an_upgrade(self._journal.recipes, settings, models)
         self._planned: dict[Path, tuple[str, str | None]] = {}  # by output: the name, and the corrections' digest
 
     def sort_out(self, orders: Sequence[Order]) -> tuple[list[Order], list[dict[str, Any]]]:
@@ -105,6 +107,9 @@ class Archive:
                 unclaimed.append(order.task.output)
         check_targets(unclaimed, (), overwrite=self._settings.overwrite)
         self._warn_of_other_settings(remaining)
+        if older := sum(self._journal.entries[name].recipe in self._before_upgrade for name in done):
+            kept = count(older, "file")
+            log.warning("%s: keeping %s made with an earlier release's weights; --overwrite redoes", self._folder, kept)
         self._journal.rewrite()
         for name in MANIFEST_NAMES if remaining else ():  # it is there only while it is true
             (self._folder / name).unlink(missing_ok=True)
@@ -114,6 +119,7 @@ class Archive:
         """A forgotten flag would otherwise quietly replace an audited release."""
         entries = (self._journal.entries.get(self._planned[order.task.output][0]) for order in remaining)
         earlier = [entry.recipe for entry in entries if entry and entry.is_published and entry.recipe != self._recipe]
+        earlier = [recipe for recipe in earlier if recipe not in self._before_upgrade]
         if earlier and not self._settings.overwrite:
             recipes = self._journal.recipes
             keys = {key for recipe in set(earlier) for key in changed_settings(recipes[recipe], recipes[self._recipe])}
@@ -148,7 +154,7 @@ class Archive:
                 )
             return False
         lacks_tracks = order.save_tracks and not order.save_tracks.exists()
-        is_same = (entry.recipe, entry.corrections) == (self._recipe, corrections)
+        is_same = entry.recipe in {self._recipe, *self._before_upgrade} and entry.corrections == corrections
         return is_same and not lacks_tracks and self._is_whole(entry)
 
     def _place_of(self, entry: Entry) -> Path:

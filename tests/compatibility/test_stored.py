@@ -13,12 +13,10 @@ import pytest
 from pipelines.rig.stand_in_pack import write_stand_in_pack
 from streamdeid import Anonymiser, Settings
 from streamdeid.corrections.track_file import TrackFile, edits_in
-from streamdeid.downloads.hub import sha256_of
 from streamdeid.experiments import evaluate, judges, plots
 from streamdeid.identities.pseudonyms import Pseudonyms
 from streamdeid.live.plan import plan_cameras
 from streamdeid.vision.recogniser import MATCH_COSINE, open_recogniser
-from streamdeid.vision.weights import WEIGHTS
 from tests import faces
 from tests.compatibility import scenarios
 from tests.compatibility.pinned import COMMIT, INTERFACE, STORED, lost, with_todays_defaults
@@ -81,7 +79,11 @@ def resume(name):
     assert keys_of(old) - keys_of(new) == set()
     assert lost([file | {"resumed": file["status"] == "done"} for file in old["files"]], new["files"]) == []
     for manifest in (f"{name}/manifest.jsonl", f"{name}/manifest.csv"):
-        assert lost(rows(STORED / manifest), rows(Path(manifest))) == []
+        stored = rows(STORED / manifest)
+        for row in stored:
+            if row["status"] == "failed":  # it was tried again, with today's weights
+                del row["models"]
+        assert lost(stored, rows(Path(manifest))) == []
 
 
 def test_a_masked_release_resumes_and_keeps_its_neutral_names():
@@ -92,9 +94,6 @@ def test_a_masked_release_resumes_and_keeps_its_neutral_names():
 
 
 def test_a_release_with_strangers_resumes():
-    used = {name[5:]: sha256 for name, sha256 in read("reports/replaced.json")["models"].items() if "pack/" in name}
-    if any(not (WEIGHTS / name).exists() or sha256_of(WEIGHTS / name) != sha256 for name, sha256 in used.items()):
-        pytest.skip("the pack has been trained again since, so the files are rightly redone")
     resume("replaced")
 
 
