@@ -14,7 +14,7 @@ FLOORS = [
     "live release",
     "files",
     "audit",
-    "identities corrections",
+    "identities corrections signals",
     "pipeline",
     "replacers",
     "targets",

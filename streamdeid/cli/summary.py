@@ -75,6 +75,8 @@ def summary(report: dict[str, Any]) -> Iterator[str]:
     if (tracks := report["settings"]["save_tracks"]) and report["frames"]:
         example = shlex.quote(str(Path(tracks, "NAME.EXT.json")) if "private" in report else tracks)
         yield f"To correct a result: streamdeid review {example}"
+    if (signals := report["settings"]["save_signals"]) and written:
+        yield f"Pose, gaze and expression: {signals}"
     if dropped := dict.fromkeys(kind for file in written for kind in file["dropped"]):
         yield f"Dropped: {', '.join(dropped)}."
     if any(file["audio_tracks"] for file in written):

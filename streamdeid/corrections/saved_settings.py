@@ -10,7 +10,7 @@ from streamdeid.settings.live import LiveSettings
 # These say where and how fast the work is done, and leave its result alone.
 _ARRANGEMENTS = {
     *("overwrite", "offline", "device", "models_dir", "jobs", "ray"),
-    *("private", "neutral_names", "save_tracks", "tracks", "case", "audit_page"),
+    *("private", "neutral_names", "save_tracks", "save_signals", "tracks", "case", "audit_page"),
     *LiveSettings.model_fields,
 }
 

@@ -73,9 +73,14 @@ class Replay(Stage[Frame, TrackedFrame]):
                     self._shown[row.frame].append((track, kind, row))
 
     @property
-    def kept_boxes_px(self) -> dict[int, list[tuple[float, ...]]]:
-        """The kept faces, by frame."""
-        return {at: [tuple(kept.box_px) for kept in regions if kept.kind == FACES] for at, regions in self.kept.items()}
+    def kept_faces(self) -> dict[int, list[TrackedRegion]]:
+        """By frame."""
+        faces = defaultdict(list)
+        for track in self._file.tracks:
+            for row in track.faces:
+                if row.frame in self.kept_frames[track.id]:
+                    faces[row.frame].append(TrackedRegion(track.id, row.region(FACES)))
+        return faces
 
     def __call__(self, records: Iterable[Frame]) -> Iterator[TrackedFrame]:
         file, frames = self._file, 0

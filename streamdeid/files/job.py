@@ -31,10 +31,10 @@ def run_job(plan: Plan, settings: Settings, report: Path | None, work: Callable[
     began = time.perf_counter()
     if not settings.ray:  # there, only the workers need the models
         check_files(settings)
-    if report:
-        make_folder(report.parent)
-        with write_errors(report):  # before the work, which can take days
-            tempfile.TemporaryFile(dir=report.parent).close()
+    for path in map(Path, filter(None, (report, settings.save_signals))):
+        make_folder(path.parent)
+        with write_errors(path):  # before the work, which can take days
+            tempfile.TemporaryFile(dir=path.parent).close()
     with cores_shared_between_stages(uses_torch=settings.mode == "synthesise"):
         setup, files = work()
     setup |= {"settings": settings.model_dump(mode="json"), "elapsed_seconds": round(time.perf_counter() - began, 3)}

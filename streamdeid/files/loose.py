@@ -1,5 +1,6 @@
 """Write one file, or several that each go beside their input. Nothing is remembered."""
 
+import os
 import shutil
 import tempfile
 from contextlib import ExitStack
@@ -17,14 +18,17 @@ from streamdeid.files.worker import Worker
 from streamdeid.media import whole_file
 from streamdeid.media.writing import claimed
 from streamdeid.settings import Settings
+from streamdeid.signals.sheet import write_signals
 
 
 def write_loose_files(plan: Plan, workers: Workers, orders: list[Order], settings: Settings, progress: bool) -> Done:
     if isinstance(workers, Worker) and not plan.is_batch and not settings.audit:
-        file = workers.fulfil(orders[0]).file  # the models are loaded once it has opened, so that bad input fails first
-        log_warnings(file)
-        return workers.start(), [file]
+        outcome = workers.fulfil(orders[0])  # the models are loaded once it has opened, so that bad input fails first
+        log_warnings(outcome.file)
+        _save_signals([outcome], settings)
+        return workers.start(), [outcome.file]
     setup = workers.start()
+    outcomes: list[Outcome] = []
     with ExitStack() as stack:
         stagings = {}
         for folder in {order.task.output.parent for order in orders}:
@@ -32,16 +36,31 @@ def write_loose_files(plan: Plan, workers: Workers, orders: list[Order], setting
             stagings[folder] = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=".streamdeid-", dir=folder)))
 
         def take(outcome: Outcome) -> dict[str, Any]:
-            return _published(outcome, overwrite=settings.overwrite).file
+            outcomes.append(_published(outcome, overwrite=settings.overwrite))
+            return outcomes[-1].file
 
         orders = [replace(order, staging=stagings[order.task.output.parent]) for order in orders]
         files = work_through(workers, orders, take, 0, progress) if plan.is_batch else [*map(take, workers.run(orders))]
+    _save_signals(outcomes, settings)
     setup |= write_records(plan, settings, setup, files)
     if not plan.is_batch:
         if files[0]["error"]:
             raise StreamdeidError(files[0]["error"] + _way_forward(files[0], orders[0], setup))
         log_warnings(files[0])
     return setup, files
+
+
+def _save_signals(outcomes: list[Outcome], settings: Settings) -> None:
+    """Outputs are named from the folder that holds them all."""
+    rows = {
+        outcome.order.task.output.absolute(): outcome.signals
+        for outcome in outcomes
+        if outcome.signals is not None and not outcome.file["error"]
+    }
+    if settings.save_signals and rows:
+        folder = os.path.commonpath([path.parent for path in rows])
+        named = ((path.relative_to(folder).as_posix(), rows[path]) for path in sorted(rows))
+        write_signals(Path(settings.save_signals), named)
 
 
 def _published(outcome: Outcome, *, overwrite: bool) -> Outcome:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, Self
 
+import numpy as np
+
 from streamdeid.files.plan import Plan, Task
 from streamdeid.files.report import FileResult
 
@@ -25,6 +27,7 @@ class Outcome:
     staged: Path | None = None
     # The input's and the result's hashes and stamps. A sequence has them for each picture, by its name.
     proof: dict[str, Any] = field(default_factory=dict)
+    signals: np.ndarray | None = None  # its rows for --save-signals
 
     @classmethod
     def failure(cls, order: Order, error: str) -> Self:

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from streamdeid.core.paths import check_targets, is_inside
+from streamdeid.core.terms import OWN_WEIGHTS
 from streamdeid.corrections.track_file import edits_in
 from streamdeid.errors import StreamdeidError
 from streamdeid.files.orders import Order, track_file_of
 from streamdeid.files.plan import Plan, Task
 from streamdeid.files.record import check_record_paths
 from streamdeid.settings import Settings
+from streamdeid.vision.loading import Loading
 
 
 def archive_folder(plan: Plan) -> Path | None:
@@ -20,6 +22,7 @@ def prepare_orders(plan: Plan, settings: Settings, also_written: Sequence[Path],
     _check_options(plan, settings)
     orders = [_order(plan, task, settings) for task in plan.tasks]
     outputs = [*(task.output for task in plan.tasks), *(order.save_tracks for order in orders if order.save_tracks)]
+    outputs += [Path(settings.save_signals)] if settings.save_signals else []
     inputs = [*(task.input for task in plan.tasks), *map(Path, settings.keep)]
     inputs += [order.tracks for order in orders if order.tracks]
     inputs += [Path(settings.pseudonyms)] if settings.pseudonyms else []
@@ -42,6 +45,12 @@ def _check_options(plan: Plan, settings: Settings) -> None:
     }.items():
         if value and not settings.audit:
             raise StreamdeidError(f"{flag} needs --audit")
+    if settings.save_signals:
+        if Path(settings.save_signals).suffix.lower() != ".csv":
+            raise StreamdeidError(f"{settings.save_signals}: --save-signals needs the name of a .csv file")
+        Loading(permissive_only=settings.permissive_only).allow(
+            "the face mesh", OWN_WEIGHTS, "leave out --save-signals"
+        )
     if settings.pseudonyms and settings.mode != "synthesise":
         raise StreamdeidError(f"--pseudonyms chooses strangers, and --mode {settings.mode} has none")
     if not folder and (settings.neutral_names or settings.private):

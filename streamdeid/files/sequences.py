@@ -12,6 +12,7 @@ from streamdeid.files.plan import Plan, Task
 from streamdeid.files.report import FileResult
 from streamdeid.media import PICTURE_SUFFIXES
 from streamdeid.media.numbering import find_sequences
+from streamdeid.signals.noting import FRAME
 
 _SAME_FOR_EVERY_FRAME = ("status", "error", "codec", "dropped")
 
@@ -43,7 +44,8 @@ def parted(outcome: Outcome) -> Iterator[Outcome]:
         file = file | {"input": str(task.input), "output": None if file["error"] else str(task.output)}
         file |= {"frames": int(bool(outcome.staged)), "sequence": outcome.order.task.input.name}
         staged = outcome.staged and outcome.staged.with_name(task.input.name)
-        yield Outcome(order, file, staged, outcome.proof.get(task.input.name, {}))
+        signals = None if outcome.signals is None else outcome.signals[outcome.signals[:, FRAME] == number]
+        yield Outcome(order, file, staged, outcome.proof.get(task.input.name, {}), signals)
 
 
 def _without_counts(file: dict[str, Any], task: Task) -> dict[str, Any]:

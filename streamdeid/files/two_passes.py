@@ -26,6 +26,7 @@ from streamdeid.pipeline.threads import StageTimes
 from streamdeid.replacers.replacer import Video
 from streamdeid.settings import Settings
 from streamdeid.settings.stretches import merged
+from streamdeid.signals.noting import NoteSignals
 from streamdeid.vision.zones import zone_mask
 
 if TYPE_CHECKING:
@@ -40,6 +41,7 @@ class TwoPasses:
     checks: "Checks | None"
     settings: Settings
     progress: bool
+    signals: NoteSignals | None = None
 
     def run(self, task: Task, input_sha256: str, edited: Path | None) -> tuple[FileResult, TrackFile, KeptRegions]:
         """With `edited` tracks, no new kind to find and nobody to recognise, there is no first pass."""
@@ -90,11 +92,12 @@ class TwoPasses:
 
         def make_chain(video: Video) -> Chain[SafeFrame]:
             chain = self.models.chain(video)
+            chain = self.signals.added_to(chain, replay.kept_faces) if self.signals else chain
             return replace(chain, find=replay, finish=NoteOutcomes(chain.finish, outcomes))
 
         tracks.mute = merged([*tracks.mute, *self.settings.mute])
         result = render_file(task, make_chain, self.settings.model_copy(update={"mute": tracks.mute}), self.progress)
-        result.tally.kept = sum(len(boxes) for at, boxes in replay.kept_boxes_px.items() if at in outcomes.frames)
+        result.tally.kept = sum(len(faces) for at, faces in replay.kept_faces.items() if at in outcomes.frames)
         result.tally.tracks.update(track.id for track in tracks.tracks)
         outcomes.write_into(tracks, replay)
         return result

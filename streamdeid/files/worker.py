@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from streamdeid.core.paths import make_folder
+from streamdeid.core.records import SafeFrame
+from streamdeid.core.terms import OWN_WEIGHTS
 from streamdeid.corrections.track_file import TrackFile
 from streamdeid.downloads.hub import sha256_of
 from streamdeid.errors import StreamdeidError
@@ -18,8 +20,12 @@ from streamdeid.files.plan import Task
 from streamdeid.files.render import render_file
 from streamdeid.files.stamps import stamp_of
 from streamdeid.files.two_passes import KeptRegions, TwoPasses
+from streamdeid.pipeline.chain import Chain
 from streamdeid.pipeline.models import Models
+from streamdeid.replacers.replacer import Video
 from streamdeid.settings import Settings
+from streamdeid.signals.noting import NoteSignals
+from streamdeid.signals.reading import SignalReader
 
 if TYPE_CHECKING:
     from streamdeid.files.verdicts import Auditor
@@ -52,10 +58,19 @@ class Worker:
 
         return Auditor(self._settings, self._models.detector, self._checks.recogniser, self._progress)
 
+    @cached_property
+    def _signal_reader(self) -> SignalReader:
+        return SignalReader()
+
     def start(self) -> dict[str, Any]:
         setup = self._models.describe()
         hashes = self._models.hashes()
         setup["terms"] += self._checks.terms() if self._checks else []
+        if (
+            self._settings.save_signals
+            and (mesh := OWN_WEIGHTS.describe("face_mesh", "embedded")) not in setup["terms"]
+        ):
+            setup["terms"].append(mesh)
         if self._checks and (recogniser := self._checks.recogniser):
             hashes[f"recogniser/{recogniser.name}"] = recogniser.sha256
         return setup | {"models": hashes} | ({"audited_with": self._auditor.describe()} if self._auditor else {})
@@ -94,11 +109,16 @@ class Worker:
         inputs = [frame.task.input for frame in order.frames] or [task.input]
         stamps = [stamp_of(path) for path in inputs]
         hashes = [sha256_of(path) if order.staging or needs_tracks else "" for path in inputs]
+        noting = NoteSignals(self._signal_reader, self._settings.zones) if self._settings.save_signals else None
+
+        def make_chain(video: Video) -> Chain[SafeFrame]:
+            return noting.added_to(self._models.chain(video)) if noting else self._models.chain(video)
+
         if needs_tracks:
-            passes = TwoPasses(self._models, self._checks, self._settings, self._progress)
+            passes = TwoPasses(self._models, self._checks, self._settings, self._progress, noting)
             result, tracks, kept = passes.run(task, hashes[0], order.tracks)
         else:
-            result = render_file(task, lambda video: self._models.chain(video), self._settings, self._progress)
+            result = render_file(task, make_chain, self._settings, self._progress)
         file = replace(result, output=order.task.output).describe()
         if self._auditor:
             file |= self._auditor.judge(order, task.output, tracks, kept, result.kept)
@@ -107,13 +127,14 @@ class Worker:
         if tracks and order.save_tracks:
             make_folder(order.save_tracks.parent)
             tracks.write(order.save_tracks, edited=order.tracks is not None)
+        signals = noting.rows() if noting else None
         if not order.staging:
-            return Outcome(order, file)
+            return Outcome(order, file, signals=signals)
         if not order.frames:
-            return Outcome(order, file, task.output, _proof(hashes[0], stamps[0], task.output))
+            return Outcome(order, file, task.output, _proof(hashes[0], stamps[0], task.output), signals)
         frames = zip((path.name for path in inputs), hashes, stamps, strict=True)
         proofs = {name: _proof(sha256, stamp, task.output.with_name(name)) for name, sha256, stamp in frames}
-        return Outcome(order, file, task.output, proofs)
+        return Outcome(order, file, task.output, proofs, signals)
 
 
 def _proof(input_sha256: str, input_stamp: list[int], result: Path) -> dict[str, Any]:

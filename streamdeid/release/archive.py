@@ -4,8 +4,10 @@ Workers write only into the private folder. The coordinator notes each result in
 place, so the output never holds a file that is unfinished, unchecked or unaccounted for.
 """
 
+import hashlib
 import itertools
 import logging
+import os
 import random
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,6 +16,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from filelock import FileLock, Timeout
 
 from streamdeid.core.paths import JOURNAL_NAME, check_targets, make_folder
@@ -24,14 +27,17 @@ from streamdeid.errors import StreamdeidError
 from streamdeid.files.loose import move
 from streamdeid.files.orders import Order, Outcome
 from streamdeid.files.stamps import stamp_of
+from streamdeid.media import whole_file
 from streamdeid.media.writing import claimed
 from streamdeid.release.journal import Entry, Journal
 from streamdeid.release.manifest import MANIFEST_NAMES, write_key, write_manifest
 from streamdeid.release.recipe import EARLIER_DEFAULTS, changed_settings, make_recipe
 from streamdeid.release.upgrades import before_an_upgrade
 from streamdeid.settings import Settings
+from streamdeid.signals.sheet import SIGNALS_VERSION, write_signals
 
 KEY_NAME, HELD_NAME, _STAGING_NAME = "names.csv", "held", ".streamdeid-unfinished"
+_SIGNALS_NAME = f"signals-{SIGNALS_VERSION}"
 log = logging.getLogger(__name__)
 
 
@@ -155,7 +161,13 @@ class Archive:
             return False
         lacks_tracks = order.save_tracks and not order.save_tracks.exists()
         is_same = entry.recipe in {self._recipe, *self._before_upgrade} and entry.corrections == corrections
-        return is_same and not lacks_tracks and self._is_whole(entry)
+        lacks_signals = self._settings.save_signals and not self._signals_of(entry).exists()
+        return is_same and not (lacks_tracks or lacks_signals) and self._is_whole(entry)
+
+    def _signals_of(self, entry: Entry) -> Path:
+        """They are kept for the runs that resume, and named after the result that they belong to."""
+        name = f"{entry.output}\0{entry.recipe}\0{entry.corrections}\0{entry.proof['input_sha256']}"
+        return self._private / _SIGNALS_NAME / f"{hashlib.sha256(os.fsencode(name)).hexdigest()}.npy"
 
     def _place_of(self, entry: Entry) -> Path:
         return (self._folder if entry.is_published else self._private / HELD_NAME) / entry.output
@@ -179,6 +191,10 @@ class Archive:
             log.warning("%s: the earlier file was withdrawn to %s", task.output, held.parent)
         self._journal.add(entry)
         try:
+            if outcome.signals is not None:
+                make_folder(self._private / _SIGNALS_NAME)
+                with whole_file(self._signals_of(entry)) as unfinished, unfinished.open("wb") as stored:
+                    np.save(stored, outcome.signals)
             if outcome.staged:
                 move(outcome.staged, task.output if entry.is_published else held)
         except StreamdeidError as error:
@@ -199,15 +215,26 @@ class Archive:
             write_key(self._private / KEY_NAME, everything)
             places["key"] = str(self._private / KEY_NAME)
         write_manifest(self._folder, entries, self._journal.recipes)
-        self._sweep({*self._planned, *(self._folder / name for name in MANIFEST_NAMES)})
+        expected = {*self._planned, *(self._folder / name for name in MANIFEST_NAMES)}
+        if self._settings.save_signals:
+            self._write_signals(path := Path(self._settings.save_signals), entries)
+            expected.add(path)
+        self._sweep({path.resolve() for path in expected})
         return places
+
+    def _write_signals(self, path: Path, entries: Sequence[Entry]) -> None:
+        stored = {entry.output: self._signals_of(entry) for entry in entries if entry.is_published}
+        for name in [name for name, rows in stored.items() if not rows.exists()]:
+            log.warning("%s: has no signals for %s, which was made without --save-signals", path, name)
+            del stored[name]
+        write_signals(path, ((name, np.load(rows)) for name, rows in stored.items()))
 
     def _sweep(self, expected: set[Path]) -> None:
         others = []
         for path in self._folder.rglob("*"):
             if path.match(".streamdeid-*.partial"):  # left by a kill during a move
                 path.unlink(missing_ok=True)
-            elif path not in expected and not path.is_dir() and not path.match(".streamdeid-*.lock"):
+            elif path.resolve() not in expected and not path.is_dir() and not path.match(".streamdeid-*.lock"):
                 others.append(path)
         if others:
             count = f" and {len(others) - 1:,} more files are" if len(others) > 1 else " is"

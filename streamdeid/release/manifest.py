@@ -1,11 +1,11 @@
 """The record that is published with a release, and the key that is not. docs/release.md gives their form."""
 
-import csv
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from streamdeid.core.sheets import as_text, whole_sheet
 from streamdeid.media import whole_file
 from streamdeid.release.journal import Entry
 
@@ -51,17 +51,12 @@ def _row(entry: Entry, recipes: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
 
 
 def _write_sheet(path: Path, rows: Iterable[dict[str, Any]]) -> None:
-    with (
-        whole_file(path) as unfinished,
-        unfinished.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file,
-    ):
-        sheet = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
+    with whole_sheet(path, quotes_all_text=True) as sheet:
         for number, row in enumerate(rows):
             sheet.writerows([*([] if number else [row]), map(_cell, row.values())])
 
 
 def _cell(value: Any) -> Any:
-    """A spreadsheet runs text that starts like a formula, even in quotes."""
     if isinstance(value, dict | bool):
         return json.dumps(value)
-    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
+    return as_text(value) if isinstance(value, str) else value

@@ -10,9 +10,10 @@ from streamdeid.errors import StreamdeidError
 from streamdeid.files.orders import Order
 from streamdeid.files.plan import Plan
 from streamdeid.files.preparation import archive_folder, check_stays_private, prepare_orders
-from streamdeid.release.archive import private_folder
+from streamdeid.release.archive import KEY_NAME, private_folder
 from streamdeid.release.manifest import MANIFEST_NAMES
 from streamdeid.settings import Settings
+from streamdeid.signals.sheet import is_signals_file
 
 
 def prepare(plan: Plan, settings: Settings, report: Path | None) -> list[Order]:
@@ -29,6 +30,10 @@ def prepare(plan: Plan, settings: Settings, report: Path | None) -> list[Order]:
     orders = prepare_orders(plan, settings, manifests + reports, overwrite=settings.overwrite or resumes)
     if resumes and report and not _is_report(report):
         check_targets([report], (), overwrite=settings.overwrite)
+    if settings.save_signals:
+        signals = Path(settings.save_signals)
+        check_targets([private / KEY_NAME, signals], (), overwrite=True)
+        check_targets([signals], (), overwrite=settings.overwrite or is_signals_file(signals))
     if settings.tracks:
         _check_all_are_used(Path(settings.tracks), orders)
     return orders

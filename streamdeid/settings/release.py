@@ -97,6 +97,10 @@ class ReleaseSettings(Table):
             argparse={"nargs": "+", "action": "extend"},
         ),
     ] = ()
+    save_signals: Annotated[
+        ExpandedPath | None,
+        Flag(Group.FACES, "FILE.csv", "write each face's head pose, gaze and expression, by track and frame"),
+    ] = None
     save_tracks: Annotated[
         ExpandedPath | None, Flag(Group.CORRECTIONS, "PATH", "write every track, for `streamdeid review` or an editor")
     ] = None

@@ -1,0 +1,1 @@
+"""Head pose, gaze and expression, read from the original for --save-signals."""
