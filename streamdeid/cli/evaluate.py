@@ -18,6 +18,15 @@ _COLUMNS = {
     "parrot rank-1": "parrot_rank1",
     "radar area": "radar_area",
 }
+_VIDEO_COLUMNS = {
+    "naive best-frame AUC": "naive_best_frame_auc",
+    "pose r": "pose_r",
+    "expression r": "expression_r",
+    "its gain": "expression_gain",
+    "steadiness": "steadiness",
+    "flicker": "flicker",
+    "masked": "masked",
+}
 
 
 def command(options: argparse.Namespace) -> int:
@@ -29,14 +38,19 @@ def command(options: argparse.Namespace) -> int:
     output = given.setdefault("output", Path(f"{options.folder.resolve().name}_evaluation"))
     quiet = "quiet" in options
     content = evaluate(options.folder, EvaluateOptions(**given), settings_from(options), progress=not quiet)
-    for line in () if quiet else (*_table(content["results"]), *content["notes"], f"Wrote {output}."):
+    rows = content["results"]
+    of_videos = ["", *_table(rows, _VIDEO_COLUMNS)] if content.get("tracks") else []
+    for line in () if quiet else (*_table(rows, _COLUMNS), *of_videos, *content["notes"], f"Wrote {output}."):
         print(printable(line))
     return 0
 
 
-def _table(rows: list[dict[str, Any]]) -> Iterator[str]:
+def _table(rows: list[dict[str, Any]], columns: dict[str, str]) -> Iterator[str]:
     names = [row["method"] if row["similarity"] is None else f"similarity {row['similarity']:g}" for row in rows]
     width = max(map(len, names))
-    yield "  ".join([" " * width, *_COLUMNS])
+    yield "  ".join([" " * width, *columns])
     for name, row in zip(names, rows, strict=True):
-        yield "  ".join([name.ljust(width), *(f"{row[key]:{len(title)}.2f}" for title, key in _COLUMNS.items())])
+        cells = (
+            ("n/a" if row[key] is None else f"{row[key]:z.2f}").rjust(len(title)) for title, key in columns.items()
+        )
+        yield "  ".join([name.ljust(width), *cells])

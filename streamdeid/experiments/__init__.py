@@ -1,1 +1,1 @@
-"""Measure privacy and utility on a folder of portraits, beside baselines."""
+"""Measure privacy and utility on a folder of people's photos and videos, beside baselines."""

@@ -1,5 +1,6 @@
-"""Ways to tell who an anonymised photo shows. Each scores every probe against a gallery of one photo per person."""
+"""Ways to tell whom an output shows. Each scores every probe against a gallery of one recording per person."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,15 +8,13 @@ from sklearn.linear_model import Ridge
 
 from streamdeid.vision.recogniser import unit
 
-ATTACKS = ("naive", "parrot", "reversal")
-
 
 @dataclass(frozen=True)
 class Protocol:
-    """Each person's first photo is in the gallery, and their others are probes."""
+    """Each person's first recording is in the gallery, and their others are probes."""
 
-    people: np.ndarray  # for each photo, its person's number
-    gallery: np.ndarray  # for each person, a photo's number
+    people: np.ndarray  # for each recording, its person's number
+    gallery: np.ndarray  # for each person, a recording's number
     probes: np.ndarray
 
     @classmethod
@@ -35,6 +34,16 @@ def attack_scores(protocol: Protocol, real: np.ndarray, anonymised: np.ndarray) 
         "naive": probes @ real[protocol.gallery].T,
         "parrot": probes @ anonymised[protocol.gallery].T,
         "reversal": _reversal(protocol, real, anonymised),
+    }
+
+
+def best_frame_scores(
+    protocol: Protocol, real: np.ndarray, anonymised: np.ndarray, frames: Sequence[np.ndarray]
+) -> dict[str, np.ndarray]:
+    """`frames` holds each output's embeddings, one by one. Every person gets their best, the wrong ones too."""
+    return {
+        f"{attack}_best_frame": np.array([(frames[probe] @ gallery.T).max(axis=0) for probe in protocol.probes])
+        for attack, gallery in {"naive": real[protocol.gallery], "parrot": anonymised[protocol.gallery]}.items()
     }
 
 

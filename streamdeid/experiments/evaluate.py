@@ -1,39 +1,37 @@
 """The whole of `streamdeid evaluate`."""
 
-import json
 import logging
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from tqdm import tqdm
 
 from streamdeid import __version__
 from streamdeid.audit.counterparts import counterparts
-from streamdeid.core.paths import files_in, has_suffix
+from streamdeid.core.paths import files_in
 from streamdeid.errors import StreamdeidError
-from streamdeid.experiments import plots
+from streamdeid.experiments import report
 from streamdeid.experiments.attacks import Protocol
-from streamdeid.experiments.experiment import Experiment, Outputs
+from streamdeid.experiments.experiment import Experiment
 from streamdeid.experiments.judges import EXPRESSION_JUDGE, open_gender_judge
 from streamdeid.experiments.measure import Measurer
-from streamdeid.experiments.methods import BUILT_IN, OURS, UNPROTECTED, Method, built_in_methods
-from streamdeid.experiments.photos import Photo, list_photos
-from streamdeid.experiments.results import Result, result_of, same_person_cosine
-from streamdeid.experiments.store import Store, code_digest, digest, weights_digest
-from streamdeid.experiments.tables import RESULTS_VERSION, result_row, roc_rows, write_csv
-from streamdeid.media import PICTURE_SUFFIXES, whole_file
+from streamdeid.experiments.methods import BUILT_IN, UNPROTECTED, Method, built_in_methods
+from streamdeid.experiments.recordings import Recording, is_video, list_recordings
+from streamdeid.experiments.results import result_of, same_person_cosine
+from streamdeid.experiments.store import PHOTOS_VERSION, TRACKS_VERSION, Store, code_digest, digest, weights_digest
+from streamdeid.experiments.tables import result_row
+from streamdeid.media.inventory import is_media
 from streamdeid.pipeline.cores import cores_shared_between_stages
 from streamdeid.settings import Settings
 from streamdeid.vision.faces.choose import open_detector
 from streamdeid.vision.recogniser import open_recogniser
 from streamdeid.vision.sightings import FaceSpotter
 
-_STRIP_LEVELS, _STRIP_PEOPLE, _STRIP_PX = (0.9, 0.5, 0.1), 6, 160
-_ATTRIBUTES = ("gender", "expression")
-_WEAK_AUC = 0.8
+# Each output is compared with its original frame by frame, and each track must get a stranger of its own.
+_NOT_APPLIED = ("fps", "width", "keep", "pseudonyms", "tracks")
 log = logging.getLogger(__name__)
 
 
@@ -43,38 +41,50 @@ class EvaluateOptions:
     levels: Sequence[float] = tuple(step / 10 for step in range(11))
     layout: str = "auto"
     compare: Sequence[tuple[str, Path]] = ()  # other tools: a name and a folder
+    seconds: float = 20.0  # of each video, at most
+    as_tracks: bool = False  # anonymise each photo as a short clip
 
 
 def evaluate(folder: Path, options: EvaluateOptions, settings: Settings, *, progress: bool = False) -> dict[str, Any]:
     """Writes the output folder, and gives the content of its results.json."""
-    photos, layout = list_photos(folder, options.layout)
+    listed, layout = list_recordings(folder, options.layout)
+    recordings = [_trimmed(recording, options.seconds, settings) for recording in listed]
     _check_output(options.output, [folder, *(path for _, path in options.compare)])
-    outside = _other_tools(options.compare, photos)
+    other_tools = _other_tools(options.compare, recordings)
     recogniser = open_recogniser(settings.recogniser, offline=settings.offline, models_dir=settings.models_dir)
     finder = FaceSpotter(open_detector(settings.detector, offline=settings.offline, models_dir=settings.models_dir))
     measurer = Measurer(finder, recogniser, open_gender_judge())
     settings = settings.model_copy(update={"seed": settings.seed or 0})  # a resumed run must draw the same strangers
     if settings.detector.strip().lower() == "auto":  # which must not come out two ways in one run
         settings = settings.model_copy(update={"detector": finder.detector.name})
-    setup = _setup(folder, photos, layout, measurer, settings)
-    store = Store(options.output, setup, overwrite=settings.overwrite)
+    if given := [name for name in _NOT_APPLIED if getattr(settings, name)]:
+        log.warning("These settings are not applied here: %s.", ", ".join(given))
+        settings = settings.model_copy(update={name: Settings.model_fields[name].default for name in given})
+    of_tracks = _tracks_setup(folder, recordings, options)
+    setup = _setup(folder, recordings, layout, measurer, settings) | of_tracks
+    version = TRACKS_VERSION if of_tracks else PHOTOS_VERSION
+    store = Store(options.output, version, setup, overwrite=settings.overwrite)
     with cores_shared_between_stages():
-        experiment = Experiment(folder, photos, store, measurer, progress)
-        protocol = Protocol.of([photo.person for photo in experiment.photos])
-        log.info("%d photos of %d people (--layout %s)", len(protocol.people), len(protocol.gallery), layout)
-        real = experiment.run(Method(UNPROTECTED), settings)
+        experiment = Experiment(folder, store, measurer, settings, as_tracks=options.as_tracks, progress=progress)
+        experiment.find_subjects(recordings)
+        protocol = Protocol.of([recording.person for recording in experiment.subjects])
+        counts = {"people": len(protocol.gallery), "photos": len(experiment.photos)}
+        counts |= {"tracks": len(experiment.videos)} if of_tracks else {}
+        log.info("%s (--layout %s)", report.sample_in_words(counts), layout)
+        real = experiment.run(Method(UNPROTECTED))
+        outside = {method: experiment.mirrored(files) for method, files in other_tools.items()}
         # Other tools' folders are measured every time, since they may have changed; and first, since they may be wrong.
         measured = {method: experiment.measure(method, outputs) for method, outputs in outside.items()}
         methods, results = [Method(UNPROTECTED), *built_in_methods(options.levels), *outside], []
         for method in tqdm(methods, unit="method", leave=False, disable=not progress):
-            results.append(result_of(method, protocol, real, measured.get(method) or experiment.run(method, settings)))
+            results.append(result_of(method, protocol, real, measured.get(method) or experiment.run(method)))
     if weights_digest(settings) != setup["weights"]:  # each level loads them anew
         raise StreamdeidError("the weights changed during the run; use --overwrite to start again")
     content: dict[str, Any] = {
-        "version": RESULTS_VERSION,
+        "version": version,
         "streamdeid": __version__,
-        "people": len(protocol.gallery),
-        "photos": len(protocol.people),
+        **counts,
+        **({"photos_as_tracks": options.as_tracks} if of_tracks else {}),
         "same_person_cosine": round(same_person_cosine(protocol, real), 4),
         "judges": {
             "identity": {"name": recogniser.name, "sha256": recogniser.sha256},
@@ -83,10 +93,21 @@ def evaluate(folder: Path, options: EvaluateOptions, settings: Settings, *, prog
         },
         "results": [result_row(result) for result in results],
     }
-    content["notes"] = list(_notes(content))
-    _write(store.folder, content, results)
-    _write_strips(store.folder, experiment, {m: outside.get(m) or experiment.outputs(m) for m in _for_strips(methods)})
+    on_tracks = report.notes_on_tracks(
+        experiment.subjects, options.seconds, as_tracks=options.as_tracks, has_other_tools=bool(outside)
+    )
+    content["notes"] = [*report.notes_on_judges(content), *on_tracks]
+    report.write_results(store.folder, content, results)
+    if experiment.videos:
+        report.write_tracks(store.folder, content, results, experiment.subjects)
+    columns = {method: outside.get(method) or experiment.outputs(method) for method in report.for_strips(methods)}
+    report.write_strips(store.folder, experiment, columns)
     return content
+
+
+def _trimmed(recording: Recording, seconds: float, settings: Settings) -> Recording:
+    end = min(settings.start + seconds, settings.end or math.inf)
+    return replace(recording, start_seconds=settings.start, end_seconds=end if end < math.inf else None)
 
 
 def _check_output(output: Path, inputs: list[Path]) -> None:
@@ -95,26 +116,34 @@ def _check_output(output: Path, inputs: list[Path]) -> None:
             raise StreamdeidError(f"{output}: the output and the input {folder} must not lie one inside the other")
 
 
-def _other_tools(compare: Sequence[tuple[str, Path]], photos: list[Photo]) -> dict[Method, Outputs]:
-    tools: dict[Method, Outputs] = {}
+def _other_tools(compare: Sequence[tuple[str, Path]], recordings: list[Recording]) -> dict[Method, dict[Path, Path]]:
+    """For each, its file by the original's name."""
+    tools: dict[Method, dict[Path, Path]] = {}
     for name, folder in compare:
         if name in BUILT_IN or Method(name) in tools:
             raise StreamdeidError(f"--compare: the name {name!r} is taken")
-        pictures = [picture for picture in files_in(folder) if has_suffix(picture, PICTURE_SUFFIXES)]
-        found = counterparts([photo.name for photo in photos], pictures)
-        if missing := [photo for photo, picture in found.items() if picture is None]:
-            raise StreamdeidError(f"{folder}: lacks {len(missing)} of the {len(found)} pictures, such as {missing[0]}")
-        tools[Method(name)] = {photo: folder / picture for photo, picture in found.items() if picture}
+        files = [file for file in files_in(folder) if is_media(folder / file)]
+        tools[Method(name)] = {}
+        for kind, of_videos in {"pictures": False, "videos": True}.items():
+            originals = [recording.name for recording in recordings if recording.is_video == of_videos]
+            found = counterparts(originals, [file for file in files if is_video(file) == of_videos])
+            if missing := [original for original, file in found.items() if file is None]:
+                raise StreamdeidError(
+                    f"{folder}: lacks {len(missing)} of the {len(found)} {kind}, such as {missing[0]}"
+                )
+            tools[Method(name)] |= {original: folder / file for original, file in found.items() if file}
     return tools
 
 
-def _setup(folder: Path, photos: list[Photo], layout: str, measurer: Measurer, settings: Settings) -> dict[str, Any]:
-    """Everything that the stored pictures and measurements depend on."""
+def _setup(
+    folder: Path, recordings: list[Recording], layout: str, measurer: Measurer, settings: Settings
+) -> dict[str, Any]:
+    """What the stored pictures and measurements depend on."""
     detector = measurer.finder.detector.name
     if (file := Path(settings.detector)).suffix.lower() == ".onnx":
         detector = digest(file.parent, [Path(file.name)])
     return {
-        "photos": digest(folder, (photo.name for photo in photos)),
+        "photos": digest(folder, (recording.name for recording in recordings if not recording.is_video)),
         "layout": layout,
         "code": code_digest(),
         "weights": weights_digest(settings),
@@ -127,38 +156,9 @@ def _setup(folder: Path, photos: list[Photo], layout: str, measurer: Measurer, s
     }
 
 
-def _notes(content: dict[str, Any]) -> Iterator[str]:
-    for what in _ATTRIBUTES:
-        judge = content["judges"][what]
-        caveat = "" if judge["independent"] else ", which is not independent of the method"
-        yield f"{what.capitalize()} was judged by {judge['name']}{caveat}."
-    if (auc := content["results"][0]["naive_auc"]) < _WEAK_AUC:
-        yield f"The recogniser's AUC on the originals is only {auc:.2f}, so low figures prove little; check --layout."
-
-
-def _write(folder: Path, content: dict[str, Any], results: list[Result]) -> None:
-    independent = {f"{what}_judge_independent": content["judges"][what]["independent"] for what in _ATTRIBUTES}
-    write_csv(folder / "results.csv", [row | independent for row in content["results"]])
-    write_csv(folder / "roc.csv", [row for result in results for row in roc_rows(result)])
-    with whole_file(folder / "results.json") as unfinished:
-        unfinished.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
-    sample = f"{content['photos']} photos of {content['people']} people."
-    sample += f" Recogniser: {content['judges']['identity']['name']}."
-    with_intervals = f"{sample} 95% intervals from a bootstrap over people."
-    plots.plot_roc(folder / "roc.png", results, with_intervals)
-    plots.plot_attacks(folder / "attacks.png", results, with_intervals)
-    plots.plot_radar(folder / "radar.png", results, "\n".join([sample, *content["notes"]]))
-
-
-def _for_strips(methods: list[Method]) -> list[Method]:
-    """The original, the levels nearest to the paper's, and every other method."""
-    ours = [method for method in methods if method.name == OURS]
-    nearest = [min(ours, key=lambda method: abs((method.similarity or 0) - level)) for level in _STRIP_LEVELS]
-    return list(dict.fromkeys([methods[0], *nearest, *(method for method in methods if method.name != OURS)]))
-
-
-def _write_strips(folder: Path, experiment: Experiment, columns: dict[Method, Outputs]) -> None:
-    spread = np.unique(np.linspace(0, len(experiment.photos) - 1, _STRIP_PEOPLE).astype(int))
-    names = [experiment.photos[index].name for index in spread]
-    heads = {method: [experiment.head(name, made, _STRIP_PX) for name in names] for method, made in columns.items()}
-    plots.plot_strips(folder / "strips.png", heads)
+def _tracks_setup(folder: Path, recordings: list[Recording], options: EvaluateOptions) -> dict[str, Any]:
+    """What they also depend on with tracks. It is empty for stills alone."""
+    setup: dict[str, Any] = {"as_tracks": True} if options.as_tracks else {}
+    if videos := [recording.name for recording in recordings if recording.is_video]:
+        setup |= {"videos": digest(folder, videos), "seconds": options.seconds if options.seconds < math.inf else "all"}
+    return setup

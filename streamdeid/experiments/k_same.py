@@ -1,16 +1,17 @@
 """k-Same-Pixel (Newton, Sweeney and Malin 2005): every face becomes the mean of a group of similar faces."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from streamdeid.experiments.methods import Change
-from streamdeid.experiments.photos import Photo, read_rgb
-from streamdeid.media import Frame
+from streamdeid.experiments.recordings import Recording
+from streamdeid.experiments.subjects import Subject
+from streamdeid.media import Frame, open_sink
+from streamdeid.settings import Settings
 from streamdeid.vision.crops import cut
-from streamdeid.vision.sightings import Sighting
+from streamdeid.vision.sightings import FaceSpotter, Grade, Sighting
 
 K = 5
 _SIDE_PX, _FEATURE_PX = 128, 16
@@ -18,7 +19,7 @@ _WIDER = np.array([[1.3, 0, -0.15], [0, 1.3, -0.15], [0, 0, 1]])  # than the rec
 
 
 def groups_of(features: np.ndarray, people: np.ndarray, k: int) -> list[list[int]]:
-    """Each group has k different people or more. Photos that cannot fill one join the nearest."""
+    """Each group has k different people or more. Faces that cannot fill one join the nearest."""
     k = min(k, len(set(people)))
     left, groups = list(range(len(features))), []
     while len(set(people[left])) >= k:
@@ -33,19 +34,41 @@ def groups_of(features: np.ndarray, people: np.ndarray, k: int) -> list[list[int
     return groups
 
 
-def k_same(folder: Path, photos: Sequence[Photo], faces: Mapping[Path, Sighting]) -> Change:
-    windows = {photo.name: faces[photo.name].to_picture @ _WIDER for photo in photos}
-    crops = np.array([cut(read_rgb(folder / name), window, _SIDE_PX) for name, window in windows.items()])
-    small = [cv2.resize(crop, (_FEATURE_PX, _FEATURE_PX), interpolation=cv2.INTER_AREA).ravel() for crop in crops]
-    means: dict[Path, np.ndarray] = {}
-    for group in groups_of(np.array(small, np.float32), np.array([photo.person for photo in photos]), K):
-        means |= dict.fromkeys((photos[index].name for index in group), crops[group].mean(axis=0).astype(np.uint8))
-    down, across = (np.indices((_SIDE_PX, _SIDE_PX)) + 0.5) / _SIDE_PX
-    alpha = ((1 - np.hypot((across - 0.5) / 0.4, (down - 0.52) / 0.48)) * 8).clip(0, 1).astype(np.float32)
+class KSame:
+    """A track is grouped by its clearest frame, and wears that group's mean in every frame."""
 
-    def change(frame: Frame, name: Path) -> None:
-        linear = windows[name][:, :2] / _SIDE_PX
-        matrix, size = np.c_[linear, windows[name][:, 2] + linear @ (0.5, 0.5) - 0.5], (frame.width, frame.height)
-        frame.paste(0, 0, cv2.warpAffine(means[name], matrix, size), cv2.warpAffine(alpha, matrix, size))
+    def __init__(
+        self, folder: Path, subjects: Mapping[Recording, Subject], finder: FaceSpotter, settings: Settings
+    ) -> None:
+        self._folder, self._finder, self._quality = folder, finder, settings.quality
+        recordings = list(subjects)
+        crops = np.array([self._clearest_face(recording, subject) for recording, subject in subjects.items()])
+        small = [cv2.resize(crop, (_FEATURE_PX, _FEATURE_PX), interpolation=cv2.INTER_AREA).ravel() for crop in crops]
+        self._means: dict[Recording, np.ndarray] = {}
+        for group in groups_of(np.array(small, np.float32), np.array([one.person for one in recordings]), K):
+            mean = crops[group].mean(axis=0).astype(np.uint8)
+            self._means |= dict.fromkeys((recordings[index] for index in group), mean)
+        down, across = (np.indices((_SIDE_PX, _SIDE_PX)) + 0.5) / _SIDE_PX
+        self._alpha = ((1 - np.hypot((across - 0.5) / 0.4, (down - 0.52) / 0.48)) * 8).clip(0, 1).astype(np.float32)
 
-    return change
+    def anonymise(self, recording: Recording, subject: Subject, target: Path) -> float:
+        with (
+            recording.original(self._folder).open() as source,
+            open_sink(target, source, quality=self._quality, audio=False) as sink,
+        ):
+            for frame in source.frames():
+                if region := subject.track.regions.get(frame.index):
+                    face = subject.samples.get(frame.index) or self._finder.align(frame.rgb(), region)
+                    self._paste(frame, self._means[recording], face or Sighting(region, Grade.DOUBTFUL, None))
+                sink.write(frame)
+        return 0.0
+
+    def _clearest_face(self, recording: Recording, subject: Subject) -> np.ndarray:
+        index = subject.clearest_frame
+        return cut(recording.original(self._folder).rgb(index), subject.samples[index].to_picture @ _WIDER, _SIDE_PX)
+
+    def _paste(self, frame: Frame, mean: np.ndarray, face: Sighting) -> None:
+        window = face.to_picture @ _WIDER
+        linear = window[:, :2] / _SIDE_PX
+        matrix, size = np.c_[linear, window[:, 2] + linear @ (0.5, 0.5) - 0.5], (frame.width, frame.height)
+        frame.paste(0, 0, cv2.warpAffine(mean, matrix, size), cv2.warpAffine(self._alpha, matrix, size))

@@ -6,16 +6,18 @@ from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from streamdeid.experiments.attacks import ATTACKS
 from streamdeid.experiments.methods import OURS, UNPROTECTED, Method
 from streamdeid.experiments.results import Result
-from streamdeid.experiments.verification import FALSE_ACCEPT_RATES
+from streamdeid.experiments.signals import SIGNALS
+from streamdeid.experiments.verification import FALSE_ACCEPT_RATES, Verification
 from streamdeid.media import whole_file
 
 _RADAR_LEVELS = (0.0, 0.5, 1.0)
 _AXIS_NAMES = {"one_minus_mse": "1 - MSE", "deidentification": "de-identification"}
+_MOTION_BARS = {"steadiness": "steadiness\nof identity", "flicker": "flicker", "masked": "frames\nmasked"}
 
 
 def _colours(results: Sequence[Result]) -> dict[Method, Any]:
@@ -45,19 +47,27 @@ def _save(figure: Figure, path: Path, footnote: str = "") -> None:
 
 
 def plot_roc(path: Path, results: Sequence[Result], footnote: str) -> None:
-    figure, colours = Figure((11, 5.8), layout="constrained"), _colours(results)
-    for axes, (title, shown) in zip(figure.subplots(1, 2), _panels(results).items(), strict=True):
-        axes.plot([0, 1], [0, 1], ":", color="0.5")
-        for result in shown:
-            naive, colour = result.attacks["naive"], colours[result.method]
-            curve, auc = naive.true_accept_rates, naive.auc
-            label = f"{caption(result.method)}: {auc.value:.2f} ({auc.low:.2f} to {auc.high:.2f})"
-            axes.plot(FALSE_ACCEPT_RATES, curve.value, color=colour, label=label)
-            axes.fill_between(FALSE_ACCEPT_RATES, curve.low, curve.high, color=colour, alpha=0.13, linewidth=0)
-        axes.set(title=title, xlabel="false accept rate", ylabel="true accept rate", xlim=(-0.01, 1), ylim=(0, 1.01))
-        axes.legend(title="AUC (95% interval)", loc="lower right", fontsize=8, title_fontsize=8)
-    figure.suptitle("Anonymised photos verified against other, original photos")
+    has_videos = results[0].motion is not None
+    rows = {"naive": ": frames pooled", "naive_best_frame": ": best frame"} if has_videos else {"naive": ""}
+    figure, colours = Figure((11, 0.8 + 5 * len(rows)), layout="constrained"), _colours(results)
+    for row, (attack, how) in zip(figure.subplots(len(rows), 2, squeeze=False), rows.items(), strict=True):
+        for axes, (title, shown) in zip(row, _panels(results).items(), strict=True):
+            _draw_roc(axes, {result.method: result.attacks[attack] for result in shown}, colours)
+            axes.set_title(title + how)
+    shown_as = ("tracks", "recordings") if has_videos else ("photos", "photos")
+    figure.suptitle("Anonymised {} verified against other, original {}".format(*shown_as))
     _save(figure, path, footnote)
+
+
+def _draw_roc(axes: Axes, verifications: Mapping[Method, Verification], colours: Mapping[Method, Any]) -> None:
+    axes.plot([0, 1], [0, 1], ":", color="0.5")
+    for method, verification in verifications.items():
+        curve, auc, colour = verification.true_accept_rates, verification.auc, colours[method]
+        label = f"{caption(method)}: {auc.value:.2f} ({auc.low:.2f} to {auc.high:.2f})"
+        axes.plot(FALSE_ACCEPT_RATES, curve.value, color=colour, label=label)
+        axes.fill_between(FALSE_ACCEPT_RATES, curve.low, curve.high, color=colour, alpha=0.13, linewidth=0)
+    axes.set(xlabel="false accept rate", ylabel="true accept rate", xlim=(-0.01, 1), ylim=(0, 1.01))
+    axes.legend(title="AUC (95% interval)", loc="lower right", fontsize=8, title_fontsize=8)
 
 
 def plot_radar(path: Path, results: Sequence[Result], footnote: str) -> None:
@@ -82,21 +92,52 @@ def plot_radar(path: Path, results: Sequence[Result], footnote: str) -> None:
 
 
 def plot_attacks(path: Path, results: Sequence[Result], footnote: str) -> None:
-    figure = Figure((11, 1.8 + 0.34 * len(results)), layout="constrained")
-    rows = np.arange(len(results))
+    attacks = list(results[0].attacks)
+    figure = Figure((11, 1.8 + 0.113 * len(attacks) * len(results)), layout="constrained")
+    rows, offsets = np.arange(len(results)), np.linspace(-0.45, 0.45, len(attacks) + 2)[1:-1]
     titles = {"auc": "AUC (0.5 is chance)", "rank1": "rank-1"}
     for axes, (measure, title) in zip(figure.subplots(1, 2, sharey=True), titles.items(), strict=True):
-        for attack, offset, marker in zip(ATTACKS, (-0.22, 0, 0.22), "osD", strict=True):
+        for attack, offset, marker in zip(attacks, offsets, "osD^v", strict=False):
             estimates = [getattr(result.attacks[attack], measure) for result in results]
-            (dots,) = axes.plot([e.value for e in estimates], rows + offset, marker, markersize=4, label=attack)
+            label = attack.replace("_best_frame", ", best frame")
+            (dots,) = axes.plot([e.value for e in estimates], rows + offset, marker, markersize=4, label=label)
             axes.hlines(rows + offset, [e.low for e in estimates], [e.high for e in estimates], dots.get_color())
         for row in rows[::2]:
             axes.axhspan(row - 0.5, row + 0.5, color="0.95", zorder=0)
         axes.axvline(0.5 if measure == "auc" else 0, color="0.5", linestyle=":")
         axes.set(title=title, xlim=(-0.02, 1.02), ylim=(len(rows) - 0.5, -0.5))
         axes.set_yticks(rows, [caption(result.method) for result in results])
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=len(ATTACKS))
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=len(attacks))
     _save(figure, path, footnote)
+
+
+def plot_motion(path: Path, results: Sequence[Result], footnote: str) -> None:
+    motions = {result.method: result.motion for result in results if result.motion}
+    figure = Figure((11, 2.2 + 0.42 * len(motions)), layout="constrained")
+    grid, *bars = figure.subplots(1, 1 + len(_MOTION_BARS), sharey=True, width_ratios=[5, *[1] * len(_MOTION_BARS)])
+    correlations = np.array([[motion.signals[name].r for name in SIGNALS] for motion in motions.values()])
+    grid.imshow(correlations, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    gains = np.array([[motion.signals[name].gain for name in SIGNALS] for motion in motions.values()])
+    for (row, column), r in np.ndenumerate(correlations):
+        text = _figure_text(r) + ("" if np.isnan(r) else f"\n\N{MULTIPLICATION SIGN}{gains[row, column]:z.2f}")
+        grid.text(column, row, text, ha="center", va="center", fontsize=8, color="w" if r > 0.6 else "k")
+    tracks = next(iter(motions.values())).signals
+    names = [f"{name.replace('_', ' ')} ({tracks[name].tracks})" for name in SIGNALS]
+    grid.set_xticks(range(len(names)), names, rotation=35, ha="right", rotation_mode="anchor")
+    grid.set_yticks(range(len(motions)), [caption(method) for method in motions])
+    grid.set_title("correlation with the original over time, and gain\n(in brackets: tracks that move)", fontsize=10)
+    for axes, (name, title) in zip(bars, _MOTION_BARS.items(), strict=True):
+        values = [motion.figures[name] for motion in motions.values()]
+        drawn = axes.barh(range(len(values)), np.nan_to_num(values), 0.6, color="0.6")
+        axes.bar_label(drawn, list(map(_figure_text, values)), padding=3, fontsize=8)
+        axes.set_title(title, fontsize=10)
+        axes.set(xlim=(0, 1.4 * np.nanmax([1, *values])), xticks=[0, 1])
+        axes.tick_params(axis="y", left=False)
+    _save(figure, path, footnote)
+
+
+def _figure_text(value: float) -> str:
+    return "n/a" if np.isnan(value) else f"{value:z.2f}"
 
 
 def plot_strips(path: Path, columns: Mapping[Method, Sequence[np.ndarray]]) -> None:

@@ -15,16 +15,18 @@ from streamdeid.media import whole_file
 from streamdeid.replacers.packs.choose import pack_files
 from streamdeid.settings import Settings
 
-STORE_VERSION = 1
+PHOTOS_VERSION, TRACKS_VERSION = 1, 2  # of the folder and its tables: with stills alone, and with tracks
+_VERSION_KEY = "streamdeid_evaluation"
 _PACKAGE = Path(streamdeid.__file__).parent
 _MADE_FOLDERS = ("pictures", "measurements")
 _MADE_FILES = ("results.csv", "results.json", "roc.csv", "roc.png", "radar.png", "attacks.png", "strips.png")
+_MADE_FOR_VIDEOS = ("motion.csv", "motion.png", "subjects.csv")
 
 
 def digest(folder: Path, names: Iterable[Path]) -> str:
     whole = hashlib.sha256()
     for name in sorted(names):
-        whole.update(bytes(name) + b"\0" + hashlib.sha256((folder / name).read_bytes()).digest())
+        whole.update(bytes(name) + b"\0" + bytes.fromhex(sha256_of(folder / name)))
     return whole.hexdigest()
 
 
@@ -41,20 +43,19 @@ def code_digest() -> str:
 
 
 class Store:
-    def __init__(self, folder: Path, setup: dict[str, Any], *, overwrite: bool) -> None:
+    def __init__(self, folder: Path, version: int, setup: dict[str, Any], *, overwrite: bool) -> None:
         self.folder, marker = folder, folder / "setup.json"
-        setup = {"streamdeid_evaluation": STORE_VERSION, **setup}
         if folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
             stored = _stored(marker)
             if overwrite:
-                self._clear()
-            elif changed := [key for key in setup if not _is_same(key, stored.get(key), setup[key])]:
-                what = "format" if "streamdeid_evaluation" in changed else ", ".join(changed).replace("_", " ")
+                self._clear(stored[_VERSION_KEY])
+            elif changed := _changes(stored, setup):
+                what = ", ".join(changed).replace("_", " ")
                 advice = "use --overwrite to start again, or another --output"
                 raise StreamdeidError(f"{folder}: cannot resume, since these have changed: {what}; {advice}")
         folder.mkdir(parents=True, exist_ok=True)
         with whole_file(marker) as unfinished:
-            unfinished.write_text(json.dumps(setup, indent=2) + "\n", encoding="utf-8")
+            unfinished.write_text(json.dumps({_VERSION_KEY: version, **setup}, indent=2) + "\n", encoding="utf-8")
         (folder / "measurements").mkdir(exist_ok=True)
 
     def pictures(self, label: str) -> Path:
@@ -63,12 +64,21 @@ class Store:
     def measurements(self, label: str) -> Path:
         return self.folder / "measurements" / f"{label}.npz"
 
-    def _clear(self) -> None:
+    def track_measurements(self, label: str, name: Path) -> Path:
+        return self.folder / "measurements" / label / f"{name}.npz"
+
+    def _clear(self, version: int) -> None:
         for name in _MADE_FOLDERS:
             if (self.folder / name).exists():
                 shutil.rmtree(self.folder / name)
-        for name in _MADE_FILES:
+        for name in _MADE_FILES + (_MADE_FOR_VIDEOS if version == TRACKS_VERSION else ()):
             (self.folder / name).unlink(missing_ok=True)
+
+
+def _changes(stored: dict[str, Any], setup: dict[str, Any]) -> list[str]:
+    if stored[_VERSION_KEY] not in (PHOTOS_VERSION, TRACKS_VERSION):
+        return ["format"]
+    return [key for key in setup | stored if key != _VERSION_KEY and not _is_same(key, stored.get(key), setup.get(key))]
 
 
 def _is_same(key: str, stored: Any, current: Any) -> bool:
@@ -83,6 +93,6 @@ def _stored(marker: Path) -> dict[str, Any]:
         stored = json.loads(marker.read_bytes())
     except (FileNotFoundError, ValueError):
         stored = None
-    if not isinstance(stored, dict) or "streamdeid_evaluation" not in stored:
+    if not isinstance(stored, dict) or _VERSION_KEY not in stored:
         raise StreamdeidError(f"{marker.parent}: is not empty and holds no evaluation; choose another --output")
     return stored
