@@ -39,7 +39,8 @@ def anonymise(
 
         return relay(inputs, output, settings, report=report, stop=stop)
 
-    for_a_camera = {"stop": stop} | settings.model_dump(include={"record", "retain", "retain_gb", "metrics"})
+    camera_keys = {"record", "retain", "retain_gb", "metrics", "trust_certificate"}
+    for_a_camera = {"stop": stop} | settings.model_dump(include=camera_keys)
     for name, value in for_a_camera.items():
         if value is not None:
             raise StreamdeidError(f"{name} is only for a camera, not for files")

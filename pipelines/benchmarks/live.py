@@ -19,7 +19,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import psutil
 
 from pipelines.rig import faces
 from pipelines.rig.footage import number_of, numbered, write_clip
@@ -80,11 +79,6 @@ def seconds_to_stop(server: Server, relay: Relay) -> float:
     return time.monotonic() - began
 
 
-def cpu_seconds(relay: Relay) -> float:
-    parent = psutil.Process(relay.process.pid)
-    return sum(sum(process.cpu_times()[:2]) for process in (parent, *parent.children()))
-
-
 def counted(relay: Relay) -> dict[str, float]:
     masked = {reason.value: relay.metric("faces_masked_total", reason=reason.value) for reason in MaskReason}
     return {name: relay.metric(f"{name}_total") for name in _COUNTERS} | masked
@@ -104,9 +98,9 @@ def measure(
         with Viewer(server.url("camera")) as direct:
             time.sleep(WARM_UP_SECONDS)
             before = counted(relay)
-            began, cpu_before = time.monotonic(), cpu_seconds(relay)
+            began, cpu_before = time.monotonic(), relay.cpu_seconds()
             time.sleep(seconds)
-            ended, cpu = time.monotonic(), cpu_seconds(relay) - cpu_before
+            ended, cpu = time.monotonic(), relay.cpu_seconds() - cpu_before
             counts = {name: count - before[name] for name, count in counted(relay).items()}
             time.sleep(DRAIN_SECONDS)
         returns = [seconds_to_return(server, relayed) for _ in range(restarts)]

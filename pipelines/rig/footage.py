@@ -23,6 +23,11 @@ def number_of(picture: np.ndarray) -> int:
     return sum(int(np.median(cell) > 128) << bit for bit, cell in enumerate(_cells(picture)))
 
 
+def has_clear_number(picture: np.ndarray) -> bool:
+    """A frame whose number is misread would be compared with the wrong original."""
+    return all(min(abs(np.median(cell) - level) for level in (20, 235)) < 30 for cell in _cells(picture))
+
+
 def numbered(picture: np.ndarray, number: int) -> np.ndarray:
     for bit, cell in enumerate(_cells(picture)):
         cell[:] = 235 if number >> bit & 1 else 20
@@ -31,14 +36,14 @@ def numbered(picture: np.ndarray, number: int) -> np.ndarray:
 
 def write_clip(path: Path, pictures: Iterable[np.ndarray], rate: int, codec: str = "libx264", **tuning: str) -> Path:
     """As a camera encodes: no B-frames, and a key frame each second."""
-    options = {"preset": "superfast", "tune": "zerolatency", "crf": "23", "g": str(rate)} | tuning
+    options = {"preset": "superfast", "tune": "zerolatency", "crf": "23", "g": str(rate)}
     options |= {"x265-params": "log-level=none:open-gop=0"} if codec == "libx265" else {}
     with av.open(path, "w") as container:
-        stream = container.add_stream(codec, rate, options)
+        stream = container.add_stream(codec, rate, options | tuning)
         assert isinstance(stream, av.VideoStream)
         for index, picture in enumerate(pictures):
             if not index:
-                stream.height, stream.width = picture.shape[:2]
+                stream.codec_context.height, stream.codec_context.width = picture.shape[:2]
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
         container.mux(stream.encode(None))
     return path

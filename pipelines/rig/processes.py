@@ -15,6 +15,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 
+import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 MEDIAMTX = shutil.which("mediamtx")
@@ -78,7 +79,8 @@ class Program:
 class Server(Program):
     """MediaMTX, which asks for USER and PASSWORD."""
 
-    def __init__(self, folder: Path, *, udp: bool = False) -> None:
+    def __init__(self, folder: Path, *, udp: bool = False, certificate: Path | None = None) -> None:
+        """With a certificate, whose key is beside it as a .key file, it also serves rtsps:// on `secure_port`."""
         if MEDIAMTX is None:
             raise SystemExit(NO_MEDIAMTX)
         self.port, rtp_port = free_port(), free_port()
@@ -92,6 +94,10 @@ class Server(Program):
             "authInternalUsers": [{"user": USER, "pass": PASSWORD, "permissions": rights}],
             "paths": {"all_others": None},
         }
+        if certificate:
+            self.secure_port = free_port()
+            config |= {"rtspEncryption": "optional", "rtspsAddress": f"127.0.0.1:{self.secure_port}"}
+            config |= {"rtspServerCert": str(certificate), "rtspServerKey": str(certificate.with_suffix(".key"))}
         (path := folder / f"mediamtx-{self.port}.yml").write_text(json.dumps(config))
         super().__init__([MEDIAMTX, path], path.with_suffix(".log"))
 
@@ -133,6 +139,17 @@ class Relay(Program):
         self.metrics_address = f"127.0.0.1:{free_port()}"
         command = [sys.executable, "-m", "streamdeid", "run", *arguments, "--metrics", self.metrics_address]
         super().__init__(command, folder / "relay.log")
+
+    def cpu_seconds(self) -> float:
+        parent = psutil.Process(self.process.pid)
+        return sum(sum(process.cpu_times()[:2]) for process in (parent, *parent.children()))
+
+    def reload(self) -> bool:
+        """Whether the new config was taken."""
+        done, tried = self.metric("reloads_total", result="done"), self.metric("reloads_total")
+        self.process.send_signal(signal.SIGHUP)
+        wait_for(lambda: self.metric("reloads_total") > tried, "the reload")
+        return self.metric("reloads_total", result="done") > done
 
     def metric(self, name: str, **labels: str) -> float:
         if self.process.poll() is not None:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 import streamdeid
-from streamdeid.cli.flags import audit, evaluate, models, review, run
+from streamdeid.cli.flags import audit, check, evaluate, models, review, run
 from streamdeid.cli.flags.parser import Parser
 
 _OTHER_NAMES = {"preset": "config", "crf": "quality", "workers": "jobs", "force": "overwrite", "y": "overwrite"}
@@ -21,7 +21,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     )
     parser.add_argument("--version", action="version", version=f"streamdeid {streamdeid.__version__}")
     commands = parser.add_subparsers(title="commands", dest="command", required=True, metavar="COMMAND")
-    for command in (run, audit, review, evaluate, models):
+    for command in (run, check, audit, review, evaluate, models):
         command.add(commands)
     words = sys.argv[1:] if arguments is None else list(arguments)
     if not words or not (words[0] in commands.choices or words[0] in ("-h", "--help", "--version")):

@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 
 from streamdeid.cli.arguments import parse
@@ -30,7 +31,9 @@ class _OneLineHandler(logging.Handler):
         from tqdm import tqdm  # it writes round a progress bar
 
         prefix = f"streamdeid: {record.levelname.lower()}: " if record.levelno > logging.INFO else ""
-        tqdm.write(prefix + printable(without_passwords(record.getMessage())), file=sys.stderr)
+        # A log on a full disk or a closed terminal must not end the thread that writes it.
+        with suppress(OSError):
+            tqdm.write(prefix + printable(without_passwords(record.getMessage())), file=sys.stderr)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

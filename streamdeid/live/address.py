@@ -6,11 +6,12 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from streamdeid.errors import StreamdeidError
 
 _DEMUXERS = {"rtsp": "rtsp", "rtsps": "rtsp", "http": "mpjpeg", "https": "mpjpeg"}
+_PORTS = {"rtsp": 554, "rtsps": 322, "http": 80, "https": 443}
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 # Mistyped addresses too: taken for a path, one would put its password into an error or a folder's name.
 _ADDRESS = re.compile(r"[a-z][a-z\d+]*://|(rtsps?|https?)[:/]/|[^/\\:]+:[^/\\]*@[\w.-]+[:/]|\$\{\w+\}$", re.IGNORECASE)
@@ -27,6 +28,21 @@ class Address:
 
     def __str__(self) -> str:
         return self.shown
+
+    @property
+    def is_encrypted(self) -> bool:
+        return self.url.startswith(("rtsps://", "https://"))
+
+    @property
+    def server(self) -> tuple[str, int]:
+        """The host and port."""
+        parts = urlsplit(self.url)
+        return parts.hostname or "", parts.port or _PORTS[parts.scheme]
+
+    @property
+    def login(self) -> str:
+        """USER:PASSWORD, or nothing."""
+        return urlsplit(self.url).netloc.rpartition("@")[0]
 
 
 def without_passwords(text: str) -> str:
@@ -58,12 +74,10 @@ def parse_address(text: str, role: str) -> Address:
     is_secret = bool(_VARIABLE.fullmatch(text))
     if is_secret:
         text = _variable(text[2:-1])
+    if numbered := re.fullmatch(r"(?:/dev/video)?([0-9]{1,3})", text):
+        return _local_camera(int(numbered[1]))
     if text.startswith("/dev/"):
         return Address(text, "v4l2", text)
-    if _DEVICE.fullmatch(text):
-        if sys.platform == "darwin":
-            return Address(f"{text}:none", "avfoundation", f"camera {text}")
-        return parse_address(f"/dev/video{int(text)}", role)
 
     scheme, _, rest = text.partition("://")
     if (scheme := scheme.lower()) not in _DEMUXERS:
@@ -74,7 +88,7 @@ def parse_address(text: str, role: str) -> Address:
     login, at, host = authority.rpartition("@")
     host, mark, query = host.partition("?")
     match = _HOST.fullmatch(host := _expand(host))
-    if not match or not 0 < int(match[2] or 1) < 2**16:
+    if not match or not _is_host(match[1]) or not 0 < int(match[2] or 1) < 2**16:
         raise StreamdeidError(f"{role} should look like USER:PASSWORD@HOST:PORT/PATH after {scheme}://")
     path = mark + query + slash + path
     if not path.isprintable():
@@ -88,6 +102,14 @@ def parse_address(text: str, role: str) -> Address:
     return Address(url, _DEMUXERS[scheme], host + ("" if is_secret else re.split("[?=&;#]", path)[0]))
 
 
+def _local_camera(number: int) -> Address:
+    if sys.platform == "darwin":
+        return Address(f"{number}:none", "avfoundation", f"camera {number}")
+    if sys.platform == "win32":
+        return Address(str(number), "dshow", f"camera {number}")
+    return Address(f"/dev/video{number}", "v4l2", f"/dev/video{number}")
+
+
 def _expand(text: str, *, escape: bool = False) -> str:
     """A variable's value is taken as it is. What is typed may be percent-encoded already."""
     parts = _VARIABLE.split(text)
@@ -95,6 +117,13 @@ def _expand(text: str, *, escape: bool = False) -> str:
         parts[::2] = [quote(typed, safe=":%", errors="surrogateescape") for typed in parts[::2]]
     parts[1::2] = [quote(_variable(name), safe=":", errors="surrogateescape") for name in parts[1::2]]
     return "".join(parts)
+
+
+def _is_host(text: str) -> bool:
+    try:
+        return bool(urlsplit(f"//{text}").hostname)
+    except ValueError:  # brackets round something that is no IPv6 address
+        return False
 
 
 def _variable(name: str) -> str:

@@ -18,10 +18,11 @@ from streamdeid.live.counts import Counts
 from streamdeid.live.inbox import Captured, Feed, Inbox
 from streamdeid.live.plan import CameraPlan
 from streamdeid.live.status import Status
-from streamdeid.media import MAX_PIXELS
+from streamdeid.live.whole_pictures import WholePictures
 from streamdeid.media.conform import Orientation, conform, layout_of
 from streamdeid.media.deinterlace import deinterlaced
 from streamdeid.media.demuxing import fraction
+from streamdeid.media.thinning import Thinning
 from streamdeid.media.timeline import Timed
 from streamdeid.media.video_frame import VideoFrame
 
@@ -36,13 +37,12 @@ class Decoder:
         if not videos:
             raise StreamdeidError("it has no video that can be decoded")
         self.video = videos[0]
-        self.video.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
-        self.video.codec_context.thread_count = 1  # frame threads add delay, and slice threads hide damage
+        self._whole = WholePictures(self.video.codec_context)
         audios = container.streams.audio if plan.settings.audio else ()
         self._audio_stream = next((stream for stream in audios if stream.codec_context), None)
         self._packets: queue.SimpleQueue[tuple[av.Packet, float] | None] = queue.SimpleQueue()
         self._audio_frames: deque[av.AudioFrame] = deque(maxlen=_MOST_AUDIO_FRAMES)
-        self._clock = Clock()
+        self._clock, self._thinning = Clock(), Thinning(plan.settings.fps)
         self._arrived_at = self.picture_at = time.monotonic()
         self.error: Exception | None = None
 
@@ -63,6 +63,8 @@ class Decoder:
     def _deliver(self) -> None:
         size = None
         for image, seconds, _ in deinterlaced(self._pictures()):
+            if self._thinning.place(seconds) is None:
+                continue
             if size != (image.width, image.height):
                 if size:
                     log.info("%s: the picture is now %dx%d", self._plan.name, image.width, image.height)
@@ -81,12 +83,11 @@ class Decoder:
         width, height = (side + side % 2 for side in (layout.stored_width, layout.stored_height))
         colour = replace(layout.colour, bits=8)
         layout = replace(layout, stored_width=width, stored_height=height, subsampling="420", colour=colour)
-        rate = fraction(context.framerate)
-        return Feed(layout, rate if 0 < rate <= 240 else Fraction(25), self._audio_stream is not None)
+        rate = self._thinning.rate(rate if 0 < (rate := fraction(context.framerate)) <= 240 else Fraction(25))
+        return Feed(layout, rate, self._audio_stream is not None)
 
     def _pictures(self) -> Iterator[Timed]:
-        """Whole pictures only. Damage can hide a face from the detector, and lasts until the next key frame."""
-        started, skipping = False, None
+        has_started, withheld_for = False, "damaged"
         while waiting := self._packets.get():
             packet, self._arrived_at = waiting
             is_late = time.monotonic() - self._arrived_at > self._plan.settings.max_wait
@@ -95,22 +96,15 @@ class Decoder:
                     with suppress(av.FFmpegError):
                         self._audio_frames += self._audio_stream.decode(packet)
                 continue
-            if not (started := started or packet.is_keyframe):
-                continue
-            self._counts.received += 1
-            skipping = "decoder_behind" if is_late else None if packet.is_keyframe else skipping
-            if not skipping and (images := self._decode(packet)) is not None:
-                yield from map(self._timed, images)
-            else:
-                skipping = skipping or "damaged"
-                self._counts.dropped[skipping] += 1
-
-    def _decode(self, packet: av.Packet) -> list[av.VideoFrame] | None:
-        try:
-            images = self.video.decode(packet)
-        except av.FFmpegError:
-            return None
-        return None if packet.is_corrupt or any(image.is_corrupt for image in images) else images
+            if is_late:
+                self._whole.note_break()
+                withheld_for = "decoder_behind"
+            if (images := None if is_late else self._whole.decode(packet)) is not None:
+                has_started, withheld_for = True, "damaged"
+            if has_started:
+                self._counts.received += 1
+                self._counts.dropped[withheld_for] += images is None
+            yield from map(self._timed, images or ())
 
     def _timed(self, image: av.VideoFrame) -> Timed:
         self.picture_at = time.monotonic()

@@ -19,6 +19,7 @@ from streamdeid.live.audio import AudioEncoder
 from streamdeid.live.chunks import TICKS_PER_SECOND, Chunk, Encoding
 from streamdeid.live.inbox import Captured, Feed
 from streamdeid.media.encoders import WORST_QUALITY, encoder_options, find_encoder
+from streamdeid.media.scaling import scaled_image, scaled_layout
 from streamdeid.media.video_frame import VideoFrame
 from streamdeid.settings import Settings
 
@@ -45,7 +46,8 @@ def live_encoder(settings: Settings) -> tuple[av.Codec, dict[str, str]]:
 
 class Encoder:
     def __init__(self, feed: Feed, settings: Settings) -> None:
-        (codec, options), layout = live_encoder(settings), feed.layout
+        codec, options = live_encoder(settings)
+        self._layout = layout = scaled_layout(feed.layout, settings.width)
         size = layout.stored_width, layout.stored_height
         self._encoding = Encoding(next(_numbers), codec.canonical_name, *size, feed.has_audio)
         self._audio = AudioEncoder() if feed.has_audio else None
@@ -65,7 +67,7 @@ class Encoder:
 
     def encode(self, safe: SafeFrame, captured: Captured) -> Iterator[Chunk]:
         """The picture is taken from `safe` alone."""
-        image, seconds = cast(VideoFrame, safe.frame).image, safe.frame.time_seconds
+        image, seconds = scaled_image(cast(VideoFrame, safe.frame).image, self._layout), safe.frame.time_seconds
         unix_time = time.time() - (time.monotonic() - captured.arrived_at)
         for data, at_seconds in self._audio.encode(captured.audio, seconds) if self._audio else ():
             yield Chunk(self._encoding, data, at_seconds, unix_time, is_video=False, is_key=False)

@@ -15,6 +15,7 @@ from streamdeid.media.video_frame import Layout, VideoFrame
 
 MOST_WAITING_FRAMES = 64
 HOLD_SECONDS = 2.0  # without it, faces would flash between stranger and mask
+HUNG_SECONDS = 60.0  # twice the longest pause after a failure
 
 
 class Load(IntEnum):
@@ -56,9 +57,16 @@ class Inbox:
         self._serving: Feed | None = None
         self._closed = False
         self._reached_at = dict.fromkeys(_FROM_SHARE_OF_MAX_WAIT, -math.inf)
+        self._moved_at = time.monotonic()
 
     def __len__(self) -> int:
         return len(self._waiting)
+
+    @property
+    def is_stuck(self) -> bool:
+        """Whether frames have long been waiting, and none was taken. A camera that is down leaves none waiting."""
+        with self._changed:
+            return bool(self._waiting) and time.monotonic() - self._moved_at > HUNG_SECONDS
 
     def load(self, within_seconds: float | None = None) -> Load:
         since = time.monotonic() - (within_seconds or HOLD_SECONDS)
@@ -67,6 +75,8 @@ class Inbox:
     def put(self, captured: Captured) -> None:
         with self._changed:
             if not self._closed:
+                if not self._waiting:
+                    self._moved_at = time.monotonic()
                 self._waiting.append(captured)
                 self._arriving = captured.feed
                 self._drop_stale()
@@ -89,6 +99,7 @@ class Inbox:
             self._counts.dropped["failed"] += len(self._in_flight)
             self._in_flight.clear()
             self._changed.wait_for(lambda: self._closed or self._waiting)
+            self._moved_at = time.monotonic()
             self._serving = None if self._closed else self._waiting[0].feed
             return self._serving
 
@@ -106,6 +117,7 @@ class Inbox:
                     break
                 if self._waiting and len(self._in_flight) < most_in_flight:
                     self._in_flight.append(self._waiting.popleft())
+                    self._moved_at = time.monotonic()
                     return self._in_flight[-1]
                 self._changed.wait()
             return None

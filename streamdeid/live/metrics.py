@@ -16,6 +16,7 @@ from streamdeid.core.mask_reasons import MaskReason
 from streamdeid.errors import StreamdeidError
 from streamdeid.live.camera import Camera
 from streamdeid.live.counts import DELAY_BOUNDS_SECONDS
+from streamdeid.live.fleet import Fleet
 from streamdeid.live.health import with_health
 
 _PLAIN: list[tuple[type[Counter | Gauge], str, str, Callable[[Camera], float]]] = [
@@ -39,6 +40,10 @@ def _other_kinds(camera: Camera) -> dict[str, int]:
     return dict.fromkeys(camera.plan.settings.hide, 0) | dict(camera.counts.tally.others)
 
 
+def _lost(camera: Camera) -> dict[str, int]:
+    return {part: output.frames_lost for part, output in camera.outputs.items()}
+
+
 def _depths(camera: Camera) -> dict[str, int]:
     return {name: len(queue) for name, queue in camera.counts.queues.copy().items()}
 
@@ -48,34 +53,39 @@ _LABELLED: list[tuple[type[Counter | Gauge], str, str, str, Callable[[Camera], M
     (Counter, "reconnects", "Recoveries.", "part", lambda c: {name: s.recoveries for name, s in c.parts.items()}),
     (Gauge, "queue_depth", "Records waiting for this stage or output.", "queue", _depths),
     (Counter, "frames_dropped", "Frames withheld from every output.", "reason", lambda c: c.counts.dropped),
-    (Counter, "frames_lost", "Frames one output missed.", "part", lambda c: {o.kind: o.frames_lost for o in c.outputs}),
+    (Counter, "frames_lost", "Frames one output missed.", "part", _lost),
     (Counter, "faces_masked", "Faces masked, counted in every frame.", "reason", _masked),
     (Counter, "regions_masked", "Other regions masked, counted in every frame.", "kind", _other_kinds),
 ]
 
 
 class _Cameras(Collector):
-    def __init__(self, cameras: list[Camera]) -> None:
-        self._cameras = cameras
+    def __init__(self, fleet: Fleet) -> None:
+        self._fleet = fleet
 
     def collect(self) -> Iterator[Metric]:
+        cameras = self._fleet.cameras
         for kind, name, summary, value_of in _PLAIN:
             family = kind(f"streamdeid_{name}", summary, labels=["camera"])
-            for camera in self._cameras:
+            for camera in cameras:
                 family.add_metric([camera.plan.name], float(value_of(camera)))
             yield family
         for kind, name, summary, label, values_of in _LABELLED:
             family = kind(f"streamdeid_{name}", summary, labels=["camera", label])
-            for camera in self._cameras:
+            for camera in cameras:
                 for key, value in values_of(camera).items():
                     family.add_metric([camera.plan.name, key], float(value))
             yield family
         delays = HistogramMetricFamily("streamdeid_latency_seconds", "From arrival to encoded.", labels=["camera"])
-        for camera in self._cameras:
+        for camera in cameras:
             totals = itertools.accumulate(camera.counts.delays)
             buckets = list(zip(map(floatToGoString, DELAY_BOUNDS_SECONDS), totals, strict=True))
             delays.add_metric([camera.plan.name], buckets, camera.counts.delay_total_seconds)
         yield delays
+        reloads = Counter("streamdeid_reloads", "Reloads of the config.", labels=["result"])
+        for result, count in self._fleet.reloads.items():
+            reloads.add_metric([result], count)
+        yield reloads
 
 
 class _Scrape(WSGIRequestHandler):
@@ -92,9 +102,9 @@ class _Scrape(WSGIRequestHandler):
 
 
 @contextmanager
-def serving_metrics(address: str, cameras: list[Camera]) -> Iterator[None]:
+def serving_metrics(address: str, fleet: Fleet) -> Iterator[None]:
     registry = CollectorRegistry(auto_describe=True)  # or a scrape that asks for some names gets none
-    registry.register(_Cameras(cameras))
+    registry.register(_Cameras(fleet))
     ProcessCollector(registry=registry)
     host, _, port = address.rpartition(":")
     try:
@@ -102,7 +112,7 @@ def serving_metrics(address: str, cameras: list[Camera]) -> Iterator[None]:
     except OSError as error:
         raise StreamdeidError(f"cannot serve metrics on {address}: {error.strerror}") from None
     server.RequestHandlerClass = _Scrape
-    server.set_app(with_health(make_wsgi_app(registry), cameras))
+    server.set_app(with_health(make_wsgi_app(registry), fleet))
     with server:
         try:
             yield

@@ -15,8 +15,6 @@ MOST_WAITING_CHUNKS = 1000
 
 
 class Output(ABC):
-    kind: str
-
     def __init__(self, label: str, max_delay_seconds: float) -> None:
         self.status = Status(label)
         self.frames_written = self._rejected = self._skipped = 0
@@ -109,8 +107,7 @@ class Output(ABC):
     def _is_full(self, key: Chunk) -> bool:
         return False
 
-    @abstractmethod
-    def _maintain(self) -> None:
+    def _maintain(self) -> None:  # noqa: B027
         """Called about once a second or more, with or without video."""
 
     @abstractmethod
@@ -120,9 +117,8 @@ class Output(ABC):
     def _write(self, chunk: Chunk) -> bool:
         """Whether anything reached its destination, and not only a buffer."""
 
-    @abstractmethod
-    def _close(self) -> None: ...
+    def _close(self) -> None:  # noqa: B027
+        """Finish what is open."""
 
-    @abstractmethod
-    def _discard(self) -> None:
+    def _discard(self) -> None:  # noqa: B027
         """Release what is open, after a failure. Never raises."""

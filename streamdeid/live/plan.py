@@ -11,19 +11,24 @@ from typing import Any
 
 from streamdeid.errors import StreamdeidError
 from streamdeid.live.address import Address, is_address, is_camera, is_cameras_file, parse_address, without_passwords
+from streamdeid.live.certificates import trusting
 from streamdeid.live.encoder import live_encoder
 from streamdeid.media import PICTURE_SUFFIXES, VIDEO_SUFFIXES
 from streamdeid.settings import Settings
 from streamdeid.settings.live import LiveSettings
 from streamdeid.settings.release import ReleaseSettings
 
-MOST_CAMERAS = 64
+MOST_CAMERAS, MOST_OUTPUTS = 64, 8
+LEAST_FPS = 0.5  # below it, servers hang up and the health check fails between two frames
 _ONLY_FOR_FILES = ("start", "keep_date", "case", "audit_page", *ReleaseSettings.model_fields)
-# The other settings choose the models, which all cameras share.
+_CHOOSE_MODELS = {"mode", "region", "hide"}
+_OF_THE_PROCESS = {"metrics", "end", "overwrite"}
+# The other settings choose models too, or have no meaning for one camera.
 _CAMERA_KEYS = {
     *("name", "input", "output", "zones", "sensitivity", "look_ahead_frames", "extend_frames", "smallest_face_px"),
     *("steps", "check_every_frames", "text_exempt_zones", "quick_people_search", "codec", "quality", "audio"),
-    *(LiveSettings.model_fields.keys() - {"metrics"}),
+    *("fps", "width", *_CHOOSE_MODELS),
+    *(LiveSettings.model_fields.keys() - _OF_THE_PROCESS),
 }
 
 
@@ -31,9 +36,35 @@ _CAMERA_KEYS = {
 class CameraPlan:
     name: str
     input: Address
-    publish: Address | None
-    record: Path | None  # the folder, and how each file's name starts
+    # By part: publish, publish_2, record and so on. A path is the folder, and how each file's name starts.
+    outputs: dict[str, Address | Path]
     settings: Settings
+
+    @property
+    def folders(self) -> list[Path]:
+        return [place.parent for place in self.outputs.values() if isinstance(place, Path)]
+
+    @property
+    def shown_outputs(self) -> dict[str, str]:
+        return {part: str(place.parent if isinstance(place, Path) else place) for part, place in self.outputs.items()}
+
+    @property
+    def certificate_warning(self) -> str | None:
+        places = self.input, *self.outputs.values()
+        encrypted = [str(place) for place in places if isinstance(place, Address) and place.is_encrypted]
+        if not encrypted or self.settings.trust_certificate:
+            return None
+        advice = "set trust_certificate (--trust-certificate) to its PEM file, or to any to skip the check on purpose"
+        return f"{self.name}: the certificate of {' and '.join(encrypted)} is not checked; {advice}"
+
+    def is_like(self, other: "CameraPlan") -> bool:
+        ours, theirs = (plan.settings.model_dump(exclude=_OF_THE_PROCESS) for plan in (self, other))
+        return (self.name, self.input, self.outputs, ours) == (other.name, other.input, other.outputs, theirs)
+
+
+def models_key(settings: Settings) -> str:
+    """Equal for cameras that can share their models."""
+    return settings.model_dump_json(exclude=(_CAMERA_KEYS - _CHOOSE_MODELS) | _OF_THE_PROCESS)
 
 
 class _CamerasFile(Settings):
@@ -81,6 +112,8 @@ def _chosen(settings: Settings) -> dict[str, Any]:
 
 def _merged(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
     """Zones add up, so that naming one never uncovers another."""
+    if all(any(zone.invert for zone in values.get("zones", ())) for values in (under, over)):
+        raise StreamdeidError("inverted zones are given in two places, where one would uncover what the other hides")
     both = {"zones": (*under["zones"], *over["zones"])} if "zones" in under and "zones" in over else {}
     return under | over | both
 
@@ -101,19 +134,24 @@ def _camera(table: dict[str, Any], default_output: str | Path | None, shared: Se
         raise StreamdeidError(f"unknown key {key!r}" + (f"; did you mean {close[0]!r}?" if close else ""))
     own = dict(table)
     name, source, output = _name(own.pop("name", None)), own.pop("input", None), own.pop("output", default_output)
-    if not isinstance(source, str | int) or not isinstance(output, str | Path | None):
-        raise StreamdeidError("it needs an input, and its input and output are each one text in quotes")
+    if not isinstance(source, str | int):
+        raise StreamdeidError("it needs an input, which is one text in quotes")
+    places = output if isinstance(output, list) else [output] if output else []
+    if len(places) > MOST_OUTPUTS or not all(isinstance(place, str | Path) and str(place).strip() for place in places):
+        raise StreamdeidError(f"its output is a text in quotes, or a list of up to {MOST_OUTPUTS} of them")
     if not is_camera(str(source)):
         raise StreamdeidError("the input should be an rtsp:// or http:// address or a device; a file cannot be relayed")
     settings = Settings(**_merged(_chosen(shared), _chosen(Settings(**own))))
     live_encoder(settings)
+    if settings.fps and settings.fps < LEAST_FPS:
+        raise StreamdeidError(f"fps for a camera should be at least {LEAST_FPS:g}, not {settings.fps:g}")
+    trusting(settings.trust_certificate)
     address = parse_address(str(source), "the camera's address")
-    publish, record = _outputs(name, output, settings)
-    if not publish and not record:
+    if not (outputs := _outputs(name, places, settings)):
         raise StreamdeidError(f"{address}: a camera needs an output: an rtsp:// address, or a folder for recordings")
-    if publish and publish.url == address.url:
+    if address.url in map(_identity, outputs.values()):
         raise StreamdeidError(f"{address}: this is the input, and cannot be the output too")
-    return CameraPlan(name, address, publish, record, settings)
+    return CameraPlan(name, address, outputs, settings)
 
 
 def _name(typed: Any) -> str:
@@ -125,34 +163,46 @@ def _name(typed: Any) -> str:
     return name
 
 
-def _outputs(name: str, output: str | Path | None, settings: Settings) -> tuple[Address | None, Path | None]:
-    publish, folder = None, settings.record
-    if is_address(output):
-        if (publish := parse_address(str(output), "the output's address")).format != "rtsp":
-            raise StreamdeidError("the output's address should start with rtsp://")
-    elif output and folder:
-        raise StreamdeidError("the output and record both name a folder; give one of them")
-    elif output:
-        folder = str(output)
-    if not folder:
-        if settings.retain or settings.retain_gb:
-            raise StreamdeidError("there is a limit for recordings, but no folder to record in; set record")
-        return publish, None
-    if is_address(folder):
-        raise StreamdeidError("record takes a folder; give an address as the output")
+def _outputs(name: str, places: list[str | Path], settings: Settings) -> dict[str, Address | Path]:
+    addresses = [parse_address(str(place), "the output's address") for place in places if is_address(place)]
+    if any(address.format != "rtsp" for address in addresses):
+        raise StreamdeidError("the output's address should start with rtsp://")
+    folders = [str(place) for place in places if not is_address(place)]
+    if settings.record:
+        if folders:
+            raise StreamdeidError("the output and record both name a folder; give one of them")
+        if is_address(settings.record):
+            raise StreamdeidError("record takes a folder; give an address as the output")
+        folders = [settings.record]
+    if not folders and (settings.retain or settings.retain_gb):
+        raise StreamdeidError("there is a limit for recordings, but no folder to record in; set record")
+    outputs = _by_part("publish", addresses) | _by_part("record", [_stem(name, folder) for folder in folders])
+    if len(set(map(_identity, outputs.values()))) < len(outputs):
+        raise StreamdeidError("one output is listed twice")
+    return outputs
+
+
+def _by_part(kind: str, places: Sequence[Address | Path]) -> dict[str, Address | Path]:
+    return {kind if number == 1 else f"{kind}_{number}": place for number, place in enumerate(places, 1)}
+
+
+def _stem(name: str, folder: str) -> Path:
     path = Path(os.path.expanduser(folder))  # noqa: PTH111 (Path's raises for an unknown user)
     if path.suffix.lower() == ".mp4":
-        return publish, path.with_suffix("")
+        return path.with_suffix("")
     if path.suffix.lower() in VIDEO_SUFFIXES | PICTURE_SUFFIXES:
         raise StreamdeidError(f"{path}: a camera is recorded as MP4; give a folder, or FOLDER/NAME.mp4")
-    return publish, path / name
+    return path / name
+
+
+def _identity(place: Address | Path) -> str | Path:
+    return place.url if isinstance(place, Address) else place.resolve()
 
 
 def _check_apart(camera: CameraPlan, others: list[CameraPlan]) -> None:
     for other in others:
         if camera.name.casefold() == other.name.casefold():
             raise StreamdeidError(f"two cameras are named {camera.name!r}")
-        if camera.publish and other.publish and camera.publish.url == other.publish.url:
-            raise StreamdeidError(f"{other.name!r} has the same output")
-        if camera.record and other.record and camera.record.resolve() == other.record.resolve():
-            raise StreamdeidError(f"{other.name!r} records to the same files")
+        for shared in set(map(_identity, camera.outputs.values())) & set(map(_identity, other.outputs.values())):
+            clash = "records to the same files" if isinstance(shared, Path) else "has the same output"
+            raise StreamdeidError(f"{other.name!r} {clash}")

@@ -11,9 +11,12 @@ from contextlib import ExitStack
 from streamdeid.errors import StreamdeidError
 from streamdeid.live import publisher_process
 from streamdeid.live.address import Address
+from streamdeid.live.certificates import tls_options
 from streamdeid.live.chunks import Chunk
+from streamdeid.live.digest import digest_problem
 from streamdeid.live.output import Output
 from streamdeid.live.receiver import LEAST_OPEN_SECONDS
+from streamdeid.live.status import WRONG_PASSWORD
 from streamdeid.settings import Settings
 
 _START_SECONDS = 30.0
@@ -48,11 +51,10 @@ class _Child:
 
 
 class Publisher(Output):
-    kind = "publish"
-
     def __init__(self, name: str, address: Address, settings: Settings) -> None:
         super().__init__(f"{name}: the output {address}", max_delay_seconds=settings.max_wait)
         self._address, self._stall_seconds = address, settings.stall_after
+        self._trust, self._open_seconds = settings.trust_certificate, max(LEAST_OPEN_SECONDS, settings.stall_after)
         self._child: _Child | None = None
         self._lock, self._abandoned = threading.Lock(), False
 
@@ -76,21 +78,17 @@ class Publisher(Output):
                 self._child = _Child()
 
     def _open(self, first: Chunk) -> None:
-        self._request(
-            publisher_process.Request(max(LEAST_OPEN_SECONDS, self._stall_seconds), url=self._address.url, chunk=first)
-        )
+        options = tls_options(self._address, self._trust, self._open_seconds)
+        self._request(publisher_process.Request(self._open_seconds, self._address.url, first, options))
 
     def _write(self, chunk: Chunk) -> bool:
         # The first write is what connects.
-        seconds = self._stall_seconds if self.status.is_up else max(LEAST_OPEN_SECONDS, self._stall_seconds)
+        seconds = self._stall_seconds if self.status.is_up else self._open_seconds
         self._request(publisher_process.Request(seconds, chunk=chunk))
         return True
 
     def _close(self) -> None:
         self._request(publisher_process.Request(self._stall_seconds))
-
-    def _discard(self) -> None:
-        """The child has closed its connection, or is dead."""
 
     def _request(self, request: publisher_process.Request) -> None:
         try:
@@ -98,6 +96,8 @@ class Publisher(Output):
         except (OSError, EOFError, pickle.UnpicklingError):
             self._end_child()
             problem = "it has stalled, or the process that sends to it was killed"
+        if problem == WRONG_PASSWORD:
+            problem = digest_problem(self._address, self._trust, self._open_seconds) or problem
         if problem:
             raise StreamdeidError(problem)
 

@@ -19,6 +19,7 @@ class Request:
     seconds: float
     url: str | None = field(default=None, repr=False)
     chunk: Chunk | None = None
+    options: dict[str, str] = field(default_factory=dict)
 
 
 class _Session:
@@ -29,7 +30,7 @@ class _Session:
         """Gives what went wrong, if anything."""
         try:
             if request.url and request.chunk:
-                options = MUXER_OPTIONS | {"rtsp_transport": "tcp"}
+                options = MUXER_OPTIONS | {"rtsp_transport": "tcp"} | request.options
                 self._muxer = Muxer(av.open(request.url, "w", "rtsp", container_options=options), request.chunk)
             elif request.chunk and self._muxer:
                 self._muxer.write(request.chunk)

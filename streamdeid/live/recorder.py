@@ -82,8 +82,6 @@ class _Segment:
 
 
 class Recorder(Output):
-    kind = "record"
-
     def __init__(self, name: str, stem: Path, settings: Settings) -> None:
         super().__init__(f"{name}: the recording in {stem.parent}", MAX_DELAY_SECONDS)
         self._stem, self._segment_seconds = stem, settings.segment

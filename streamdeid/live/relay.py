@@ -5,26 +5,25 @@ import logging
 import tempfile
 import threading
 import time
-from collections.abc import Iterable, Sequence
-from contextlib import nullcontext, suppress
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 from streamdeid.core.paths import check_targets
-from streamdeid.core.terms import terms_in_words
 from streamdeid.errors import StreamdeidError
 from streamdeid.live.address import is_address, is_cameras_file
-from streamdeid.live.camera import Camera
+from streamdeid.live.fleet import Fleet, Setup
 from streamdeid.live.metrics import serving_metrics
 from streamdeid.live.plan import plan_cameras
+from streamdeid.live.reloads import Reloads
 from streamdeid.live.report import build_report
+from streamdeid.live.status import reason_for
+from streamdeid.live.systemd import Systemd
 from streamdeid.media import whole_file
 from streamdeid.pipeline.cores import cores_shared_between_stages
-from streamdeid.pipeline.models import Models
 from streamdeid.settings import Settings
 
-# With the metrics server's half second and Python's own exit, these stay under five seconds.
-FINISH_FRAMES_SECONDS, CLOSE_OUTPUTS_SECONDS, JOIN_THREADS_SECONDS = 1.25, 1.0, 0.25
 log = logging.getLogger(__name__)
 
 
@@ -35,72 +34,105 @@ def relay(
     *,
     report: str | Path | None,
     stop: threading.Event | None,
+    reloads: Reloads | None = None,
+    systemd: Systemd | None = None,
 ) -> dict[str, Any]:
-    settings, plans = plan_cameras(inputs, output, settings)
-    if report is not None:
-        _check_report(report, inputs[0], overwrite=settings.overwrite)
-    for plan in plans:
-        if plan.record:
-            _check_writable(plan.record.parent)
-    models = Models(settings)
-    for line in terms_in_words(models.describe()["terms"]):
-        log.info("%s", line)
-    cameras = [Camera(plan, models) for plan in plans]
-    metrics = serving_metrics(settings.metrics, cameras) if settings.metrics else nullcontext()
-    began, ran_to_end = time.monotonic(), False
-    with cores_shared_between_stages(uses_torch=settings.mode == "synthesise"), metrics:
+    def set_up(given: Settings, before: Setup | None = None) -> Setup:
+        shared, plans = plan_cameras(inputs, output, given)
+        if report is not None and not before:
+            _check_report(report, inputs[0], overwrite=shared.overwrite)
+        # A folder that is in use may be full or away just now, which is no fault of the config's.
+        in_use = {folder for plan in before.plans for folder in plan.folders} if before else set()
+        for folder in {folder for plan in plans for folder in plan.folders} - in_use:
+            _check_writable(folder)
+        return Setup.load(shared, plans, before)
+
+    running, systemd, stop = _Running(set_up(settings)), systemd or Systemd({}), stop or threading.Event()
+    began, ran_to_end, fleet = time.monotonic(), False, running.fleet
+    with running:
         try:
             with suppress(KeyboardInterrupt):
-                for camera in cameras:
-                    camera.start()
-                ran_to_end = _wait(stop or threading.Event(), settings.end)
+                running.start()
+                systemd.ready(running.summary)
+                # In short waits, since a signal that lands on another thread does not end one.
+                while not stop.wait(0.1) and not (ran_to_end := running.is_over(time.monotonic() - began)):
+                    fleet.free_what_has_ended()
+                    if not fleet.is_hung:
+                        systemd.alive()
+                    if reloads and reloads.begin(lambda given: set_up(given, running.setup)):
+                        systemd.reloading()
+                    if reloads and (outcome := reloads.outcome()):
+                        systemd.ready(running.reload(outcome))
         finally:
-            seconds, in_time = time.monotonic() - began, _stop(cameras)
+            systemd.stopping()
+            seconds, in_time = time.monotonic() - began, fleet.stop() and not (reloads and reloads.is_under_way)
 
-    setup = models.describe() | {"settings": settings.model_dump(mode="json"), "stopped_in_time": in_time}
-    content = build_report(setup, cameras, seconds)
+    used = {"settings": running.setup.settings.model_dump(mode="json"), "stopped_in_time": in_time}
+    content = build_report(running.setup.describe() | used, fleet.totals.entries(), seconds)
     if report is not None:
         with whole_file(Path(report)) as unfinished:
             unfinished.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+    last_names = {plan.name for plan in running.setup.plans}
     for entry in content["cameras"] if ran_to_end else ():
-        if not any(entry["frames_written"].values()):
+        if entry["name"] in last_names and not any(entry["frames_written"].values()):
             problem = next((f"{why} ({part})" for part, why in entry["problems"].items()), "no picture came in time")
             raise StreamdeidError(f"{entry['name']}: nothing was relayed: {problem}")
     return content
 
 
-def _wait(stop: threading.Event, seconds: float | None) -> bool:
-    """Whether the time ran out. In short waits, since a signal that lands on another thread does not end one."""
-    began = time.monotonic()
-    while not stop.wait(0.1):
-        if seconds is not None and time.monotonic() - began >= seconds:
-            return True
-    return False
+class _Running(ExitStack):
+    """The setup in force, with its cameras and what they need of the process."""
 
+    def __init__(self, setup: Setup) -> None:
+        super().__init__()
+        self.setup, self.fleet = setup, Fleet()
+        self._cores, self._metrics = self.enter_context(ExitStack()), self.enter_context(ExitStack())
 
-def _stop(cameras: list[Camera]) -> bool:
-    """Whether every thread ended. One that is waiting on a stalled camera or disk is left to time out."""
-    threads = [thread for camera in cameras for thread in camera.threads]
-    outputs = [output for camera in cameras for output in camera.outputs]
-    try:
-        for camera in cameras:
-            camera.stop_taking_frames()
-        _join([camera.working for camera in cameras], FINISH_FRAMES_SECONDS)
-        for output in outputs:
-            output.stop()
-        _join([thread for camera in cameras for thread in (*camera.writing, camera.receiving)], CLOSE_OUTPUTS_SECONDS)
-    finally:
-        for output in outputs:
-            output.abandon()
-    _join(threads, JOIN_THREADS_SECONDS)
-    return not any(thread.is_alive() for thread in threads)
+    @property
+    def summary(self) -> str:
+        return f"relaying {len(self.setup.plans)} camera{'s' * (len(self.setup.plans) != 1)}"
 
+    def is_over(self, seconds: float) -> bool:
+        return self.setup.settings.end is not None and seconds >= self.setup.settings.end
 
-def _join(threads: Iterable[threading.Thread], seconds: float) -> None:
-    deadline = time.monotonic() + seconds
-    for thread in threads:
-        if thread.is_alive():
-            thread.join(max(0.0, deadline - time.monotonic()))
+    def start(self) -> None:
+        self._serve_metrics(self.setup.settings.metrics)
+        self._run_cameras()
+
+    def reload(self, outcome: Setup | Exception) -> str:
+        """Gives what happened, in a line."""
+        try:
+            if isinstance(outcome, Exception):
+                raise outcome
+            self._move_metrics(outcome.settings.metrics)
+        except Exception as error:
+            self.fleet.reloads["refused"] += 1
+            log.error("%s", line := f"the old config stays, since the new one cannot be used: {reason_for(error)}")
+            return line
+        self.setup = outcome
+        started, removed = self._run_cameras()
+        self.fleet.reloads["done"] += 1
+        log.info("%s", line := f"reloaded: {self.summary}; {started} started or restarted, {removed} removed")
+        return line
+
+    def _run_cameras(self) -> tuple[int, int]:
+        uses_torch = any(plan.settings.mode == "synthesise" for plan in self.setup.plans)
+        self._cores.close()
+        self._cores.enter_context(cores_shared_between_stages(uses_torch=uses_torch))
+        return self.fleet.run(self.setup)
+
+    def _move_metrics(self, address: str | None) -> None:
+        if address != self.setup.settings.metrics:
+            try:
+                self._serve_metrics(address)
+            except StreamdeidError:
+                self._serve_metrics(self.setup.settings.metrics)
+                raise
+
+    def _serve_metrics(self, address: str | None) -> None:
+        self._metrics.close()  # first, since the new address may have the same port
+        if address:
+            self._metrics.enter_context(serving_metrics(address, self.fleet))
 
 
 def _check_report(report: str | Path, source: str | Path, *, overwrite: bool) -> None:

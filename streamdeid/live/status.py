@@ -26,7 +26,7 @@ def reason_for(error: Exception) -> str:
 class Status:
     def __init__(self, label: str, longest_pause_seconds: float = 1.0) -> None:
         self._label, self._longest_pause_seconds = label, longest_pause_seconds
-        self.is_up = False
+        self.is_up = self.has_stopped_for_good = False
         self.problem: str | None = None  # the latest
         self.recoveries = 0
         self._has_worked = False
@@ -39,8 +39,8 @@ class Status:
             self.is_up, self.problem, self._has_worked, self._up_since = True, None, True, time.monotonic()
 
     def stop_for_good(self, problem: str) -> None:
-        log.error("%s has stopped for good: %s; restart the relay", self._label, problem)
-        self.is_up, self.problem = False, problem
+        log.error("%s has stopped for good: %s; reload or restart the relay", self._label, problem)
+        self.is_up, self.problem, self.has_stopped_for_good = False, problem, True
 
     def down(self, problem: str) -> float:
         """Gives the seconds to wait before the next try."""
@@ -49,7 +49,6 @@ class Status:
             log.warning("%s is down: %s; retrying", self._label, problem)
         if self.is_up and time.monotonic() - self._up_since > 2 * self._pause_seconds:
             self._pause_seconds = 0.0
-        # Cameras lock an account after a few wrong passwords in a row.
         least, most = (5.0, 60.0) if refused else (0.125, self._longest_pause_seconds)
         self.is_up, self.problem, self._pause_seconds = False, problem, min(most, max(least, 2 * self._pause_seconds))
         return self._pause_seconds

@@ -1,5 +1,6 @@
 """Settings for cameras and streams."""
 
+import os
 import re
 from typing import Annotated, Any, Literal
 
@@ -8,6 +9,8 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from streamdeid.settings.fields import Keyword, PathText, Seconds, Table, duration_seconds
 from streamdeid.settings.flags import Flag, Group
 from streamdeid.settings.retention import Age, Gigabytes
+
+ANY_CERTIFICATE = "any"
 
 
 def _duration(value: Any) -> Any:
@@ -25,6 +28,10 @@ def _host_and_port(text: str) -> str:
     return text
 
 
+def _any_or_path(text: str) -> str:
+    return ANY_CERTIFICATE if text.strip().lower() == ANY_CERTIFICATE else os.path.expanduser(text)  # noqa: PTH111
+
+
 Duration = Annotated[Seconds, BeforeValidator(_duration)]
 
 
@@ -34,6 +41,14 @@ class LiveSettings(Table):
         Keyword,
         Flag(Group.CAMERAS, "NAME", "how an RTSP camera is read: tcp or udp (default: {default})"),
     ] = "tcp"
+    trust_certificate: Annotated[
+        Annotated[PathText, AfterValidator(_any_or_path)] | None,
+        Flag(
+            Group.CAMERAS,
+            "FILE.pem",
+            "for rtsps:// and https://, trust only the certificates in this file; any skips the check and its warning",
+        ),
+    ] = None
     record: Annotated[PathText | None, Flag(Group.CAMERAS, "FOLDER", "also record, beside an rtsp:// output")] = None
     segment: Annotated[
         Duration, Flag(Group.CAMERAS, "TIME", "the length of each recording (default: {default:g}s)")

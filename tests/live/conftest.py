@@ -64,12 +64,16 @@ class Running:
 
 
 @pytest.fixture
-def relaying(caplog, monkeypatch):
+def patient_stops(monkeypatch):
+    """On a busy machine the real deadlines would leave a recording unfinished, and its threads to the next test."""
+    for deadline in ("FINISH_FRAMES_SECONDS", "CLOSE_OUTPUTS_SECONDS"):
+        monkeypatch.setattr(f"streamdeid.live.fleet.{deadline}", 30.0)
+
+
+@pytest.fixture
+def relaying(caplog, patient_stops):
     """The public call in a thread of this process, watched through its metrics."""
     caplog.set_level(logging.INFO, "streamdeid")
-    # On a busy machine the real deadlines would leave a recording unfinished, and its threads to the next test.
-    for deadline in ("FINISH_FRAMES_SECONDS", "CLOSE_OUTPUTS_SECONDS"):
-        monkeypatch.setattr(f"streamdeid.live.relay.{deadline}", 30.0)
 
     @contextmanager
     def start(source, output=None, **settings):

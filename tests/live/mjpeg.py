@@ -21,6 +21,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header("WWW-Authenticate", 'Basic realm="camera"')
             self.end_headers()
             return
+        camera.connections += 1
         self.send_response(200)
         self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
         self.end_headers()
@@ -40,8 +41,11 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class MjpegCamera(ThreadingHTTPServer):
-    def __init__(self, pictures):
+    def __init__(self, pictures, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
+        self.scheme, self.connections = "https" if tls else "http", 0
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.flowing, self.closed, self.sent = threading.Event(), False, 0
         self.flowing.set()
         self.show(pictures)
@@ -51,7 +55,7 @@ class MjpegCamera(ThreadingHTTPServer):
         self.jpegs = [cv2.imencode(".jpg", picture[..., ::-1])[1].tobytes() for picture in pictures]
 
     def url(self, password="s3cr%2Ft @%2541#"):
-        return f"http://admin:{password}@127.0.0.1:{self.server_port}/video"
+        return f"{self.scheme}://admin:{password}@127.0.0.1:{self.server_port}/video"
 
     def __exit__(self, *_):
         self.closed = True

@@ -10,6 +10,7 @@ from streamdeid.live.plan import plan_cameras
 
 CAMERA = "rtsp://admin:s3cret@127.0.0.1:9/stream"
 DOOR = f'[[cameras]]\nname = "door"\ninput = "{CAMERA}"\noutput = "rec"\n'
+KEEP_CORNER = "zones = [{x = 0, y = 0, width = 9, height = 9, invert = true}]\n"
 
 
 @pytest.fixture
@@ -42,6 +43,7 @@ def refusal(tmp_path, monkeypatch, capfd):
         (f"{CAMERA.removeprefix('rtsp://')} -o rec", "should start with rtsp://"),
         (f"0 -o {CAMERA.replace('//', '/')}", "should start with rtsp://"),
         (f"0 -o {CAMERA.replace('rtsp', 'http')}", "should start with rtsp://"),
+        ("rtsp://admin:s3cret@[1:2]/stream -o rec", "should look like"),
         ("rtsp://admin:s3cret/stream -o rec", "should look like"),
         ("rtsp://admin:s3cret/x@127.0.0.1:9/stream -o rec", "%2F"),
         ("rtsp://admin:${NOT_SET}@127.0.0.1:9/stream -o rec", "NOT_SET is not set"),
@@ -89,8 +91,18 @@ def test_a_metrics_port_in_use_is_named(refusal):
         ((DOOR + DOOR.replace("door", "yard")).replace('"rec"', f'"{CAMERA}2"'), "the same output"),
         (DOOR.replace("door", "../door"), "needs a name"),
         (DOOR.replace("output", "ouptut"), "did you mean 'output'"),
-        (DOOR.replace('"rec"', f'["{CAMERA}"]'), "one text in quotes"),
+        (DOOR.replace(f'"{CAMERA}"', f'["{CAMERA}"]'), "one text in quotes"),
+        (DOOR.replace('"rec"', f'["rec", "{CAMERA}"]'), "cannot be the output too"),
+        (DOOR.replace('"rec"', '["rec", "./rec/"]'), "listed twice"),
+        (DOOR.replace('"rec"', '["rec", " "]'), "a list of up to 8"),
+        (DOOR.replace('"rec"', '["rec", 1]'), "a list of up to 8"),
+        (DOOR.replace('"rec"', "[]"), "needs an output"),
+        (DOOR + DOOR.replace("door", "yard").replace('"rec"', '["other", "rec/door.mp4"]'), "the same files"),
+        (DOOR + 'trust_certificate = "gone.pem"', "gone.pem: No such file"),
+        (DOOR + 'trust_certificate = "file.mp4"', "holds no PEM certificate"),
         (DOOR + "similarity = 0.5", "move it above"),
+        (DOOR + "fps = 0.1", "at least 0.5"),
+        (f"{KEEP_CORNER}{DOOR}{KEEP_CORNER}", "one would uncover what the other hides"),
         (DOOR + "segment = true", "segment should be a number"),
         (DOOR * 65, "over the limit of 64"),
     ],
@@ -110,16 +122,16 @@ def test_a_version_1_cameras_file_loads_as_people_save_it(tmp_path):
     (path := tmp_path / "Cameras.TOML").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
     shared, (door, desk) = plan_cameras([path], None, Settings(mode="solid"))
     assert (shared.mode, shared.look_ahead_frames) == ("solid", Settings.load("live").look_ahead_frames)
-    assert (door.record, door.publish, door.input.url) == (Path("rec/door"), None, CAMERA)
+    assert (door.outputs, door.input.url) == ({"record": Path("rec/door")}, CAMERA)
     assert (door.settings.transport, door.settings.audio, len(door.settings.zones)) == ("udp", False, 2)
-    assert (desk.record, str(desk.publish)) == (Path("rec/desk"), "127.0.0.1:9/desk")
+    assert desk.shown_outputs == {"publish": "127.0.0.1:9/desk", "record": "rec"}
     assert (desk.settings.retain, desk.settings.quality, desk.settings.audio) == (30 * 86_400, 30, True)
 
 
 @pytest.mark.parametrize(("typed", "name"), [(" entre\u0301e ", "entr\u00e9e"), ("दरवाजा", "दरवाजा")])
 def test_a_name_may_be_in_any_script(typed, name, tmp_path):
     (path := tmp_path / "cameras.toml").write_text(DOOR.replace("door", typed), encoding="utf-8")
-    assert plan_cameras([path], None, Settings())[1][0].record == Path("rec", name)
+    assert plan_cameras([path], None, Settings())[1][0].outputs == {"record": Path("rec", name)}
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
-import subprocess
-
 import pytest
 
+from pipelines.rig import disk
 from pipelines.rig.footage import pictures_in
 from pipelines.rig.processes import wait_for
 from streamdeid.live.recorder import Recorder
@@ -9,22 +8,18 @@ from streamdeid.live.recorder import Recorder
 
 @pytest.fixture
 def small_disk(tmp_path):
-    (folder := tmp_path / "disk").mkdir()
     try:
-        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m", "tmpfs", folder], check=True, capture_output=True)
-    except (OSError, subprocess.CalledProcessError):
-        pytest.skip("a small file system cannot be mounted here")
-    yield folder
-    subprocess.run(["umount", "--lazy", folder], check=True)
+        with disk.small_disk(tmp_path / "disk", 2) as folder:
+            yield folder
+    except disk.CannotMountError as error:
+        pytest.skip(str(error))
 
 
 def test_a_recording_goes_on_after_a_full_disk_and_counts_what_it_lost(relaying, mjpeg, small_disk):
     with relaying(mjpeg.url(), small_disk, hide="none") as relay:
         relay.until("up", part="record")
-        with (filler := small_disk / "filler").open("wb", buffering=0) as file:
-            file.write(bytes(4 << 20))
-        relay.until("frames_lost_total", 25, part="record")  # long enough for a new file to fail as well
-        filler.unlink()
+        with disk.filled(small_disk):
+            relay.until("frames_lost_total", 25, part="record")  # long enough for a new file to fail as well
         relay.until("reconnects_total", part="record")
     (camera,) = relay.report["cameras"]
     saved = sum(len(list(pictures_in(path))) for path in small_disk.iterdir())

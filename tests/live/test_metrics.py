@@ -5,11 +5,12 @@ from http.client import HTTPConnection
 
 from pipelines.rig.processes import free_port, wait_for
 from streamdeid.live import metrics
+from streamdeid.live.fleet import Fleet
 
 
 def test_a_silent_scraper_is_let_go_and_a_scrape_can_ask_for_one_name(monkeypatch, capfd):
     address = "127.0.0.1", free_port()
-    with metrics.serving_metrics("{}:{}".format(*address), []):
+    with metrics.serving_metrics("{}:{}".format(*address), Fleet()):
         with monkeypatch.context() as impatient:
             impatient.setattr(metrics._Scrape, "timeout", 0.1)
             with socket.create_connection(address, 30) as silent:

@@ -4,7 +4,6 @@ import threading
 import time
 from dataclasses import replace
 
-import av
 import cv2
 import pytest
 
@@ -13,7 +12,6 @@ from pipelines.rig.processes import free_port, wait_for
 from streamdeid import Settings, StreamdeidError, anonymise
 from streamdeid.core.stage import Stage
 from streamdeid.live import inbox
-from streamdeid.live import relay as run
 from streamdeid.pipeline.models import Models
 from streamdeid.replacers.strangers.in_background import START_FRAMES
 from tests.live.mjpeg import PASSWORD
@@ -133,31 +131,11 @@ def test_failing_cameras_do_not_disturb_a_working_one(mjpeg, footage, relaying, 
     assert not any(map(footage.is_exposed, recorded()))
 
 
-def test_a_local_camera_is_opened_by_its_index(monkeypatch, relaying, recorded, tmp_path):
-    """A file stands in for the device, in the raw, packed 4:2:2 that webcams give."""
-    (device := tmp_path / "device").write_bytes(bytes([200, 128]) * 64 * 48 * 5)
-    raw = {"video_size": "64x48", "pixel_format": "yuyv422"}
-    asked, real_open = [], av.open
-
-    def open_device(url, *arguments, **keywords):
-        if keywords.get("format") not in ("v4l2", "avfoundation"):
-            return real_open(url, *arguments, **keywords)
-        asked.append(url)
-        return real_open(device, format="rawvideo", options=raw)
-
-    monkeypatch.setattr(av, "open", open_device)
-    with relaying(2, tmp_path / "rec") as relay:
-        relay.more(3)
-    assert asked[0] in ("/dev/video2", "2:none")
-    assert {picture.shape for picture in recorded()} == {(48, 64, 3)}
-
-
 def test_a_timed_run_that_relayed_nothing_fails(tmp_path, monkeypatch, caplog):
-    def wait_after_the_first_try(*arguments):
+    def wait_after_the_first_try(_):
         wait_for(lambda: "is down" in caplog.text, "the first try")
-        return wait(*arguments)
 
-    wait, settings = run._wait, Settings(mode="solid", detector="embedded", end=0.1)
-    monkeypatch.setattr(run, "_wait", wait_after_the_first_try)
+    settings, stop = Settings(mode="solid", detector="embedded", end=1e-6), threading.Event()
+    monkeypatch.setattr(stop, "wait", wait_after_the_first_try)
     with pytest.raises(StreamdeidError, match=r"camera: nothing was relayed: Connection refused \(input\)"):
-        anonymise(f"rtsp://127.0.0.1:{free_port()}/camera", tmp_path, settings)
+        anonymise(f"rtsp://127.0.0.1:{free_port()}/camera", tmp_path, settings, stop=stop)

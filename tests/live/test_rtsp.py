@@ -11,7 +11,7 @@ import pytest
 from pipelines.rig.footage import leaked, number_of, write_clip
 from pipelines.rig.processes import MEDIAMTX, NO_MEDIAMTX, PASSWORD, Camera, Server, wait_for
 from pipelines.rig.viewer import Viewer
-from streamdeid.live import receiver
+from streamdeid.live import devices
 from tests.live.mjpeg import RATE
 
 
@@ -96,7 +96,7 @@ def test_hevc_over_udp_with_sound(server, footage, relaying, recorded, tmp_path)
 
 
 def test_the_first_time_out_on_a_stalled_camera_ends_its_connection(server, loop, relaying, tmp_path, monkeypatch):
-    waits, packets = [], receiver.packets
+    waits, packets = [], devices.packets
 
     def noting_waits(container):
         asked = time.monotonic()
@@ -106,7 +106,7 @@ def test_the_first_time_out_on_a_stalled_camera_ends_its_connection(server, loop
             waits.append(0)  # the receiver has asked for another
             asked = time.monotonic()
 
-    monkeypatch.setattr(receiver, "packets", noting_waits)
+    monkeypatch.setattr(devices, "packets", noting_waits)
     with (
         Camera(loop, server.url("camera"), tmp_path) as camera,
         relaying(server.url("camera"), tmp_path / "rec", stall_after=1) as relay,

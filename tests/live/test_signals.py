@@ -9,7 +9,7 @@ import psutil
 from pipelines.rig.processes import Relay, wait_for
 from tests.live.mjpeg import RATE
 
-FLAGS = "--mode", "solid", "--detector", "embedded", "--max-wait", "5"
+FLAGS = "--mode", "solid", "--detector", "embedded", "--hide", "none", "--max-wait", "5"
 
 
 def test_sigterm_closes_everything_though_camera_and_server_have_stalled(server, mjpeg, recorded, tmp_path):

@@ -65,6 +65,21 @@ def test_the_load_rises_in_order_and_the_wait_stays_bounded(now):
     assert counts.dropped["overloaded"] + len(waits) == 400
 
 
+def test_only_frames_that_wait_and_are_never_taken_are_a_hang(now):
+    box, feed = Inbox(1.0, Counts()), object()
+    box.put(Captured(feed, None, 0.0, []))
+    box.next_feed()
+    box.take(1)
+    now.seconds += 3600  # the camera is down, with one frame held for looking ahead
+    assert not box.is_stuck
+    verdicts = []
+    for _ in range(3):
+        box.put(Captured(feed, None, now.seconds, []))
+        verdicts.append(box.is_stuck)
+        now.seconds += inbox.HUNG_SECONDS * 0.6
+    assert verdicts == [False, False, True]
+
+
 def test_a_flood_cannot_fill_the_memory(now):
     box = Inbox(1.0, Counts())
     for _ in range(1000):
