@@ -1,7 +1,7 @@
 """What the judges see in what one method made of each recording."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Self
 
@@ -11,16 +11,15 @@ from streamdeid.audit.frames import same_size
 from streamdeid.errors import StreamdeidError
 from streamdeid.experiments.judges import GenderJudge, expression_of
 from streamdeid.experiments.recordings import Excerpt
-from streamdeid.experiments.signals import signals_of
 from streamdeid.experiments.subjects import Subject, Track
-from streamdeid.media import whole_file
+from streamdeid.media import array_frame, whole_file
+from streamdeid.signals.reading import SIGNALS, SignalReader
 from streamdeid.vision.crops import cut
 from streamdeid.vision.recogniser import SIDE_PX, Recogniser, unit
 from streamdeid.vision.sightings import FaceSpotter, Grade, Sighting
 
 _WATCHED_PX = 56  # the side of the crop that is compared in every frame
 _CLOCK_SECONDS, _CLOCK_SHARE = 0.1, 0.05  # how far another tool's frame may be from its original's time
-_Judged = tuple[np.ndarray, bool, str, float]
 
 
 @dataclass(frozen=True)
@@ -52,12 +51,12 @@ class Measurements:
     @classmethod
     def load(cls, path: Path) -> Self:
         with np.load(path) as arrays:
-            return cls(*(arrays[field.name] for field in fields(cls)))
+            return cls(*(arrays[column.name] for column in fields(cls)))
 
 
 @dataclass(frozen=True)
 class TrackMeasurements(Measurements):
-    signals: np.ndarray  # sampled frames x SIGNALS; NaN where no mesh fits
+    signals: np.ndarray  # sampled frames x SIGNALS; NaN where one cannot be read
     # The rest come from every frame of the track, sampled or not.
     least_changed: np.ndarray  # the embedding of the face that is closest to its original, as a missed one is
     movement: np.ndarray  # the face's change from frame to frame, summed
@@ -73,11 +72,12 @@ class Measurer:
     finder: FaceSpotter
     recogniser: Recogniser
     gender_judge: GenderJudge
+    signal_reader: SignalReader = field(default_factory=SignalReader)
 
     def photos(self, pictures: Iterable[tuple[Excerpt, Excerpt, Subject]]) -> Measurements:
         """Each item is an original, the picture made of it, and the face in the original."""
         rows = [
-            self._judge(*same_size(original.rgb(), output.rgb(), str(output.path)), subject.samples[0])[0]
+            self._judge(*same_size(original.rgb(), output.rgb(), str(output.path)), subject.samples[0])
             for original, output, subject in pictures
         ]
         return Measurements(*map(np.array, zip(*rows, strict=True)))
@@ -90,9 +90,9 @@ class Measurer:
         least_change, previous = np.inf, None
         for index, before, after in _in_step(original, output, subject.track):
             if face := subject.samples.get(index):
-                row, found = self._judge(before, after, face)
-                rows.append(row)
-                signals.append(signals_of(found.mesh))
+                rows.append(self._judge(before, after, face))
+                read = self.signal_reader.read(array_frame(after, index, 0.0), face.region)
+                signals.append(read or [np.nan] * len(SIGNALS))
             boxed = Sighting(subject.track.regions[index], Grade.DOUBTFUL, None)
             real, made = (cut(rgb, boxed.to_picture, _WATCHED_PX) / 255 for rgb in (before, after))
             # As a share of the face's contrast: a dark or blank face changes little whatever is done to it.
@@ -102,16 +102,16 @@ class Measurer:
                 movement += np.abs(made - cut(previous, boxed.to_picture, _WATCHED_PX) / 255).mean()
             previous = after
         before, after, boxed = least_changed
-        (embedding, *_), _ = self._judge(before, after, self.finder.find_again(before, boxed))
+        embedding, *_ = self._judge(before, after, self.finder.find_again(before, boxed))
         columns = (*zip(*rows, strict=True), signals, embedding, movement, masked_share)
         return TrackMeasurements(*map(np.array, columns))
 
-    def _judge(self, before: np.ndarray, after: np.ndarray, face: Sighting) -> tuple[_Judged, Sighting]:
+    def _judge(self, before: np.ndarray, after: np.ndarray, face: Sighting) -> tuple[np.ndarray, bool, str, float]:
         new = self.finder.find_again(after, face)
         aligned = new if new.mesh else face
         real, made = (cut(rgb, face.to_picture, SIDE_PX) / 255 for rgb in (before, after))
         embedding, is_male = self.recogniser.embed(after, aligned.to_picture), self.gender_judge.is_male(after, aligned)
-        return (embedding, is_male, expression_of(new), np.square(real - made).mean()), new
+        return embedding, is_male, expression_of(new), np.square(real - made).mean()
 
 
 def _in_step(original: Excerpt, output: Excerpt, track: Track) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:

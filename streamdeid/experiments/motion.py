@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from streamdeid.experiments.measure import TrackMeasurements
-from streamdeid.experiments.signals import EXPRESSION, POSE, SIGNALS
+from streamdeid.signals.reading import POSE, SIGNALS
 
+_EXPRESSION = [name for name in SIGNALS if name not in POSE]
 # A signal whose standard deviation along a track is less than this is mostly the mesh network's noise.
-_LEAST_SPREAD = dict.fromkeys(POSE, 2.0) | dict.fromkeys(EXPRESSION, 0.06)
+_LEAST_SPREAD = dict.fromkeys(POSE, 2.0) | dict.fromkeys(_EXPRESSION, 0.06) | {"gaze_right": 0.03}
 _FEWEST_FRAMES = 4
 TrackPair = tuple[TrackMeasurements, TrackMeasurements]  # the original's and the output's
 
@@ -33,8 +34,8 @@ def motion_of(pairs: Sequence[TrackPair]) -> Motion:
     signals = {name: _following(pairs, name) for name in SIGNALS}
     figures = {
         "pose_r": _mean(signals[name].r for name in POSE),
-        "expression_r": _mean(signals[name].r for name in EXPRESSION),
-        "expression_gain": _mean(signals[name].gain for name in EXPRESSION),
+        "expression_r": _mean(signals[name].r for name in _EXPRESSION),
+        "expression_gain": _mean(signals[name].gain for name in _EXPRESSION),
         "steadiness": _mean(_ratio(_constancy(made), _constancy(real)) for real, made in pairs),
         "flicker": _ratio(sum(float(made.movement) for _, made in pairs), sum(float(r.movement) for r, _ in pairs)),
         "masked": _mean(float(made.masked_share) for _, made in pairs),

@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 
 from streamdeid.experiments.methods import OURS, UNPROTECTED, Method
 from streamdeid.experiments.results import Result
-from streamdeid.experiments.signals import SIGNALS
 from streamdeid.experiments.verification import FALSE_ACCEPT_RATES, Verification
 from streamdeid.media import whole_file
+from streamdeid.signals.reading import SIGNALS
 
 _RADAR_LEVELS = (0.0, 0.5, 1.0)
 _AXIS_NAMES = {"one_minus_mse": "1 - MSE", "deidentification": "de-identification"}
@@ -114,7 +114,7 @@ def plot_attacks(path: Path, results: Sequence[Result], footnote: str) -> None:
 def plot_motion(path: Path, results: Sequence[Result], footnote: str) -> None:
     motions = {result.method: result.motion for result in results if result.motion}
     figure = Figure((11, 2.2 + 0.42 * len(motions)), layout="constrained")
-    grid, *bars = figure.subplots(1, 1 + len(_MOTION_BARS), sharey=True, width_ratios=[5, *[1] * len(_MOTION_BARS)])
+    grid, *bars = figure.subplots(1, 1 + len(_MOTION_BARS), sharey=True, width_ratios=[6, *[1] * len(_MOTION_BARS)])
     correlations = np.array([[motion.signals[name].r for name in SIGNALS] for motion in motions.values()])
     grid.imshow(correlations, cmap="Blues", vmin=0, vmax=1, aspect="auto")
     gains = np.array([[motion.signals[name].gain for name in SIGNALS] for motion in motions.values()])
@@ -122,7 +122,8 @@ def plot_motion(path: Path, results: Sequence[Result], footnote: str) -> None:
         text = _figure_text(r) + ("" if np.isnan(r) else f"\n\N{MULTIPLICATION SIGN}{gains[row, column]:z.2f}")
         grid.text(column, row, text, ha="center", va="center", fontsize=8, color="w" if r > 0.6 else "k")
     tracks = next(iter(motions.values())).signals
-    names = [f"{name.replace('_', ' ')} ({tracks[name].tracks})" for name in SIGNALS]
+    words = {name: name.removesuffix("_degrees").removesuffix("_change").replace("_", " ") for name in SIGNALS}
+    names = [f"{words[name]} ({tracks[name].tracks})" for name in SIGNALS]
     grid.set_xticks(range(len(names)), names, rotation=35, ha="right", rotation_mode="anchor")
     grid.set_yticks(range(len(motions)), [caption(method) for method in motions])
     grid.set_title("correlation with the original over time, and gain\n(in brackets: tracks that move)", fontsize=10)

@@ -8,8 +8,8 @@ from streamdeid.experiments.measure import Measurements, TrackMeasurements
 from streamdeid.experiments.methods import Method
 from streamdeid.experiments.motion import motion_of
 from streamdeid.experiments.results import result_of
-from streamdeid.experiments.signals import SIGNALS
 from streamdeid.experiments.verification import FALSE_ACCEPT_RATES, verify
+from streamdeid.signals.reading import SIGNALS
 from streamdeid.vision.recogniser import unit
 
 PEOPLE = 80
