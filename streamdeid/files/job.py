@@ -31,7 +31,7 @@ def run_job(plan: Plan, settings: Settings, report: Path | None, work: Callable[
     began = time.perf_counter()
     if not settings.ray:  # there, only the workers need the models
         check_files(settings)
-    for path in map(Path, filter(None, (report, settings.save_signals))):
+    for path in [Path(given) for given in (report, settings.save_signals) if given]:
         make_folder(path.parent)
         with write_errors(path):  # before the work, which can take days
             tempfile.TemporaryFile(dir=path.parent).close()

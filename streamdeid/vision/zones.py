@@ -9,7 +9,8 @@ from streamdeid.core.shapes import whole_pixels
 from streamdeid.errors import StreamdeidError
 from streamdeid.settings.zones import Zone, polygon_fault
 
-Zones, Size = tuple[Zone, ...], tuple[int, int]
+Zones = tuple[Zone, ...]
+Size = tuple[int, int]
 _FRACTION_BITS = 4
 _EDGE_PX = 2  # wide enough to take in every pixel that an edge touches
 _FURTHEST_PX = 2**20  # OpenCV draws in 32 bits
@@ -44,8 +45,8 @@ def zone_parts(zones: Zones, size: Size) -> list[tuple[int, int, np.ndarray]]:
     masks = [_inside(zone, size) for zone in zones if not zone.invert]
     if kept := [_inside(zone, size) for zone in zones if zone.invert]:
         masks.append(1 - np.max(kept, axis=0))
-    boxes = ((mask, *cv2.boundingRect(mask)) for mask in masks)
-    return [(x, y, mask[y : y + height, x : x + width] > 0) for mask, x, y, width, height in boxes if width]
+    boxes = zip(masks, map(cv2.boundingRect, masks), strict=True)
+    return [(x, y, mask[y : y + height, x : x + width] > 0) for mask, (x, y, width, height) in boxes if width]
 
 
 def _inside(zone: Zone, size: Size) -> np.ndarray:
