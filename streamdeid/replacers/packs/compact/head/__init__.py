@@ -1,34 +1,84 @@
-"""For `--region head`: a stranger's hair, ears and outline."""
+"""For `--region head`: take the real head out of the picture, and draw a stranger's hair, ears and outline."""
 
+from dataclasses import replace
+from functools import lru_cache
+
+import cv2
 import numpy as np
 
 from streamdeid.core.patches import Patch
+from streamdeid.replacers.packs.compact import raster
 from streamdeid.replacers.packs.compact.atlas import Atlas
-from streamdeid.replacers.packs.compact.head import hair
-from streamdeid.replacers.packs.compact.head.hair import RADIUS_PER_BOX, STYLE_SIZE
-from streamdeid.replacers.packs.compact.observation import CompactObservation
+from streamdeid.replacers.packs.compact.head.drawing import Sheet, draw_head
+from streamdeid.replacers.packs.compact.head.hair import Hair
+from streamdeid.replacers.packs.compact.head.matte import MatteFinder
+from streamdeid.replacers.packs.compact.head.scene import read_scene
+from streamdeid.replacers.packs.compact.head.style import Wearer, style_of
+from streamdeid.replacers.packs.compact.observation import MAP_PX, CompactObservation
+from streamdeid.vision.mesh.fitting import Surroundings
 
-__all__ = ["RADIUS_PER_BOX", "STYLE_SIZE", "Heads"]
+STYLE_SIZE = len(Wearer._fields)
+RADIUS_PER_BOX = 1.9  # how much of the frame round a face is needed
+_SEEDS = 2**20
+_MOST_HAIRS = 48  # kept at once; another is grown again
 
 
 class Heads:
     def __init__(self, atlas: Atlas) -> None:
-        self._atlas = atlas
+        self._atlas, self._finder = atlas, MatteFinder()
+        self._style, self._hair = lru_cache(_MOST_HAIRS)(style_of), lru_cache(_MOST_HAIRS)(Hair)
 
     def observe(self, seen: CompactObservation, previous: CompactObservation | None) -> CompactObservation:
         """Once for each face and frame, before the stranger is known."""
-        return hair.without_hair(seen, self._atlas)
+        # The real fringe is drawn over too, and its shadow is taken out of the light.
+        seen = replace(seen, matte=self._atlas.drawn, light=raster.weighted_blur(seen.light, self._atlas.core, 0.13))
+        return replace(seen, head=read_scene(seen, previous.head if previous else None, self._atlas, self._finder))
 
     def sample_style(
         self, seen: CompactObservation, maleness: float, age: float, random: np.random.Generator
     ) -> np.ndarray:
         """STYLE_SIZE numbers, which are all that a track keeps of its stranger's hair."""
-        return hair.sample_style(maleness, random)
+        skin_luma = max(seen.head.exposed_skin_luma, 0.15)
+        return np.array(
+            Wearer(float(random.integers(_SEEDS)), maleness, age, skin_luma, seen.head.behind.matte.reach())
+        )
 
-    def draw(self, seen: CompactObservation, style: np.ndarray) -> tuple[CompactObservation, np.ndarray]:
-        """The observation with a new head in its surroundings, and how opaque that is over them."""
-        return hair.draw_hair(seen, style)
+    def draw(self, seen: CompactObservation, style: np.ndarray) -> tuple[CompactObservation, Patch]:
+        """The observation with a new head in its surroundings, and the layer that put it there."""
+        wearer = Wearer(*style.tolist())
+        chosen = self._style(wearer)
+        drawing = draw_head(seen, seen.head, wearer, chosen, self._hair(chosen, seen.head.strand_scale))
+        sheet, opacity, own = drawing.sheet, drawing.opacity, drawing.own
 
-    def patch(self, face: Patch, with_head: CompactObservation, opacity: np.ndarray) -> Patch:
+        u, v, silhouette, openings = cv2.split(seen.maps)
+        fringe = cv2.blur(sheet.over(drawing.fringe, seen.window, MAP_PX), (3, 3))
+        silhouette = silhouette * raster.ramp(fringe, 0.5, 0)
+        # The new face is drawn later, and reads the real one where it covers all of that.
+        matte = cv2.remap(seen.matte, u * len(seen.matte) - 0.5, v * len(seen.matte) - 0.5, cv2.INTER_LINEAR)
+        spared = np.maximum(raster.ramp(matte * silhouette, 0.97, 1), cv2.dilate(openings, np.ones((3, 3))))
+        if seen.occluder is not None:
+            spared = np.maximum(spared, seen.occluder)
+        shows = 1 - sheet.placed(spared, seen.window.to_picture, cv2.BORDER_CONSTANT)
+
+        left, top, right, bottom = sheet.box_px - np.tile(seen.surroundings.corner_px, 2)
+        real = seen.surroundings.rgb[top:bottom, left:right]
+        rgb, opacity, own = (_enlarged(layer, sheet) for layer in (drawing.rgb, opacity * shows, own * shows))
+        around = Surroundings(cv2.blendLinear(rgb, real, opacity, 1 - opacity), sheet.box_px[:2])
+        maps = cv2.merge([u, v, silhouette, openings])
+        with_head = replace(seen, surroundings=around, real=around.cut(seen.window, MAP_PX), maps=maps)
+        return with_head, Patch(*sheet.box_px[:2].tolist(), rgb, opacity, own)
+
+    def patch(self, face: Patch, with_head: CompactObservation, head: Patch) -> Patch:
         """One patch for the whole head, from the face that was drawn on `with_head`."""
-        return hair.head_patch(face, with_head, opacity)
+        rgb, alpha, own = head.rgb.copy(), head.alpha.copy(), head.face.copy()
+        left, top = face.left - head.left, face.top - head.top
+        at = np.s_[top : top + face.rgb.shape[0], left : left + face.rgb.shape[1]]
+        under = alpha[at] * (1 - face.alpha)
+        rgb[at] = cv2.blendLinear(face.rgb, rgb[at], face.alpha, under)
+        alpha[at], own[at] = face.alpha + under, np.minimum(own[at] + face.face, 1)
+        return Patch(head.left, head.top, rgb, alpha, own, face.halved)
+
+
+def _enlarged(layer: np.ndarray, sheet: Sheet) -> np.ndarray:
+    size = tuple((sheet.box_px[2:] - sheet.box_px[:2]).tolist())
+    return layer if size == sheet.size else cv2.resize(layer, size)

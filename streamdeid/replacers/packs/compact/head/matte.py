@@ -1,0 +1,68 @@
+"""Find the real head, with its hair, hat and ears, and the body under it."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from streamdeid.replacers.packs.compact.head import stage
+from streamdeid.replacers.packs.compact.raster import ramp
+from streamdeid.vision.network import Network
+from streamdeid.vision.weights import WEIGHTS
+
+MATTE_FILE = WEIGHTS / "head" / "matte.onnx"
+LEAST_CHANCE = 0.2  # of being head, at which a pixel is covered: a doubtful one goes
+_LEAST_CHANCE_ON_FACE = 0.8
+_FORGETTING, _SMOOTHING = 0.25, 0.4
+_X, _Y = stage.places(stage.MATTE_PX)
+_ANY_HEAD = ramp(np.hypot(_X / 0.8, (_Y + 0.05) / 0.95), 1.05, 0.95)
+_REACH = ramp(np.maximum(np.abs(_X), np.abs(_Y - stage.DROP)), stage.SPAN / 2, stage.SPAN / 2 - 0.15)
+_UNDER_JAW = ramp(_Y, 0.15, 0.25) * ramp(np.abs(_X), 0.36, 0.28)
+_MARGIN = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (3, 3))
+
+
+@dataclass(frozen=True)
+class Matte:
+    """Each pixel's chance, over the stage."""
+
+    head: np.ndarray
+    person: np.ndarray
+
+    def after(self, previous: "Matte") -> "Matte":
+        """What may be head is covered at once, and given back slowly, so that the edge does not flicker."""
+        head = np.maximum(self.head, previous.head + _FORGETTING * (self.head - previous.head))
+        return Matte(head, previous.person + _SMOOTHING * (self.person - previous.person))
+
+    def hole(self) -> np.ndarray:
+        """1 on all that is taken away, with a margin for stray hairs."""
+        covered = cv2.dilate(ramp(self.head, 0.4 * LEAST_CHANCE, LEAST_CHANCE), _MARGIN)
+        covered = (1.6 * cv2.GaussianBlur(covered, (0, 0), 0.8)).clip(max=1) * _REACH
+        # A margin on the neck would only smear it.
+        return covered * (1 - _UNDER_JAW * ramp(self.head, 0.6, 0.25) * ramp(self.person, 0.3, 0.7))
+
+    def reach(self) -> float:
+        """How far below the face's centre the hair hangs beside the neck."""
+        widths = ((self.head > 0.5) & (np.abs(_X) > 0.22)).sum(axis=1) * stage.SPAN / stage.MATTE_PX
+        return float(_Y[widths > 0.12, 0].max(initial=0))
+
+
+class MatteFinder:
+    """Always on the CPU, like the mesh. Threads can share it."""
+
+    def __init__(self) -> None:
+        self._network = Network(MATTE_FILE.read_bytes(), cuda_index=None)
+
+    def find(self, rgb: np.ndarray, face: np.ndarray) -> Matte:
+        """`rgb` is the stage as bytes, and `face` is 1 inside the mesh."""
+        return guarded_matte(self._network.run(rgb[None], ["logits"])[0][0], face)
+
+
+def guarded_matte(logits: np.ndarray, face: np.ndarray) -> Matte:
+    """A network that misses the face cannot be trusted with the hair, so all that could be head is then covered."""
+    head, person = (np.tanh(np.nan_to_num(logits, nan=-np.inf) / 2) + 1) / 2
+    if (head * face).sum() < _LEAST_CHANCE_ON_FACE * face.sum():
+        head = np.maximum(head, _ANY_HEAD)
+    head = np.maximum(head, face)
+    # What does not touch this head is someone else's, or a mistake.
+    _, pieces = cv2.connectedComponents((head > 0.3 * LEAST_CHANCE).view(np.uint8))
+    return Matte(head * (pieces == pieces.flat[face.argmax()]), person)

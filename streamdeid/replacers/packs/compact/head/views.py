@@ -1,0 +1,102 @@
+"""Draw the strands from one direction. A frame then only has to bend the nearest such views a little."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from streamdeid.replacers.packs.compact.head import skull
+from streamdeid.replacers.packs.compact.head.strands import Strands
+from streamdeid.replacers.packs.compact.raster import pixel_centres, ramp
+
+SHADE_LEVELS = 100  # a shade of 1, as a byte
+_KEY_LIGHT = np.array([-0.15, -0.6, -0.78], np.float32)
+_HALFWAY = np.array([-0.08, -0.36, -0.93], np.float32)  # between that light and the camera
+_DEPTH_LEVELS, _FURTHEST = 8000, 2.0
+_COARSE_PX = 40
+_OPACITY = 0.2  # of one strand, in one pixel of a view
+
+
+@dataclass(frozen=True)
+class View:
+    layers: np.ndarray  # H x W x 4 bytes: the hair's colour, white, its cover, and its cover in front of the skin
+    depth: np.ndarray  # small and smooth
+    corner: np.ndarray  # x and y, in the camera's axes
+    size: np.ndarray
+    turned: np.ndarray  # from the head's axes to the camera's
+
+
+def render(strands: Strands, turned: np.ndarray, px_per_unit: int, gloss: float) -> View:
+    """Strands are one pixel wide at `px_per_unit`, and the view has half as many pixels."""
+    x, y, z = np.tensordot(turned, strands.points, 1)
+    corner = np.array([x.min(), y.min()]) - 0.04
+    width, height = np.ceil((np.array([x.max(), y.max()]) + 0.04 - corner) * px_per_unit / 2).astype(int).tolist()
+    size = np.array([width, height]) * 2 / px_per_unit
+    places = pixel_centres(2 * _COARSE_PX) * size[:, None, None] + corner[:, None, None]
+    skin_depth = skull.skin_depth(turned, *places.astype(np.float32))
+    x, y = (x - float(corner[0])) * px_per_unit, (y - float(corner[1])) * px_per_unit
+    behind_skin = z - cv2.remap(skin_depth, x * (_COARSE_PX / width), y * (_COARSE_PX / height), cv2.INTER_NEAREST)
+
+    colour, white = (_bytes(layer * SHADE_LEVELS).astype(np.int32) for layer in _lit(strands, turned, gloss))
+    # With nearness in the high bits, the largest number that falls on a pixel is the nearest strand's.
+    keys = ((_FURTHEST - z) * _DEPTH_LEVELS).astype(np.int32) << 16 | white << 8 | colour
+    along = max(int(strands.length * px_per_unit), x.shape[1]), len(x)
+    columns, rows = (cv2.resize(axis, along).astype(np.int32).ravel() for axis in (x, y))
+    keys, halves, thickness = (
+        cv2.resize(values, along, interpolation=cv2.INTER_NEAREST).ravel()
+        for values in (keys, (behind_skin < 0.03) * np.int32(height * width), strands.thickness)
+    )
+    nearest = np.zeros((2 * height, 2 * width), np.int32)
+    np.maximum.at(nearest.ravel(), rows * (2 * width) + columns, keys)
+    masses = np.zeros((2, height, width), np.float32)  # behind the skin, and in front of it
+    np.add.at(masses.ravel(), (rows >> 1) * width + (columns >> 1) + halves, thickness)
+    behind, in_front = (
+        cv2.GaussianBlur(mass, (0, 0), 0.55) * (strands.length * px_per_unit / along[0]) for mass in masses
+    )
+    cover, in_front = 1 - np.exp(-_OPACITY * (behind + in_front)), 1 - np.exp(-_OPACITY * in_front)
+
+    colour, white, nearness, drawn = (
+        cv2.resize(layer.astype(np.float32), (width, height), interpolation=cv2.INTER_AREA)
+        for layer in (nearest & 255, nearest >> 8 & 255, nearest >> 16, nearest > 0)
+    )
+    colour, white, depth = (_averaged(layer, drawn, 0.45) for layer in (colour, white, nearness))
+    depth = _FURTHEST - depth / _DEPTH_LEVELS
+    # What lies deeper than the hair round it is in that hair's shadow.
+    sunk = sum(
+        gain * (depth - _averaged(depth * drawn, drawn, sigma * px_per_unit / 2)).clip(-0.2 * most, most)
+        for sigma, gain, most in ((0.007, 12, 0.02), (0.04, 6, 0.07))
+    )
+    light = np.exp(-sunk * cover)
+    layers = cv2.merge([_bytes(layer) for layer in (colour * light, white * light, cover * 255, in_front * 255)])
+    return View(layers, _smooth_depth(depth, in_front, skin_depth), corner, size, turned)
+
+
+def _lit(strands: Strands, turned: np.ndarray, gloss: float) -> tuple[np.ndarray, np.ndarray]:
+    """How much of the hair's own colour each point shows, and how much white, after Kajiya and Kay (1989)."""
+    to_light, facing = np.tensordot(np.array([_KEY_LIGHT, (0, 0, -1)], np.float32) @ turned, strands.normals, 1)
+    slant = np.tensordot(_HALFWAY @ turned, strands.tangents, 1) + strands.sheen_shift
+    lit = ramp(to_light, -0.4, 1.1)
+    diffuse = strands.shade * (0.42 + 0.6 * lit) * (0.45 + 0.55 * ramp(facing, -0.6, 0))
+    sheen = gloss * strands.shade**2 * lit / (1 + np.square(slant / 0.2)) ** 2
+    diffuse, sheen = diffuse[strands.guide] * strands.own_shade, sheen[strands.guide] * strands.own_shade**2
+    return diffuse * (1 + 0.35 * sheen) * (1 - strands.greyness), (
+        0.13 * sheen + 0.015 * diffuse
+    ) + 0.62 * diffuse * strands.greyness
+
+
+def _averaged(weighted: np.ndarray, weights: np.ndarray, sigma_px: float) -> np.ndarray:
+    """Also a little way beyond the hair, so that its edge is not read darker."""
+    size = (2 * int(2 * sigma_px) + 3,) * 2
+    return cv2.GaussianBlur(weighted, size, sigma_px) / (cv2.GaussianBlur(weights, size, sigma_px) + 1e-6)
+
+
+def _smooth_depth(hair: np.ndarray, in_front: np.ndarray, skin: np.ndarray) -> np.ndarray:
+    weighted, weights, skin = (
+        cv2.resize(layer, (_COARSE_PX, _COARSE_PX), interpolation=cv2.INTER_AREA)
+        for layer in (hair * in_front, in_front, skin)
+    )
+    return _averaged(weighted + 0.02 * skin, weights + 0.02, 1.0)
+
+
+def _bytes(values: np.ndarray) -> np.ndarray:
+    return cv2.convertScaleAbs(values)
