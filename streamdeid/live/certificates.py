@@ -29,11 +29,11 @@ def trusting(trust: str | None) -> ssl.SSLContext:
 
 def tls_options(address: Address, trust: str | None, seconds: float) -> dict[str, str]:
     """FFmpeg does the check that counts, but calls any failure an I/O error. So a handshake here names it first."""
-    if not address.is_encrypted:
-        return {}
     if trust is None or trust == ANY_CERTIFICATE:
         return {"tls_verify": "0"}
     context, options = trusting(trust), {"tls_verify": "1", "ca_file": trust}
+    if not address.is_encrypted:  # it may still be redirected to an address that is
+        return options
     try:
         certificate, fields = _handshake(address, context, seconds)
         if certificate in _certificates_in(Path(trust)):

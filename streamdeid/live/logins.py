@@ -7,8 +7,9 @@ from enum import Enum, auto
 
 from streamdeid.live.address import Address
 
-MOST_TRIES = 3
-PAUSE_SECONDS = 35 * 60.0
+# After the first refusal, the second, and each later one. A camera may refuse the right password while it boots.
+PAUSES_SECONDS = (60.0, 5 * 60.0, 35 * 60.0)
+MOST_TRIES = len(PAUSES_SECONDS)  # before the longest pause
 
 
 class Answer(Enum):
@@ -27,13 +28,15 @@ class Login:
         self._was_accepted = False
 
     @property
-    def is_paused(self) -> bool:
-        return self._refusals >= MOST_TRIES and time.monotonic() - self._refused_at < PAUSE_SECONDS
+    def seconds_to_wait(self) -> float:
+        pause_seconds = PAUSES_SECONDS[min(max(self._refusals, 1), MOST_TRIES) - 1]
+        return max(0.0, self._refused_at + pause_seconds - time.monotonic())
 
     def begin(self, *, was_refused: bool) -> bool:
         """Whether a camera may try now. One that is refused a channel does not hold up those that have theirs."""
         with self._lock:
-            tries_left = 0 if self.is_paused else max(1, MOST_TRIES - self._refusals)
+            is_paused = self.seconds_to_wait and (was_refused or self._refusals >= MOST_TRIES)
+            tries_left = 0 if is_paused else max(1, MOST_TRIES - self._refusals)
             may_try = (self._was_accepted and not was_refused) or self._under_way < tries_left
             self._under_way += may_try
             return may_try

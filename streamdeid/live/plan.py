@@ -164,6 +164,8 @@ def _name(typed: Any) -> str:
 
 
 def _outputs(name: str, places: list[str | Path], settings: Settings) -> dict[str, Address | Path]:
+    if any(re.search(r"[,;\s]rtsps?://", str(place).strip(), re.IGNORECASE) for place in places):
+        raise StreamdeidError('write several outputs as a list, each in its own quotes: ["A", "B"]')
     addresses = [parse_address(str(place), "the output's address") for place in places if is_address(place)]
     if any(address.format != "rtsp" for address in addresses):
         raise StreamdeidError("the output's address should start with rtsp://")

@@ -4,6 +4,7 @@ import errno
 import logging
 import threading
 import time
+import warnings
 
 import av
 from av.container import InputContainer
@@ -15,7 +16,7 @@ from streamdeid.live.decoder import Decoder
 from streamdeid.live.devices import open_device, waiting_packets
 from streamdeid.live.digest import digest_problem
 from streamdeid.live.inbox import HUNG_SECONDS, Inbox
-from streamdeid.live.logins import PAUSE_SECONDS, Answer, Login
+from streamdeid.live.logins import Answer, Login
 from streamdeid.live.plan import CameraPlan
 from streamdeid.live.status import WRONG_PASSWORD, Status, reason_for
 from streamdeid.media import MAX_PIXELS
@@ -25,6 +26,8 @@ LEAST_OPEN_SECONDS = 6.0  # a server may take some seconds to reject a wrong pas
 LONGEST_WITHOUT_PICTURE_SECONDS = 60.0  # while packets come: longer than any camera's key frames are apart
 _PROTOCOLS = {"rtsp": "tcp,udp,rtp,tls", "mpjpeg": "http,https,httpproxy,tcp,tls"}
 log = logging.getLogger(__name__)
+# An http:// camera is given these options in case it redirects, and PyAV 19 warns when it does not.
+warnings.filterwarnings("ignore", ".*did not use these options.*tls_verify", module=__name__)
 
 
 class Receiver:
@@ -43,7 +46,8 @@ class Receiver:
             except Exception as error:
                 problem = reason_for(error)
             if not self._stopping.is_set():
-                self._stopping.wait(self.status.down(problem))
+                pause_seconds = self.status.down(problem)
+                self._stopping.wait(0 if problem == WRONG_PASSWORD else pause_seconds)  # the login has its own pauses
 
     def _wait_for_a_try(self) -> bool:
         """False when the relay is stopping."""
@@ -51,10 +55,10 @@ class Receiver:
         while not self._stopping.is_set():
             if self._login.begin(was_refused=self._was_refused):
                 return True
-            if self._login.is_paused and not has_warned:
+            if (minutes := self._login.seconds_to_wait / 60) and not has_warned:
                 self.status.down(WRONG_PASSWORD)
                 advice = "since cameras lock out an address that keeps trying; a reload tries at once"
-                log.warning("%s: the next try is in %.0f minutes, %s", self._plan.name, PAUSE_SECONDS / 60, advice)
+                log.warning("%s: the next try is in %.0f min, %s", self._plan.name, minutes, advice)
                 has_warned = True
             self._stopping.wait(0.1)
         return False

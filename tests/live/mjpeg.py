@@ -16,6 +16,11 @@ PASSWORD = "s3cr/t @%41#"
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         camera = self.server
+        if camera.moved_to:
+            self.send_response(302)
+            self.send_header("Location", camera.moved_to)
+            self.end_headers()
+            return
         if self.headers["Authorization"] != "Basic " + base64.b64encode(f"admin:{PASSWORD}".encode()).decode():
             self.send_response(401)
             self.send_header("WWW-Authenticate", 'Basic realm="camera"')
@@ -41,6 +46,8 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class MjpegCamera(ThreadingHTTPServer):
+    moved_to = None
+
     def __init__(self, pictures, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.scheme, self.connections = "https" if tls else "http", 0

@@ -96,6 +96,7 @@ def test_a_metrics_port_in_use_is_named(refusal):
         (DOOR.replace('"rec"', '["rec", "./rec/"]'), "listed twice"),
         (DOOR.replace('"rec"', '["rec", " "]'), "a list of up to 8"),
         (DOOR.replace('"rec"', '["rec", 1]'), "a list of up to 8"),
+        (DOOR.replace('"rec"', f'"rec, {CAMERA}2"'), "each in its own quotes"),
         (DOOR.replace('"rec"', "[]"), "needs an output"),
         (DOOR + DOOR.replace("door", "yard").replace('"rec"', '["other", "rec/door.mp4"]'), "the same files"),
         (DOOR + 'trust_certificate = "gone.pem"', "gone.pem: No such file"),

@@ -2,12 +2,13 @@
 
 import ssl
 import subprocess
+from urllib.parse import quote
 
 import pytest
 
 from pipelines.rig.processes import MEDIAMTX, NO_MEDIAMTX, Server, wait_for
 from streamdeid.live import receiver
-from tests.live.mjpeg import MjpegCamera
+from tests.live.mjpeg import PASSWORD, MjpegCamera
 
 
 @pytest.fixture(scope="module")
@@ -28,19 +29,17 @@ def certificates(tmp_path_factory):
 
 
 @pytest.fixture
-def outcome(certificates, footage, relaying, tmp_path, monkeypatch, caplog):
+def outcome(certificates, footage, mjpeg, relaying, tmp_path, caplog):
     """The input's problem, or None if frames came."""
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
 
-    def try_camera(shows, trusts):
+    def try_camera(shows, trusts, *, redirected=False):
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         tls.load_cert_chain(certificates / f"{shows}.pem", certificates / f"{shows}.key")
         trust = trusts if trusts in (None, "Any") else str(certificates / f"{trusts}.pem")
-        with (
-            MjpegCamera(footage.pictures, tls) as camera,
-            relaying(camera.url(), tmp_path, hide="none", trust_certificate=trust) as relay,
-        ):
-            wait_for(lambda: "/video is " in caplog.text.replace("is not checked", ""), "the first try")
+        with MjpegCamera(footage.pictures, tls) as camera:
+            mjpeg.moved_to, first = camera.url(quote(PASSWORD, safe="")), mjpeg if redirected else camera
+            with relaying(first.url(), tmp_path, hide="none", trust_certificate=trust) as relay:
+                wait_for(lambda: "/video is " in caplog.text.replace("is not checked", ""), "the first try")
         problem = relay.report["cameras"][0]["problems"].get("input")
         assert camera.connections == (problem is None)  # or the password went to a stranger
         return problem
@@ -62,6 +61,11 @@ def test_a_trusted_camera_is_read_and_only_the_default_warns(outcome, shows, tru
 def test_any_other_is_refused_with_the_cause_and_the_setting(outcome, shows, trusts, cause):
     problem = outcome(shows, trusts)
     assert cause in problem and "--trust-certificate" in problem
+
+
+@pytest.mark.parametrize("trusts", [None, "authority"])
+def test_the_setting_holds_after_a_redirect_from_http(outcome, trusts):
+    assert (outcome("camera", trusts, redirected=True) is None) == (trusts is None)
 
 
 def test_ffmpeg_checks_its_own_connection_too(outcome, monkeypatch):

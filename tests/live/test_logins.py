@@ -73,9 +73,9 @@ def test_a_recorders_channels_share_three_tries_of_a_wrong_password(relaying, tm
         tables = (f"[[cameras]]\nname = '{n}'\ninput = '{recorder.url('rtsp', 'wrong')}{n}'\n" for n in range(8))
         (path := tmp_path / "cameras.toml").write_text("".join(tables))
         with relaying(path, tmp_path / "rec", hide="none") as relay:
-            wait_for(lambda: caplog.text.count("is down") == 8, "every channel")
+            wait_for(lambda: caplog.text.count("is down") == 8 and len(recorder.wrong_tries) > 2, "every channel")
     assert len(recorder.wrong_tries) == 3
-    assert "the next try is in 35 minutes" in caplog.text
+    assert "the next try is in" in caplog.text
     assert {camera["problems"]["input"] for camera in relay.report["cameras"]} == {"wrong user name or password"}
 
 
@@ -95,7 +95,7 @@ def test_after_three_refusals_the_tries_are_further_apart_than_a_lock_lasts(now)
     login, minutes = Login(), []
     for now.seconds in range(0, 7200, 60):
         minutes += [now.seconds // 60] * tries(login, Answer.REFUSED)
-    assert minutes == [0, 1, 2, 37, 72, 107]
+    assert minutes == [0, 1, 6, 41, 76, 111]
     login.end_pause()
     assert [tries(login, Answer.REFUSED) for _ in range(2)] == [True, False]
 
@@ -104,5 +104,7 @@ def test_a_camera_that_is_down_or_has_its_channel_is_never_held_up(now):
     login = Login()
     assert all(tries(login, Answer.NONE, was_refused=False) for _ in range(9))
     assert tries(login, Answer.ACCEPTED, was_refused=False)
-    assert sum(tries(login, Answer.REFUSED) for _ in range(9)) == 3
+    for now.seconds in range(0, 600, 60):
+        tries(login, Answer.REFUSED)
+    assert login.seconds_to_wait > 1800
     assert tries(login, Answer.NONE, was_refused=False)

@@ -34,5 +34,6 @@ def test_after_kill_9_the_recordings_play_and_little_is_lost(mjpeg, footage, rec
         wait_for(lambda: relay.metric("frames_total") > 25 and not relay.metric("queue_depth"), "some video")
         relay.kill()
         sent = mjpeg.sent
+    assert "Warning:" not in relay.log.read_text()
     assert len(recorded()) >= sent - 2 * RATE
     assert not any(map(footage.is_exposed, recorded()))
