@@ -19,6 +19,7 @@ python3 -m venv "$work/mediapipe"
 "$work/mediapipe/bin/python" -m pipelines.training.label_meshes
 job label_identities
 job train_mesh
+job train_close_ups --no-compile
 job fit_generator
 job train_refiner --no-compile
 job train_occluders

@@ -11,9 +11,10 @@ from pipelines.training import data, label_identities
 from pipelines.training.train_mesh import teacher_meshes
 from streamdeid.media import array_frame
 from streamdeid.replacers.packs.compact.generator import Generator
-from streamdeid.replacers.packs.compact.morphable import MorphableModel
-from streamdeid.replacers.packs.compact.observation import observe
+from streamdeid.replacers.packs.compact.morphable import STYLE_SIZE, MorphableModel
+from streamdeid.replacers.packs.compact.observer import Observer
 from streamdeid.replacers.packs.compact.painter import paint
+from streamdeid.vision.mesh.close_ups import CloseUpReader
 from streamdeid.vision.mesh.fitting import Mesh, Surroundings
 
 SHARDS = 13
@@ -34,20 +35,15 @@ def backdrops(shard: int) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]
 
 def renders(model: MorphableModel, shard: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     random, generator = np.random.default_rng(shard), Generator(model, real_share=0.0)
+    observer = Observer(model, CloseUpReader())
     for picture, points, expression in backdrops(shard):
         mesh = Mesh(points.astype(float) * len(picture), expression, 0.0, np.zeros(2))
-        seen = observe(model.atlas, Surroundings(picture, np.zeros(2, int)), mesh)
+        seen = observer.observe(Surroundings(picture, np.zeros(2, int)), mesh)
         for _ in range(PER_FACE):
-            maleness, person = float(random.integers(2)), model.sample_person(random)
-            usual = model.usual_codes(maleness, random.normal(0, 0.6)) - model.codes_of_mesh(
-                mesh.points_px, seen.motion
-            )
-            # The optimiser takes faces further out than a draw does.
-            parts = (
-                person * random.uniform(0.9, 1.4),
-                usual + random.normal(0, random.uniform(0, 0.8), len(usual)),
-                maleness,
-            )
+            maleness, own = float(random.integers(2)), model.codes_of_mesh(mesh.points_px, seen.motion)
+            drawn = model.usual_codes(maleness, random.normal(0, 0.6)) + model.sample_offset(maleness, random) - own
+            drawn = np.r_[drawn, random.random(STYLE_SIZE)]
+            parts = random.normal(0, random.uniform(0, 1.5), len(drawn)), drawn, maleness  # as the optimiser steers
             codes = model.codes(*(torch.tensor(part, dtype=torch.float32) for part in parts))
             paint(generator, [seen], codes[None])[0].paste_into(frame := array_frame(picture, 0, 0.0))
             yield frame.rgb(), generator.five_points_px(seen, codes)

@@ -42,7 +42,7 @@ class Pair(nn.Module):
 
 
 class Textures:
-    """Sharp portraits, and strangers as far out as the optimiser takes them."""
+    """Sharp portraits, and strangers."""
 
     def __init__(self) -> None:
         with np.load(data.WEIGHTS / "generator.npz") as arrays:
@@ -57,9 +57,10 @@ class Textures:
         self.real = real.lerp(real.mean(dim=0), FOLD_SHIFT * folds)  # as the generator's own are
         random = np.random.default_rng(0)
         maleness = random.integers(2, size=(STRANGERS, 1))
-        person = [model.sample_person(random) * random.uniform(0.7, 1.5) for _ in maleness]
-        usual = [model.usual_codes(male, random.normal(0, 0.6)) for (male,) in maleness]
-        codes = model.codes(*(torch.tensor(np.array(part)).float() for part in (person, usual, maleness)))
+        drawn = [
+            model.usual_codes(male, random.normal(0, 0.6)) + model.sample_offset(male, random) for (male,) in maleness
+        ]
+        codes = torch.tensor(np.array(drawn)).float()
         self.drawn = torch.cat([model.luma[TEXTURE_PX](some[:, model.texture]) for some in codes.split(100)])
         x, y = torch.tensor(raster.pixel_centres(TEXTURE_PX)) * 4 - 2
         self.where = torch.stack([x, y, self.drawn.mean(dim=0)[0] * LUMA_GAIN])

@@ -20,9 +20,10 @@ def _shrunk(maps: np.ndarray) -> np.ndarray:
 class Unwrapper:
     def __init__(self, frontal: np.ndarray, triangles: np.ndarray) -> None:
         self._fine, self._coarse = (Atlas(frontal, triangles, side) for side in (TEXTURE_PX, LIGHT_PX))
-        mouth, eyes = self._fine.region("mouth"), self._fine.region("left_eye", "right_eye")
+        mouth = self._fine.region("mouth")
+        eyes = raster.ramp(np.min(self._fine.eye_depths(*raster.pixel_centres(TEXTURE_PX)), axis=0), -0.003, 0.003)
         self._openings = mouth + eyes
-        self._holes = (3.0 * raster.blur(mouth, 0.005) + 1.3 * raster.blur(eyes, 0.005)).clip(max=1)
+        self._holes = (3.0 * raster.blur(mouth, 0.005) + eyes).clip(max=1)
         self._taper = np.maximum(self._fine.drawn**2, self._fine.core) * (self._fine.depth > 0)
 
     def rows(self, pictures: Iterable[np.ndarray], points: np.ndarray) -> tuple[torch.Tensor, np.ndarray]:
@@ -36,6 +37,36 @@ class Unwrapper:
         cheeks = raster.ramp(y, 0.45, 0.55) * raster.ramp(np.abs(x - 0.5), 0.06, 0.12)
         cheeks *= 1 - self._fine.features(0.012)
         return torch.tensor(np.pad(cheeks.ravel(), (0, 2 * LIGHT_PX**2)), dtype=torch.float32)
+
+    def parts(self) -> dict[str, torch.Tensor]:
+        """Rows that add up to 1: how much of each texel belongs to each part of the face."""
+        x, y = raster.pixel_centres(TEXTURE_PX)
+        aside = np.abs(x - 0.5)
+        areas = {
+            "brows": raster.ramp(raster.blur(self._fine.region("left_brow", "right_brow"), 0.025), 0.03, 0.3),
+            "eyes": raster.ramp(np.hypot((aside - 0.18) / 0.15, (y - 0.325) / 0.1), 1.15, 0.75),
+            "lips": raster.ramp(raster.blur(self._fine.region("lips"), 0.015), 0.03, 0.35),
+            "nose": raster.ramp(
+                np.hypot(aside / np.interp(y, (0.36, 0.54), (0.09, 0.16)), (y - 0.47) / 0.16), 1.1, 0.8
+            ),
+            "skin": np.ones_like(x),
+        }
+        free, rows = np.ones_like(x), {}
+        for name, area in areas.items():
+            own, free = free * area, free * (1 - area)
+            rows[name] = torch.tensor(np.r_[own.ravel(), _shrunk(np.array([own, own])).ravel()], dtype=torch.float32)
+        return rows
+
+    def with_clear_brows(self, rows: torch.Tensor) -> torch.Tensor:
+        """Faint brows take on some of the mean ones. Drawn as they are, they look like smudges."""
+        brows, part = self._fine.region("left_brow", "right_brow"), self.parts()["brows"]
+        edges = torch.tensor(np.pad((brows - raster.blur(brows, 0.02)).ravel(), (0, 2 * LIGHT_PX**2)))
+        darkness = -rows @ edges
+        lacking = (darkness.quantile(0.45) - darkness).clamp(min=0) / (darkness.quantile(0.85) - darkness).clamp(
+            min=1e-6
+        )
+        clear = rows[darkness > darkness.quantile(0.7)].mean(dim=0)
+        return rows + lacking[:, None] * part * (clear - rows)
 
     def _row(self, picture: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, float]:
         log, visibility = self._fine.unwrap(np.asarray(picture), points)

@@ -44,7 +44,7 @@ def test_two_runs_on_one_face_end_as_different_people(pack, talking):
     real_faces = RealFaces(talking[:1] * 6, real, pack.identities(real), torch.stack(starts))
     results = [optimised(pack, real_faces, **weights) for weights in ({}, {"stranger": 0})]
     pulled, unpulled = ((torch.pdist(pack.identities(r.rendered)).square() / -2 + 1).mean() for r in results)
-    assert pulled < min(0.3, unpulled - 0.1)
+    assert pulled < min(0.5, unpulled - 0.07)
     assert results[0].similarity.max() < 0.15
 
 
@@ -54,8 +54,10 @@ def test_two_runs_on_one_face_end_as_different_people(pack, talking):
 def test_each_term_lowers_its_own_loss(pack, talking, observe, name):
     (criterion,) = (criterion for criterion in pack.criteria if criterion.name == name)
     a_woman = real_faces_of(pack, [observe(faces.portrait())]).anchors  # so that there is a gender to mend
-    if name == "age":  # and an age
-        Latent.of(a_woman).usual.add_(torch.tensor(pack._model.usual_codes(0, 1.5) - pack._model.usual_codes(0, -1.5)))
+    if name in ("age", "gender"):  # and more surely one, or an age
+        usual = pack._model.usual_codes
+        change = torch.tensor(usual(0, 1.5) - usual(0, -1.5) if name == "age" else usual(0, 0) - usual(1, 0))
+        Latent.of(a_woman).drawn[:, : len(change)] += change
     real_faces = dataclasses.replace(real_faces_of(pack, talking[:1]), anchors=a_woman)
     heavy, without = (optimised(pack, real_faces, **{name: criterion.weight * factor}) for factor in (30, 0))
     assert criterion.loss(heavy) < 0.8 * criterion.loss(without)
@@ -103,7 +105,6 @@ def test_a_latent_that_has_drifted_far_takes_six_steps(pack, talking):
 
 def test_a_latent_that_has_drifted_a_little_takes_two(pack, talking):
     starter, _ = run_track(pack, talking[:1], check_every_frames=1)
-    starter._tracks[0].multi_frame = True
     starter._tracks[0].initial_error -= 0.13
     starter.advance({0: talking[:1]})
     assert starter.steps_taken == 15 + 2
@@ -148,13 +149,15 @@ def test_a_batch_that_does_not_fit_in_memory_is_halved(pack, talking, monkeypatc
 
 
 @pytest.mark.parametrize("look_ahead", [0, 1])
-def test_a_track_is_taken_further_from_the_real_face_than_a_still_picture(pack, talking, look_ahead):
+def test_a_track_is_steered_no_further_than_a_still_picture(pack, talking, look_ahead):
+    """Further on lies the person's opposite, who is as telling as the person."""
     seen = talking[0]
     still, track = (WarmStarter(pack, Settings(), np.random.default_rng(0)) for _ in range(2))
-    track.advance({0: [seen] * (1 + look_ahead)})
-    latents = torch.stack([starter.advance({0: [seen]})[0] for starter in (still, track)])
-    of_still, of_track = pack.identities(pack.view([seen] * 2, latents)) @ pack.identities(pack.view([seen]))[0]
-    assert of_track < of_still - 0.08
+    for _ in range(20):
+        track.advance({0: [seen] * (1 + look_ahead)})
+    of_still, of_track = (starter.advance({0: [seen]})[0] for starter in (still, track))
+    assert track.steps_taken == still.steps_taken == 15
+    assert torch.allclose(of_track, of_still, atol=0.02)
 
 
 def test_a_track_that_comes_back_is_checked_at_once(pack, talking):

@@ -1,7 +1,7 @@
 """The terms of the CPP-DeID loss. Each gives one loss per face."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -16,6 +16,7 @@ class View:
     """Aligned faces, N x 3 x H x W RGB in [0, 1]."""
 
     pictures: torch.Tensor
+    sizes_px: Sequence[float] = ()  # of each picture in its frame, where a criterion needs them
     _outputs: dict[Callable[..., Any], Any] = field(default_factory=dict)
 
     def through(self, network: Callable[[torch.Tensor], Output]) -> Output:
@@ -44,7 +45,7 @@ def _mean_squared(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
 class Criterion(ABC):
     name: str
     weight: float
-    track_weight: float = field(default=0.0, kw_only=True)  # it counts this many times more for a face in a video
+    limit: float | None = field(default=None, kw_only=True)  # a face with a greater loss is not safe to show
 
     @abstractmethod
     def loss(self, attempt: Attempt) -> torch.Tensor: ...

@@ -21,6 +21,7 @@ class Pack(Protocol[Seen]):
     terms: str
     criteria: list[Criterion]
     learning_rate: float
+    takes_shortest_way: bool  # a latent's numbers share one step size, so that those which achieve little stay put
     identity_target: float  # the cosine, by `identities`, that stands for the similarity the user asked for
     identity_limit: float  # above this cosine a replacement is not safe to show
 

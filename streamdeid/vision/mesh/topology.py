@@ -26,4 +26,4 @@ NOSE_TIP = TEACHER_POINTS.index(4)
 MOUTH_CORNERS = [TEACHER_POINTS.index(number) for number in (61, 291)]
 TEMPLES = [TEACHER_POINTS.index(number) for number in (234, 454)]  # just in front of the ears
 EXPRESSION_COUNT = 52  # the teacher's scores, each from 0 to 1
-BLINKS = [9, 10]  # among them
+BLINKS, FROWNS, RAISED_BROWS, SMILES = [9, 10], [1, 2], [3, 4, 5], [44, 45]  # among them

@@ -41,18 +41,23 @@ class Atlas:
         parts = self.region("left_eye", "right_eye", "left_brow", "right_brow", "lips")
         return (3 * raster.blur(parts + self._resized(raster.polygons([nose], _DRAWN_PX)), sigma)).clip(max=1)
 
+    def eye_depths(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """How far places lie inside the nearer eye: from its corners, below its upper lid and above its lower."""
+        loop, x = self.points[PARTS["left_eye"], :2], 0.5 - np.abs(x - 0.5)
+        upper, lower = (np.polyval(np.polyfit(*lid.T, 3), x) for lid in (loop[[0, 7, 6, 5, 4]], loop[:5]))
+        depths = np.minimum(x - loop[0, 0], loop[4, 0] - x), y - upper, lower - y
+        from_corner, below_lid, above_lid = (depth.astype(np.float32) for depth in depths)
+        return from_corner, below_lid, above_lid
+
     def upper_lids(self) -> np.ndarray:
-        eyes = [self.points[PARTS[eye], :2] for eye in ("left_eye", "right_eye")]
-        raised = [loop - (0, height) for loop in eyes for height in (0.02, 0.04)]
-        lids = raster.polygons(raised, _DRAWN_PX) * (
-            1 - raster.polygons([loop - (0, 0.004) for loop in eyes], _DRAWN_PX)
-        )
-        return (1.3 * raster.blur(lids, 0.005)).clip(max=1)
+        from_corner, below_lid, _ = self.eye_depths(*raster.pixel_centres(_DRAWN_PX))
+        height = raster.ramp(below_lid, -0.002, -0.01) * raster.ramp(below_lid, -0.055, -0.03)
+        return height * raster.ramp(from_corner, -0.025, 0.015)
 
     def unwrap(
         self, rgb: np.ndarray, points: np.ndarray, hidden: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """A face as log RGB, and how squarely the camera sees each texel. `points` are in the unit square."""
+        """A face in log units, and how squarely the camera sees each texel. `points` are in the unit square."""
         areas = self._touches @ raster.signed_areas(points[self.triangles]).clip(min=0) / self._flat_areas
         visibility = (areas / np.sort(areas)[len(areas) // 2]).clip(max=1)
         at_points = np.array([*(points[:, :2].T * len(rgb) - 0.5), visibility], np.float32)
@@ -60,7 +65,7 @@ class Atlas:
         if hidden is not None:
             visibility = visibility * (1 - cv2.remap(hidden, x, y, cv2.INTER_LINEAR))
         flat = cv2.remap(rgb, x, y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
-        return np.ascontiguousarray(cv2.LUT(flat, _LOG_OF_BYTE).transpose(2, 0, 1)), visibility
+        return np.ascontiguousarray(np.atleast_3d(cv2.LUT(flat, _LOG_OF_BYTE)).transpose(2, 0, 1)), visibility
 
     def _resized(self, drawn: np.ndarray) -> np.ndarray:
         return cv2.resize(drawn, (self.side_px, self.side_px), interpolation=cv2.INTER_AREA)

@@ -10,12 +10,14 @@ from streamdeid.core.patches import DevicePatch
 from streamdeid.replacers.packs.compact import raster
 from streamdeid.replacers.packs.compact.canvas import WARP_ALPHA_GAIN, Canvas
 from streamdeid.replacers.packs.compact.morphable import MorphableModel
-from streamdeid.replacers.packs.compact.observation import WARP_GRID_PX, CompactObservation
+from streamdeid.replacers.packs.compact.observation import MAP_PX, WARP_GRID_PX, CompactObservation
 from streamdeid.replacers.packs.compact.refiner import Refiner
 from streamdeid.replacers.packs.compact.skin import Skin
+from streamdeid.replacers.packs.compact.teeth import with_own_teeth
 from streamdeid.vision.mesh.geometry import ARCFACE_POINTS, TO_FIVE_POINTS
 
 WARP_SIGMA = 0.034
+_MOST_PROPORTIONS = 2.4  # standard deviations from the real ones. Any more is a caricature
 Faces = Sequence[CompactObservation]
 
 
@@ -37,9 +39,11 @@ class Generator:
 
     def view(self, faces: Faces, codes: torch.Tensor | None, side_px: int) -> torch.Tensor:
         """N x 3 x side x side on the ArcFace template: the new faces as a recogniser would align them, or the real."""
-        real, points = self._stacked(faces, "real").permute(0, 3, 1, 2) / 255, self._stacked(faces, "points")
+        points = self._stacked(faces, "points")
         if codes is None:
-            return sample(real, self._template_grid(points, side_px))
+            return sample(self._pictures([seen.real for seen in faces]), self._template_grid(points, side_px))
+        pairs, whole = zip(faces, self.teeth(codes), strict=True), np.eye(2, 3) * MAP_PX
+        real = self._pictures([with_own_teeth(seen.real, whole, seen, teeth, self.new_share) for seen, teeth in pairs])
         offsets = self.offsets(faces, codes)
         at = self._template_grid(points + offsets, side_px)
         return self._draw(
@@ -51,12 +55,13 @@ class Generator:
         """The path for a GPU, and the reference for painter.py. Every face is drawn on a square of the same size."""
         canvases = [Canvas.around(seen) for seen in faces]
         side_px = max(max(canvas.drawn_size) for canvas in canvases)
-        real = self._to_five.new_tensor(np.array([canvas.real((side_px, side_px)) for canvas in canvases]))
+        rows = zip(faces, canvases, self.teeth(codes), strict=True)
+        real = self._pictures([self.behind(seen, canvas, (side_px, side_px), teeth) for seen, canvas, teeth in rows])
         from_window, to_window = (self._stacked(canvases, name).mT[:, None] for name in ("from_window", "to_window"))
         at = self._pixel_centres(side_px) @ to_window[..., :2, :] + to_window[..., 2:, :]
 
         def real_at(source: torch.Tensor) -> torch.Tensor:
-            return sample(real.permute(0, 3, 1, 2) / 255, source @ from_window[..., :2, :] + from_window[..., 2:, :])
+            return sample(real, source @ from_window[..., :2, :] + from_window[..., 2:, :])
 
         offsets = self.offsets(faces, codes)
         rgb, face, warp_weight = self._draw(faces, self.skin.fine(faces, codes).rgb(), offsets, at, real_at)
@@ -65,6 +70,14 @@ class Generator:
         layers = torch.cat([rgb, (WARP_ALPHA_GAIN * warp_weight).clamp(max=1), face], dim=1)
         return [canvas.device_patch(square) for canvas, square in zip(canvases, layers, strict=True)]
 
+    def teeth(self, codes: torch.Tensor) -> np.ndarray:
+        return codes[:, self._model.teeth].detach().cpu().numpy()
+
+    def behind(self, seen: CompactObservation, canvas: Canvas, size: tuple[int, int], teeth: np.ndarray) -> np.ndarray:
+        """What shows round the new skin and between its lips."""
+        from_window = canvas.from_window * np.array(size)[:, None]
+        return with_own_teeth(canvas.real(size), from_window, seen, teeth, self.new_share)
+
     def five_points_px(self, seen: CompactObservation, codes: torch.Tensor) -> np.ndarray:
         """Where the new face's eyes, nose and mouth corners are in the frame."""
         five = (self._to_five @ (self._stacked([seen], "points") + self.offsets([seen], codes[None])))[0]
@@ -72,7 +85,9 @@ class Generator:
 
     def offsets(self, faces: Faces, codes: torch.Tensor) -> torch.Tensor:
         """N x points x 2: how far the new proportions move each point in the window."""
-        moves = torch.tensordot(codes[:, self._model.shape] * self.new_share, self._model.shape_basis, 1)
+        reach = _MOST_PROPORTIONS * self._stacked(faces, "boldness")[:, None] ** 0.5
+        proportions = reach * (codes[:, self._model.shape] / _MOST_PROPORTIONS).tanh()
+        moves = torch.tensordot(proportions * self.new_share, self._model.shape_basis, 1)
         return moves @ self._stacked(faces, "projection")
 
     def warps(self, faces: Faces, offsets: torch.Tensor) -> torch.Tensor:
@@ -89,6 +104,9 @@ class Generator:
 
     def _stacked(self, things: Sequence[object], name: str) -> torch.Tensor:
         return self._to_five.new_tensor(np.array([getattr(thing, name) for thing in things]))
+
+    def _pictures(self, pictures: list[np.ndarray]) -> torch.Tensor:
+        return self._to_five.new_tensor(np.array(pictures)).permute(0, 3, 1, 2) / 255
 
     def _pixel_centres(self, side_px: int) -> torch.Tensor:
         return self._to_five.new_tensor(raster.pixel_centres(side_px)).permute(1, 2, 0).contiguous()
@@ -113,10 +131,10 @@ class Generator:
         warp, warp_weight = sample(self.warps(faces, offsets), at).split(2, dim=1)
         source = at - warp.permute(0, 2, 3, 1)
         maps = sample(self._stacked(faces, "maps").permute(0, 3, 1, 2), source)
-        coordinates, silhouette, openings = maps[:, :2].permute(0, 2, 3, 1), maps[:, 2:3], maps[:, 3:]
+        coordinates, silhouette, mouth = maps[:, :2].permute(0, 2, 3, 1), maps[:, 2:3], maps[:, 3:]
         face = silhouette * sample(self._stacked(faces, "matte")[:, None], coordinates)
         return (
-            real_at(source).lerp(sample(skins, coordinates), face * (1 - openings) * self.new_share),
+            real_at(source).lerp(sample(skins, coordinates), face * (1 - mouth) * self.new_share),
             face,
             warp_weight,
         )

@@ -9,10 +9,10 @@ from streamdeid.replacers.packs.compact.traits import IDENTITY_SIZE
 
 
 class Latent(NamedTuple):
-    """Only `person` is optimised. Each part has a row for each face, or is one face's."""
+    """Only `steering` is optimised. Each part has a row for each face, or is one face's."""
 
-    person: torch.Tensor  # the offset from `usual`, with a spread of 1 over people of this gender
-    usual: torch.Tensor  # the usual codes of this gender and age, less the proportions that the real mesh brings
+    steering: torch.Tensor  # in standard deviations of people of this gender
+    drawn: torch.Tensor  # the codes of the stranger as drawn, less the proportions that the real mesh brings
     maleness: torch.Tensor
     hair: torch.Tensor
     stranger_identity: torch.Tensor
@@ -21,8 +21,8 @@ class Latent(NamedTuple):
     @classmethod
     def of(cls, latents: torch.Tensor) -> "Latent":
         size = (latents.shape[-1] - 1 - STYLE_SIZE - 2 * IDENTITY_SIZE) // 2
-        person, *fixed = latents.split([size, size, 1, STYLE_SIZE, IDENTITY_SIZE, IDENTITY_SIZE], dim=-1)
-        return cls(person, *(part.detach() for part in fixed))
+        steering, *fixed = latents.split([size, size, 1, STYLE_SIZE, IDENTITY_SIZE, IDENTITY_SIZE], dim=-1)
+        return cls(steering, *(part.detach() for part in fixed))
 
     def vector(self) -> torch.Tensor:
         return torch.cat(self, dim=-1)

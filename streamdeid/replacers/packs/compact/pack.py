@@ -12,13 +12,18 @@ from torch.nn import functional
 from torch.utils.weak import WeakIdKeyDictionary
 
 from streamdeid.core.mask_reasons import MaskReason
-from streamdeid.core.patches import AnyPatch
+from streamdeid.core.patches import AnyPatch, Patch
 from streamdeid.core.regions import Region
 from streamdeid.errors import StreamdeidError
 from streamdeid.media import Frame
 from streamdeid.media.halved import HalvedFrame
+from streamdeid.replacers.packs.compact import eyeballs
+from streamdeid.replacers.packs.compact.atlas import LOG_OFFSET
 from streamdeid.replacers.packs.compact.canvas import MARGIN
 from streamdeid.replacers.packs.compact.criteria import (
+    TOO_LIKE_DETAIL,
+    UNLIKE_DETAIL,
+    DetailCriterion,
     ProportionsCriterion,
     StrangerCriterion,
     SurroundingsCriterion,
@@ -27,33 +32,36 @@ from streamdeid.replacers.packs.compact.criteria import (
 from streamdeid.replacers.packs.compact.generator import Generator
 from streamdeid.replacers.packs.compact.head import RADIUS_PER_BOX, STYLE_SIZE, Heads
 from streamdeid.replacers.packs.compact.latent import Latent
-from streamdeid.replacers.packs.compact.morphable import MorphableModel
-from streamdeid.replacers.packs.compact.observation import CompactObservation, observe
+from streamdeid.replacers.packs.compact.morphable import TEETH_STYLE_SIZE, MorphableModel
+from streamdeid.replacers.packs.compact.observation import CompactObservation
+from streamdeid.replacers.packs.compact.observer import Observer
 from streamdeid.replacers.packs.compact.occluders import OCCLUDERS_FILE, OccluderFinder
 from streamdeid.replacers.packs.compact.painter import paint
 from streamdeid.replacers.packs.compact.refiner import load_refiner
 from streamdeid.replacers.packs.compact.traits import load_traits
 from streamdeid.replacers.packs.criteria import Criterion, IdentityCriterion, LatentCriterion, PixelCriterion, View
 from streamdeid.settings import Settings
+from streamdeid.vision.mesh.close_ups import CloseUpReader
 from streamdeid.vision.mesh.fitting import MeshFitter, Surroundings
 from streamdeid.vision.weights import WEIGHTS
 
-PACK_VERSION = 1
-MOST_TURNED_DEGREES = 55  # beyond it the real nose and lips make the silhouette, which a stranger keeps
+PACK_VERSION = 2
+MOST_TURNED_DEGREES = 70  # by the mesh, which gives a full profile about 65 and was never taught more
+TEMPLATE_PER_WINDOW = 0.84  # the side of the recognisers' template
 HALVED_FROM_PX = 620  # a face this large is drawn at about half size anyway
 HEAD_TARGET_OFFSET = 0.28  # a new head needs less distance from the real identity, and too much links photos
-INITIAL_STRENGTH = 0.7  # of the stranger's features, which the optimiser then strengthens
 # Each criterion's weight in the loss. A config's [weights] table replaces them.
 LOSS_WEIGHTS = {
-    "pixel": 50.0,
-    "latent": 1.2,
-    "identity": 3.8,
-    "stranger": 2.9,
-    "surroundings": 3.1,
-    "proportions": 0.05,
-    "gender": 1.2,
+    "pixel": 25.0,
+    "latent": 0.6,
+    "identity": 16.0,
+    "stranger": 4.0,
+    "surroundings": 4.0,
+    "proportions": 0.5,
+    "detail": 80.0,
+    "gender": 2.0,
     "age": 0.1,
-    "expression": 90.0,
+    "expression": 20.0,
 }
 
 
@@ -64,19 +72,21 @@ class Calibration:
     identity_target: float
     identity_limit: float
     real_share: float
-    track_weight: float = 0.0
 
 
 class CompactPack:
     name = "compact"
-    learning_rate = 0.33
+    learning_rate = 0.18
+    takes_shortest_way = True
 
     def __init__(
         self, device: torch.device, similarity: float | Calibration = 0.0, folder: Path = WEIGHTS, *, head: bool = False
     ) -> None:
         manifest = json.loads((folder / "pack.json").read_bytes())
-        if manifest["version"] != PACK_VERSION:
-            raise StreamdeidError(f"pack version {manifest['version']} is unknown; this release reads {PACK_VERSION}")
+        if manifest["version"] not in (1, PACK_VERSION):
+            raise StreamdeidError(
+                f"pack version {manifest['version']} is unknown; this release reads 1 and {PACK_VERSION}"
+            )
         calibration = (
             similarity if isinstance(similarity, Calibration) else _calibrated(manifest["calibration"], similarity)
         )
@@ -91,26 +101,23 @@ class CompactPack:
             self._model = MorphableModel(arrays, device)
         self._generator = Generator(self._model, calibration.real_share, load_refiner(folder, device))
         self._fitter = MeshFitter(folder)
-        # A new head is drawn over all that is near the face, and would leave only a stump of a hand.
-        self._occluders = OccluderFinder(folder) if (folder / OCCLUDERS_FILE).exists() and not head else None
+        occluders = OccluderFinder(folder) if (folder / OCCLUDERS_FILE).exists() else None
+        self._observer = Observer(self._model, CloseUpReader(folder), occluders)
         self._heads = Heads(self._model.atlas) if head else None
         self._traits = load_traits(folder, device)
         self._head_by_observation = WeakIdKeyDictionary()
-        track_weight = calibration.track_weight
         self.criteria: list[Criterion] = [
             PixelCriterion("pixel", LOSS_WEIGHTS["pixel"], cells=8),
             LatentCriterion("latent", LOSS_WEIGHTS["latent"]),
-            # In a video one matching frame is enough, so identity weighs more there, and the traits rise with it.
-            IdentityCriterion("identity", LOSS_WEIGHTS["identity"], self.identity_target, track_weight=track_weight),
+            IdentityCriterion("identity", LOSS_WEIGHTS["identity"], self.identity_target),
             StrangerCriterion("stranger", LOSS_WEIGHTS["stranger"] * privacy, self._traits),
             SurroundingsCriterion("surroundings", LOSS_WEIGHTS["surroundings"] * privacy, self._traits),
-            ProportionsCriterion(
-                "proportions", LOSS_WEIGHTS["proportions"], self._model, track_weight=8 * track_weight
-            ),
-            TraitCriterion("gender", LOSS_WEIGHTS["gender"], self._traits, track_weight=track_weight / 3),
-            TraitCriterion("age", LOSS_WEIGHTS["age"], self._traits, track_weight=track_weight / 3),
-            TraitCriterion("expression", LOSS_WEIGHTS["expression"], self._traits, track_weight=track_weight / 6),
+            ProportionsCriterion("proportions", LOSS_WEIGHTS["proportions"], self._model),
+            *(TraitCriterion(name, LOSS_WEIGHTS[name], self._traits) for name in ("gender", "age", "expression")),
         ]
+        if privacy > 0.5:  # whoever asks for a likeness asks for its detail too
+            limit = (TOO_LIKE_DETAIL - UNLIKE_DETAIL) ** 2
+            self.criteria.append(DetailCriterion("detail", LOSS_WEIGHTS["detail"], limit=limit))
 
     @classmethod
     def from_settings(cls, settings: Settings, device: torch.device, folder: Path = WEIGHTS) -> Self:
@@ -138,7 +145,7 @@ class CompactPack:
         needed_px = np.abs(mesh.points_px[:, :2] - face.centre_px).max() + MARGIN * mesh.window.side_px + 1
         if needed_px > radius_px:
             surroundings = Surroundings.read(frame, face.centre_px, needed_px)
-        seen = observe(self._model.atlas, surroundings, mesh, previous, self._occluders)
+        seen = self._observer.observe(surroundings, mesh, previous)
         if seen.facing[2] < np.cos(np.radians(MOST_TURNED_DEGREES)):
             return MaskReason.TOO_TURNED
         return self._heads.observe(seen, previous) if self._heads else seen
@@ -150,17 +157,19 @@ class CompactPack:
         maleness = float(torch.sigmoid(2 * (real.male_logit.mean() - 1)))
         # The mesh has the real proportions, so the codes hold the offset from them to the stranger's.
         own = np.mean([self._model.codes_of_mesh(seen.mesh.points_px, seen.motion) for seen in observations], axis=0)
-        sampled = self._model.sample_person(random), self._model.usual_codes(maleness, float(real.age.mean())) - own
-        first, hair = observations[0], np.zeros(STYLE_SIZE)
+        first, age = observations[0], float(real.age.mean())
+        offset, usual = self._model.sample_offset(maleness, random), self._model.usual_codes(maleness, age) - own
+        eyes = eyeballs.sample_style(maleness, float(np.exp(first.light.mean())) - LOG_OFFSET, random)
+        eyes_and_teeth, hair = np.r_[eyes, random.random(TEETH_STYLE_SIZE)], np.zeros(STYLE_SIZE)
         if self._heads:
-            hair = self._heads.sample_style(first, maleness, float(real.age.mean()), random).astype(np.float32)
+            hair = self._heads.sample_style(first, maleness, age, random).astype(np.float32)
             first = self._heads.draw(first, hair)[0]
-        person, usual, gender, style = map(real.identity.new_tensor, (*sampled, [maleness], hair))
         # A face and its opposite differ by the stranger alone, and share what the real surroundings add.
-        codes = self._model.codes(torch.stack([person, -person]), usual, gender)
+        both = np.array([np.r_[usual + sign * offset, eyes_and_teeth] for sign in (1, -1)])
+        codes, gender, style = map(real.identity.new_tensor, (both, [maleness], hair))
         stranger, opposite = self._traits(self._generator.view([first] * 2, codes, self._traits.side_px))[0]
         stranger_identity, shared = functional.normalize(torch.stack([stranger - opposite, stranger + opposite]))
-        return Latent(INITIAL_STRENGTH * person, usual, gender, style, stranger_identity, shared).vector()
+        return Latent(torch.zeros_like(codes[0]), codes[0], gender, style, stranger_identity, shared).vector()
 
     def carry(self, latent: torch.Tensor, previous: CompactObservation, current: CompactObservation) -> torch.Tensor:
         """Unchanged: all motion is in the observation."""
@@ -169,9 +178,9 @@ class CompactPack:
     def view(self, observations: Sequence[CompactObservation], latents: torch.Tensor | None = None) -> View:
         if self._heads and latents is not None:
             observations = [self._with_new_hair(*pair)[0] for pair in zip(observations, latents, strict=True)]
-        return View(
-            self._generator.view(observations, None if latents is None else self.codes(latents), self._traits.side_px)
-        )
+        codes = None if latents is None else self.codes(latents)
+        sizes_px = [TEMPLATE_PER_WINDOW * seen.window.side_px * (1 + seen.halved) for seen in observations]
+        return View(self._generator.view(observations, codes, self._traits.side_px), sizes_px)
 
     def identities(self, view: View, *, in_a_step: bool = False) -> torch.Tensor:
         return view.through(self._traits).identity if in_a_step else view.through(self._identities_with_mirror)
@@ -199,7 +208,7 @@ class CompactPack:
             else self._generator.patches(observations, codes)
         )
 
-    def _with_new_hair(self, seen: CompactObservation, latent: torch.Tensor) -> tuple[CompactObservation, np.ndarray]:
+    def _with_new_hair(self, seen: CompactObservation, latent: torch.Tensor) -> tuple[CompactObservation, Patch]:
         """Once for each observation, which belongs to one track and so to one style."""
         if self._heads and seen not in self._head_by_observation:
             self._head_by_observation[seen] = self._heads.draw(seen, Latent.of(latent).hair.cpu().numpy())

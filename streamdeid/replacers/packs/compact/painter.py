@@ -7,6 +7,7 @@ import torch
 from streamdeid.core.patches import Patch
 from streamdeid.replacers.packs.compact.atlas import LOG_OFFSET
 from streamdeid.replacers.packs.compact.canvas import Canvas
+from streamdeid.replacers.packs.compact.eyeballs import band
 from streamdeid.replacers.packs.compact.generator import Faces, Generator
 from streamdeid.replacers.packs.compact.observation import MAP_PX, WARP_GRID_PX, CompactObservation
 from streamdeid.replacers.packs.compact.skin import skin_side_px
@@ -18,21 +19,19 @@ GRID_PX = 128  # where each pixel comes from is smooth, so it is worked out on a
 def paint(generator: Generator, faces: Faces, codes: torch.Tensor) -> list[Patch]:
     """What PyTorch does is done for several faces at once, since its calls cost more than their work."""
     warps, sides_px = generator.warps(faces, generator.offsets(faces, codes)).numpy(), list(map(skin_side_px, faces))
-    patches = {}
+    patches, teeth = {}, generator.teeth(codes)
     for side_px in set(sides_px):
         rows = [row for row, own_px in enumerate(sides_px) if own_px == side_px]
-        colours, details = (layer.numpy() for layer in generator.skin.fine([faces[row] for row in rows], codes[rows]))
-        for row, colour, detail in zip(rows, colours, details, strict=True):
-            patches[row] = _patch(faces[row], colour, detail[0], warps[row], generator.new_share)
+        layers = (layer.numpy() for layer in generator.skin.fine([faces[row] for row in rows], codes[rows]))
+        for row, colour, detail, eyes in zip(rows, *layers, strict=True):
+            patches[row] = _patch(generator, faces[row], teeth[row], _skin(colour, detail[0], eyes), warps[row])
     return [patches[row] for row in range(len(faces))]
 
 
 def _patch(
-    seen: CompactObservation, colour: np.ndarray, detail: np.ndarray, nodes: np.ndarray, new_share: float
+    generator: Generator, seen: CompactObservation, teeth: np.ndarray, skin: np.ndarray, nodes: np.ndarray
 ) -> Patch:
-    if not np.isfinite(colour.sum() + detail.sum() + nodes.sum() + seen.maps.sum() + seen.matte.sum()):
-        raise FloatingPointError("a rendered face has values that are not numbers")
-    skin = _skin(colour, detail)
+    _require_numbers(nodes, seen.maps, seen.matte)
     canvas = Canvas.around(seen)
     size, to_window = canvas.drawn_size, canvas.to_window
     grid = min(size[0], GRID_PX), min(size[1], GRID_PX)
@@ -47,23 +46,33 @@ def _patch(
         (per_column * columns + (per_row * rows + offset) - shift) * MAP_PX - 0.5
         for (per_column, per_row, offset), shift in zip(from_grid.tolist(), warp, strict=True)
     ]
-    u, v, silhouette, openings = cv2.split(_read(seen.maps, *source))
+    u, v, silhouette, mouth = cv2.split(_read(seen.maps, *source))
     face = silhouette * _read(seen.matte, u * len(seen.matte) - 0.5, v * len(seen.matte) - 0.5)
-    share = cv2.resize(face * (1 - openings) * new_share, size)
+    share = cv2.resize(face * (1 - mouth) * generator.new_share, size)
 
     new = _read(skin, *(cv2.resize(axis * len(skin) - 0.5, size) for axis in (u, v)))
     back = (-canvas.from_window[:, :2] * np.array(size)[:, None]).tolist()
     shifts = (cv2.resize(per_x * warp[0] + per_y * warp[1], size) for per_x, per_y in back)
-    real = _read(cv2.cvtColor(canvas.real(size), cv2.COLOR_RGB2RGBA), *shifts, flags=cv2.WARP_RELATIVE_MAP)
+    behind = generator.behind(seen, canvas, size, teeth)
+    real = _read(cv2.cvtColor(behind, cv2.COLOR_RGB2RGBA), *shifts, flags=cv2.WARP_RELATIVE_MAP)
     rgb = cv2.cvtColor(cv2.blendLinear(new, real, share, 1 - share), cv2.COLOR_RGBA2RGB)
     return canvas.patch(rgb, warp_weight, face, halved=seen.halved)
 
 
-def _skin(colour: np.ndarray, detail: np.ndarray) -> np.ndarray:
+def _skin(colour: np.ndarray, detail: np.ndarray, eyes: np.ndarray) -> np.ndarray:
     """Layers.rgb as bytes, with a spare fourth channel: OpenCV remaps four in under half the time of three."""
+    _require_numbers(colour, detail, eyes)
     lit = (cv2.multiply(cv2.resize(channel, detail.shape), detail) for channel in colour)
     channels = [cv2.addWeighted(channel, 255, channel, 0, -255 * LOG_OFFSET, dtype=cv2.CV_8U) for channel in lit]
+    place, showing = band(len(detail)), 1 - eyes[3]
+    for channel, drawn in zip(channels, eyes, strict=False):
+        channel[place] = cv2.addWeighted(channel[place] * showing, 1, drawn, 255, 0, dtype=cv2.CV_8U)
     return cv2.merge([*channels, channels[0]])
+
+
+def _require_numbers(*arrays: np.ndarray) -> None:
+    if not np.isfinite(sum(array.sum() for array in arrays)):
+        raise FloatingPointError("a rendered face has values that are not numbers")
 
 
 def _read(picture: np.ndarray, *places: np.ndarray, flags: int = 0) -> np.ndarray:

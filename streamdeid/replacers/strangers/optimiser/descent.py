@@ -25,7 +25,6 @@ class RealFaces:
     real: View
     identities: torch.Tensor  # N unit vectors, from which the renders must differ
     anchors: torch.Tensor
-    multi_frame: torch.Tensor | float = 0.0  # N: 1 for a face that is seen in more than one frame
 
 
 class Optimiser:
@@ -52,7 +51,10 @@ class Optimiser:
             with torch.enable_grad():
                 tried = latents.detach().requires_grad_()
                 (gradient,) = torch.autograd.grad(self._loss(real_faces, tried), tried)
-            mean, variance = mean.lerp(gradient, MEAN_RATE), variance.lerp(gradient.square(), VARIANCE_RATE)
+            squares = gradient.square()
+            if self._pack.takes_shortest_way:
+                squares = squares.sum(dim=1, keepdim=True) / (squares > 0).sum(dim=1, keepdim=True).clamp(min=1)
+            mean, variance = mean.lerp(gradient, MEAN_RATE), variance.lerp(squares, VARIANCE_RATE)
             mean_bias, variance_bias = 1 - (1 - MEAN_RATE) ** step, 1 - (1 - VARIANCE_RATE) ** step
             direction = mean / mean_bias / ((variance / variance_bias).sqrt() + EPSILON)
             latents = latents - self._pack.learning_rate * rate_scale * _schedule((step - 0.5) / steps) * direction
@@ -63,11 +65,7 @@ class Optimiser:
         rendered, dtype = self._pack.view(real_faces.observations, latents), precision.fast_dtype(latents.device)
         with nullcontext() if dtype == torch.float32 else torch.autocast(latents.device.type, dtype):
             attempt = self._compare(real_faces, latents, rendered, in_a_step=True)
-            losses = [
-                weight * (1 + term.track_weight * real_faces.multi_frame) * term.loss(attempt).float()
-                for weight, term in self._terms
-            ]
-            return torch.stack(losses).sum()
+            return torch.stack([weight * term.loss(attempt).float() for weight, term in self._terms]).sum()
 
     def _compare(self, real_faces: RealFaces, latents: torch.Tensor, rendered: View, *, in_a_step: bool) -> Attempt:
         identities = self._pack.identities(rendered, in_a_step=in_a_step).float()

@@ -10,7 +10,6 @@ import numpy as np
 import torch
 
 from streamdeid.core.records import Observation
-from streamdeid.replacers.packs.criteria import View
 from streamdeid.replacers.packs.pack import AnyPack
 from streamdeid.replacers.strangers.optimiser.batches import Batches
 from streamdeid.replacers.strangers.optimiser.descent import Optimiser, RealFaces
@@ -35,7 +34,7 @@ class Correction(NamedTuple):
     rate_scale: float  # times the pack's learning rate
 
 
-SMALL_CORRECTION, LARGE_CORRECTION = Correction(2, 0.3), Correction(6, 0.5)
+SMALL_CORRECTION, LARGE_CORRECTION = Correction(2, 0.4), Correction(6, 0.5)
 
 
 @dataclass
@@ -49,7 +48,6 @@ class _LatentState:
     checked_occluded_share: float = 0.0
     identity: torch.Tensor | None = None  # a running mean of the real face's, which is steadier than one frame's
     initial_error: float = 0.0  # after the full optimisation
-    multi_frame: bool = False  # it is known to have more than one frame
     safe: bool = False
     unchecked_frames: int = 0
 
@@ -60,7 +58,6 @@ class WarmStarter:
         self._optimiser = Optimiser(pack, settings.weights.model_dump(exclude_none=True))
         self._tracks: dict[int, _LatentState] = {}
         self._batches = Batches(BATCH_FACES)
-        self._is_stricter_for_video = settings.warm_start and any(term.track_weight for term in pack.criteria)
         self.steps_taken = 0
 
     def __contains__(self, number: int) -> bool:
@@ -102,18 +99,12 @@ class WarmStarter:
         current = observations[0]
         if (track := self._tracks.get(number)) is None:
             anchor = self._pack.start(observations, self._random if seed is None else np.random.default_rng(seed))
-            track = self._tracks[number] = _LatentState(
-                anchor, anchor, current, current.facing, multi_frame=len(observations) > 1
-            )
+            track = self._tracks[number] = _LatentState(anchor, anchor, current, current.facing)
         else:
             track.anchor = self._pack.carry(track.anchor, track.observation, current)
             track.latent = self._pack.carry(track.latent, track.observation, current)
             track.observation = current
             track.unchecked_frames += 1
-            if not track.multi_frame:  # optimised as a still picture, with no look-ahead to say otherwise
-                track.multi_frame = True
-                if self._is_stricter_for_video:
-                    track.identity, track.safe = None, False
         if not self._settings.warm_start or not track.latent.isfinite().all():
             track.latent, track.identity, track.safe = track.anchor, None, False
         return track
@@ -125,15 +116,15 @@ class WarmStarter:
         if new:
             self._optimise_fully(new)
             # A turned or dim face converges slowly. This second pass happens once, before the track is shown.
-            far_off = [track for track in new if track.multi_frame and track.initial_error > RETRY_ABOVE_ERROR]
-            if far_off and self._is_stricter_for_video and not hurried:
+            far_off = [t for t in new if t.identity is not None and (t.initial_error > RETRY_ABOVE_ERROR or not t.safe)]
+            if far_off and self._settings.warm_start and not hurried:
                 self._optimise_fully(far_off)
         if carried:
             real_faces = self._real_faces(carried)
             corrections = list(map(_correction_for, carried, self._verify(carried, real_faces)))
             for correction in () if hurried else (SMALL_CORRECTION, LARGE_CORRECTION):
                 if rows := [row for row, needed in enumerate(corrections) if needed == correction]:
-                    self._optimise([carried[row] for row in rows], _rows(real_faces, rows), *correction)
+                    self._optimise([carried[row] for row in rows], _rows(self._pack, real_faces, rows), *correction)
 
     def _optimise_fully(self, tracks: list[_LatentState]) -> None:
         for track in tracks:
@@ -159,15 +150,16 @@ class WarmStarter:
             [now if t.identity is None else t.identity.lerp(now, IDENTITY_SMOOTHING) for t, now in pairs]
         )
         anchors = torch.stack([track.anchor for track in tracks])
-        return RealFaces(observations, real, identities, anchors, anchors.new_tensor([t.multi_frame for t in tracks]))
+        return RealFaces(observations, real, identities, anchors)
 
     def _verify(self, tracks: list[_LatentState], real_faces: RealFaces) -> list[float]:
         """Mark which latents are safe to show, and give each one's distance from the target."""
         attempt = self._optimiser.attempt(real_faces, torch.stack([track.latent for track in tracks]))
         to_frame = (self._pack.identities(attempt.rendered) * self._pack.identities(attempt.real)).sum(dim=1)
         worst = torch.maximum(attempt.similarity, to_frame).tolist()
-        for track, identity, similarity in zip(tracks, real_faces.identities, worst, strict=True):
-            track.safe = similarity <= self._pack.identity_limit  # false for NaN
+        within = [(c.loss(attempt) <= c.limit).tolist() for c in self._pack.criteria if c.limit is not None]
+        for track, identity, similarity, *passes in zip(tracks, real_faces.identities, worst, *within, strict=True):
+            track.safe = similarity <= self._pack.identity_limit and all(passes)  # false for NaN
             track.identity = identity if math.isfinite(similarity) else None
             track.checked_facing, track.unchecked_frames = track.observation.facing, 0
             track.checked_occluded_share = track.observation.occluded_share
@@ -175,9 +167,9 @@ class WarmStarter:
 
 
 def _correction_for(track: _LatentState, error: float) -> Correction | None:
-    if (drift := error - track.initial_error) > LARGE_DRIFT:
+    if (drift := error - track.initial_error) > LARGE_DRIFT or not track.safe:
         return LARGE_CORRECTION
-    return SMALL_CORRECTION if drift > SMALL_DRIFT or not track.safe else None
+    return SMALL_CORRECTION if drift > SMALL_DRIFT else None
 
 
 def _needs_early_check(track: _LatentState) -> bool:
@@ -190,9 +182,9 @@ def _needs_early_check(track: _LatentState) -> bool:
     return not track.safe or turned or more_occluded
 
 
-def _rows(real_faces: RealFaces, rows: list[int]) -> RealFaces:
+def _rows(pack: AnyPack, real_faces: RealFaces, rows: list[int]) -> RealFaces:
     """Some of a batch of carried tracks."""
     if len(rows) == len(real_faces.observations):
         return real_faces  # which keeps the network outputs that its view has cached
-    observations, real = [real_faces.observations[row] for row in rows], View(real_faces.real.pictures[rows])
-    return RealFaces(observations, real, real_faces.identities[rows], real_faces.anchors[rows], multi_frame=1.0)
+    observations = [real_faces.observations[row] for row in rows]
+    return RealFaces(observations, pack.view(observations), real_faces.identities[rows], real_faces.anchors[rows])

@@ -1,0 +1,139 @@
+"""Measure a face in its frame."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from streamdeid.replacers.packs.compact import raster
+from streamdeid.replacers.packs.compact.atlas import Atlas
+from streamdeid.replacers.packs.compact.creases import SHARP_PX, SMALLEST_CREASED_PX, CreaseReader
+from streamdeid.replacers.packs.compact.eyeballs import Eyeballs, in_step, with_lids_shut
+from streamdeid.replacers.packs.compact.footage_stats import MIDDLE_PX, MIDDLE_SHARE, FootageStats, measure_footage
+from streamdeid.replacers.packs.compact.light import colour_match, estimate_light, gloss, highlights_of
+from streamdeid.replacers.packs.compact.morphable import MorphableModel, motion_features
+from streamdeid.replacers.packs.compact.observation import MAP_PX, WARP_GRID_PX, CompactObservation
+from streamdeid.replacers.packs.compact.occluders import OccluderFinder
+from streamdeid.vision.mesh.close_ups import EYES, CloseUpReader
+from streamdeid.vision.mesh.fitting import Mesh, Surroundings
+from streamdeid.vision.mesh.geometry import Window, head_pose, transform
+from streamdeid.vision.mesh.topology import PARTS
+
+BOLDNESS_BY_PX, _BOLDNESS_STEP = ((30, 65, 150), (2.0, 1.5, 1.0)), 0.06
+_STATS_EVERY_FRAMES = 4
+_MOST_OCCLUDED_FOR_STATS = 0.15  # more than glasses hide
+_THUMBNAIL_PX, _SAME_LEVELS = 8, 6
+
+
+class Observer:
+    """Threads can share it."""
+
+    def __init__(
+        self, model: MorphableModel, close_ups: CloseUpReader, occluders: OccluderFinder | None = None
+    ) -> None:
+        self._atlas, self._close_ups, self._occluders = model.atlas, close_ups, occluders
+        self._eyeballs, self._creases = Eyeballs(model.atlas), CreaseReader(model.atlas)
+        self._highlights = highlights_of(model.atlas, model.usual_shading)
+
+    def observe(
+        self, surroundings: Surroundings, mesh: Mesh, previous: CompactObservation | None = None
+    ) -> CompactObservation:
+        atlas, window = self._atlas, mesh.window
+        close_ups = self._close_ups.read(surroundings, mesh, previous.close_ups if previous else None)
+        blinks = in_step(close_ups.mesh.expression[EYES.scores])
+        points_px = with_lids_shut(close_ups.mesh.points_px, blinks)
+        points = transform(points_px, cv2.invertAffineTransform(window.to_picture))
+        rotation, scale = head_pose(points, atlas.frontal)
+        motion, real = motion_features(close_ups.mesh.expression, rotation), surroundings.cut(window, MAP_PX)
+        frames_seen, last_occluder = (previous.frames_seen + 1, previous.occluder) if previous else (0, None)
+        # To notice a hand a frame late exposes nothing.
+        is_due = last_occluder is not None or not frames_seen % 2
+        occluder = self._occluders.find(real, points, last_occluder) if self._occluders and is_due else None
+        maps, covered, occluded_share = _maps(atlas, points, occluder)
+
+        thumbnail = cv2.resize(real, (_THUMBNAIL_PX, _THUMBNAIL_PX), interpolation=cv2.INTER_AREA)
+        are_stats_due = not frames_seen % _STATS_EVERY_FRAMES
+        if previous and not are_stats_due and _looks_same(thumbnail, previous.light_thumbnail):
+            light, matte, footage_stats = previous.light, previous.matte, previous.footage_stats
+            thumbnail = previous.light_thumbnail
+        else:
+            log, visibility = atlas.unwrap(real, points, occluder)
+            light, skin = estimate_light(atlas, log, visibility)
+            light = light + gloss(atlas, log - skin, visibility, self._highlights)
+            # Outside the features, what is not skin stays in front.
+            in_front = 1 - raster.blur(colour_match(log - skin, 0.45), 0.016)
+            matte = atlas.drawn * (1 - in_front * (1 - atlas.core))
+            if previous and (not are_stats_due or occluded_share > _MOST_OCCLUDED_FOR_STATS):
+                footage_stats = previous.footage_stats
+            else:
+                footage_stats = measure_footage(atlas, log, skin, *_middle(surroundings, window))
+                footage_stats = footage_stats.smoothed(previous.footage_stats if previous else None)
+
+        creases = previous.creases if previous and window.side_px >= SMALLEST_CREASED_PX else None
+        # In the frames between those that look for a hand. A crease comes too slowly to be seen a frame late.
+        if window.side_px >= SMALLEST_CREASED_PX and (frames_seen % 2 or not previous):
+            sharp = surroundings.cut(window, SHARP_PX) if window.side_px > 1.2 * MAP_PX else real
+            creases = self._creases.read(sharp, points, occluder, mesh.expression, creases)
+        return CompactObservation(
+            mesh=mesh,
+            close_ups=close_ups,
+            window=window,
+            surroundings=surroundings,
+            points=points[:, :2].astype(np.float32),
+            projection=(scale * rotation[:2].T).astype(np.float32),
+            facing=rotation[2],
+            motion=motion,
+            gaze=self._eyeballs.gaze(surroundings, window, points_px, close_ups.irises_px, blinks, rotation[2]),
+            footage_stats=footage_stats,
+            boldness=_boldness(window, footage_stats, previous.boldness if previous else None),
+            frames_seen=frames_seen,
+            real=real,
+            maps=maps,
+            occluder=occluder,
+            warp_weight=(2.3 * raster.blur(covered, 0.045, WARP_GRID_PX) - 0.1).clip(0, 1),
+            light=light,
+            matte=matte,
+            light_thumbnail=thumbnail,
+            creases=creases,
+            occluded_share=occluded_share,
+        )
+
+
+def _maps(atlas: Atlas, points: np.ndarray, occluder: np.ndarray | None) -> tuple[np.ndarray, np.ndarray, float]:
+    """CompactObservation.maps, where the mesh covers the window, and the share of the face that is occluded."""
+    (u, v), covered = raster.interpolate(points, atlas.triangles, atlas.points[:, :2], MAP_PX)
+    # Continued just past the edge, or reading between an inner pixel and an outer one would cross the whole texture.
+    beyond = (1 - covered) / (cv2.blur(covered, (3, 3)) + 1e-6)
+    u, v = (axis + cv2.blur(axis, (3, 3)) * beyond for axis in (u, v))
+    silhouette = (cv2.GaussianBlur(covered, (0, 0), 0.012 * MAP_PX) * 2 - 0.85).clip(0, 1)
+    mouth = raster.polygons([points[PARTS["mouth"]]], 2 * MAP_PX)
+    mouth = cv2.resize(mouth, (MAP_PX, MAP_PX), interpolation=cv2.INTER_AREA)
+    mouth = (1.6 * cv2.GaussianBlur(mouth, (3, 3), 0.45)).clip(max=1)
+    occluded_share = 0.0
+    if occluder is not None:
+        occluded_share = float((silhouette * occluder).sum() / silhouette.sum())
+        silhouette, mouth = silhouette * (1 - occluder), mouth * (1 - occluder)
+    return cv2.merge([u, v, silhouette, mouth]), covered, occluded_share
+
+
+def _boldness(window: Window, footage_stats: FootageStats, previous: float | None) -> float:
+    """Few or soft pixels wash out a stranger's features and not the real hair and outline, so they are made bolder.
+
+    It moves in steps, since each one makes the skin anew.
+    """
+    sharp_px = 1 / np.hypot(1 / window.side_px, 0.6 * footage_stats.softness)
+    wanted = float(np.interp(sharp_px, *BOLDNESS_BY_PX))
+    if previous is None:
+        return wanted
+    return previous + _BOLDNESS_STEP * float(np.sign(wanted - previous)) * (abs(wanted - previous) > 2 * _BOLDNESS_STEP)
+
+
+def _looks_same(thumbnail: np.ndarray, other: np.ndarray) -> bool:
+    return bool(cv2.absdiff(thumbnail, other).max() <= _SAME_LEVELS)
+
+
+def _middle(surroundings: Surroundings, window: Window) -> tuple[np.ndarray, np.ndarray]:
+    """The middle of the window, and some of the frame's own pixels from there."""
+    centre_px, side_px = window.centre_px - surroundings.corner_px, int(np.clip(window.side_px / 2, 4, 48))
+    pixels = cv2.getRectSubPix(surroundings.rgb, (side_px | 1,) * 2, centre_px.round().tolist())
+    return surroundings.cut(replace(window, side_px=window.side_px * MIDDLE_SHARE), MIDDLE_PX), pixels
