@@ -6,7 +6,7 @@ import signal
 import socket
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -18,6 +18,7 @@ from streamdeid.files.orders import Order
 from streamdeid.release.pool import WorkerPool
 from streamdeid.release.remote_worker import CORES_PER_WORKER, RemoteWorker
 from streamdeid.settings import Settings
+from streamdeid.vision.device import usable_gpus
 
 LOCAL = "local"
 _CONNECT_TIMEOUT_SECONDS = 10
@@ -30,7 +31,7 @@ def ray_pool(settings: Settings, address: str) -> Iterator[WorkerPool]:
     if not find_spec("ray"):
         raise missing_extra("--ray", "ray")
     with connected(address) as ray:
-        size, resources = plan_workers([node["Resources"] for node in ray.nodes() if node["Alive"]], settings)
+        size, resources = plan_workers(_usable_resources(ray, settings), settings)
         log.info(
             "Ray: up to %d workers, each with %g cores and %g GPUs", size, resources["num_cpus"], resources["num_gpus"]
         )
@@ -41,6 +42,24 @@ def ray_pool(settings: Settings, address: str) -> Iterator[WorkerPool]:
 
         with closing(WorkerPool(launch, size, settings)) as pool:
             yield pool
+
+
+def _usable_resources(ray: Any, settings: Settings) -> list[dict[str, float]]:
+    """Each node's. Ray's "GPU" also counts Apple's, Intel's and AMD's, so PyTorch is asked on the node itself."""
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+    nodes = {node["NodeID"]: dict(node["Resources"]) for node in ray.nodes() if node["Alive"]}
+    count = ray.remote(num_cpus=0, max_calls=1)(usable_gpus)  # one call, so that no process is left holding CUDA
+    answers = {
+        name: count.options(scheduling_strategy=NodeAffinitySchedulingStrategy(name, soft=False)).remote()
+        for name, resources in nodes.items()
+        if resources.get("GPU") and settings.device == "auto"
+    }
+    for name, answer in answers.items():
+        with suppress(ray.exceptions.RayError):  # a worker that starts there will say what is wrong
+            if not ray.get(answer):
+                del nodes[name]["GPU"]
+    return list(nodes.values())
 
 
 def plan_workers(nodes: list[dict[str, float]], settings: Settings) -> tuple[int, dict[str, float]]:

@@ -20,11 +20,11 @@ if TYPE_CHECKING:  # a new worker imports this module first, and must set itself
 @contextmanager
 def process_pool(settings: Settings, size: int) -> Iterator["WorkerPool"]:
     import cv2
-    import torch
 
     from streamdeid.release.pool import WorkerPool
+    from streamdeid.vision.device import usable_gpus
 
-    gpus = torch.cuda.device_count() if settings.device == "auto" else 0
+    gpus = usable_gpus() if settings.device == "auto" else 0
 
     def launch(settings: Settings, slot: int) -> _ProcessHandle:
         placed = settings.model_copy(update={"device": f"cuda:{slot % gpus}"}) if gpus else settings

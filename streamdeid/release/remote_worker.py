@@ -38,3 +38,5 @@ class RemoteWorker:
             return self._worker.start(), [(record.levelno, record.getMessage()) for record in self._messages.buffer]
         except StreamdeidError as error:
             return error
+        except Exception as error:  # such as CUDA's: left to end the worker, it would be put down to a lack of memory
+            return StreamdeidError(f"a worker could not start: {type(error).__name__}: {error}")

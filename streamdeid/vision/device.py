@@ -10,14 +10,21 @@ if TYPE_CHECKING:
     import torch
 
 
+def usable_gpus() -> int:
+    """PyTorch's own count includes devices that CUDA cannot start, as with too old a driver."""
+    import torch
+
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0
+
+
 def choose_device(name: str) -> "torch.device":
     import torch
 
-    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
+    if name == "cpu" or (name == "auto" and not usable_gpus()):
         return torch.device("cpu")
-    index, count = int(name.partition(":")[2] or 0), torch.cuda.device_count()
+    index, count = int(name.partition(":")[2] or 0), usable_gpus()
     if index >= count:
-        found = f"only {count} CUDA devices" if count else "no CUDA device"
+        found = f"only {count} CUDA devices" if count else "no CUDA device that it can use"
         raise StreamdeidError(f"device {name} was asked for, but PyTorch finds {found}; use --device cpu")
     return torch.device("cuda", index)
 
