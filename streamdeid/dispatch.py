@@ -72,7 +72,7 @@ def _anonymise_files(
     plan = make_plan(inputs, output)
     if settings.sequence:
         plan = with_sequences(plan)
-    if not plan.is_batch and not settings.ray:
+    if not plan.is_batch and not settings.ray and (settings.jobs or 1) == 1:
         return anonymise_file(plan, settings, report, progress)
     from streamdeid.release.coordinator import release
 

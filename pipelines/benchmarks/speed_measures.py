@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,10 +27,11 @@ class Cost:
     peak_megabytes: float
 
 
-def measure(*command: str | Path) -> Cost:
-    """Keep the calling process small: Linux counts its memory into the command's peak."""
+def measure(*command: str | Path, cores: int | None = None) -> Cost:
+    """Keep the calling process small: Linux counts its memory into the command's peak. Only it can limit `cores`."""
+    pin = partial(os.sched_setaffinity, 0, sorted(os.sched_getaffinity(0))[:cores]) if cores else None
     began = time.perf_counter()
-    with tempfile.TemporaryFile() as log, subprocess.Popen(command, stdout=log, stderr=log) as process:
+    with tempfile.TemporaryFile() as log, subprocess.Popen(command, stdout=log, stderr=log, preexec_fn=pin) as process:
         _, status, usage = os.wait4(process.pid, 0)
         if status:
             log.seek(0)

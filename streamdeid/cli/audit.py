@@ -8,7 +8,7 @@ from typing import Any
 
 from streamdeid.audit import wording
 from streamdeid.audit.auditing import AuditOptions, audit
-from streamdeid.cli.terminal import printable, settings_from
+from streamdeid.cli.terminal import printable, settings_from, shows_progress
 
 _EXITS = {"clean": 0, "exposed": 1, "unchecked": 2}
 _LISTED = 50
@@ -19,7 +19,9 @@ def command(options: argparse.Namespace) -> int:
     given = {field.name: getattr(options, field.name) for field in fields(AuditOptions) if field.name in options}
     quiet = "quiet" in options
     settings = settings_from(options)
-    report = audit(options.original, options.anonymised, AuditOptions(**given), settings, progress=not quiet)
+    report = audit(
+        options.original, options.anonymised, AuditOptions(**given), settings, progress=shows_progress(options)
+    )
     for file in report["files"]:
         if file["error"]:
             log.error("%s", file["error"])

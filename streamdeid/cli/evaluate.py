@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from streamdeid.cli.terminal import printable, settings_from
+from streamdeid.cli.terminal import printable, settings_from, shows_progress
 from streamdeid.errors import missing_extra
 
 _COLUMNS = {
@@ -37,7 +37,9 @@ def command(options: argparse.Namespace) -> int:
     given = {field.name: getattr(options, field.name) for field in fields(EvaluateOptions) if field.name in options}
     output = given.setdefault("output", Path(f"{options.folder.resolve().name}_evaluation"))
     quiet = "quiet" in options
-    content = evaluate(options.folder, EvaluateOptions(**given), settings_from(options), progress=not quiet)
+    content = evaluate(
+        options.folder, EvaluateOptions(**given), settings_from(options), progress=shows_progress(options)
+    )
     rows = content["results"]
     of_videos = ["", *_table(rows, _VIDEO_COLUMNS)] if content.get("tracks") else []
     for line in () if quiet else (*_table(rows, _COLUMNS), *of_videos, *content["notes"], f"Wrote {output}."):

@@ -19,7 +19,7 @@ from streamdeid.pipeline.process import tune_process
 INTERRUPTED_EXIT = 130
 _FAILED_EXITS = {"audit": 2}  # audit's 1 means that something is exposed
 _AFTER_INTERRUPTION = {
-    "run": "the unfinished output was removed; for a folder, the same command resumes",
+    "run": "the unfinished output was removed; for a folder or a split video, the same command resumes",
     "audit": "there is no verdict",
     "evaluate": "the same command resumes",
 }

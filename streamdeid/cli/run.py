@@ -5,14 +5,14 @@ from collections import Counter
 
 import streamdeid
 from streamdeid.cli.summary import summary
-from streamdeid.cli.terminal import printable, settings_from
+from streamdeid.cli.terminal import printable, settings_from, shows_progress
 from streamdeid.errors import StreamdeidError
 
 
 def command(options: argparse.Namespace) -> int:
     given, settings, quiet = vars(options), settings_from(options), "quiet" in options
     report = streamdeid.anonymise(
-        options.inputs, given.get("output"), settings, report=given.get("report"), progress=not quiet
+        options.inputs, given.get("output"), settings, report=given.get("report"), progress=shows_progress(options)
     )
     for line in () if quiet else summary(report):
         print(printable(line))

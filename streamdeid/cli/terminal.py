@@ -1,6 +1,7 @@
 """What the commands share: settings from flags, and text that is safe to print."""
 
 import argparse
+import sys
 
 import streamdeid
 
@@ -9,6 +10,11 @@ def settings_from(options: argparse.Namespace) -> "streamdeid.Settings":
     given = vars(options)
     flags = {name: value for name, value in given.items() if name in streamdeid.Settings.model_fields}
     return streamdeid.Settings.load(given["config"], **flags) if "config" in given else streamdeid.Settings(**flags)
+
+
+def shows_progress(options: argparse.Namespace) -> bool:
+    """A bar redraws its line, which in a log would be thousands of lines."""
+    return "quiet" not in options and sys.stderr.isatty()
 
 
 def printable(text: str) -> str:

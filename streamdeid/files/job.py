@@ -17,7 +17,6 @@ from streamdeid.files.report import report_on
 from streamdeid.files.sequences import joined, parted
 from streamdeid.media import whole_file
 from streamdeid.media.writing import write_errors
-from streamdeid.pipeline.cores import cores_shared_between_stages
 from streamdeid.replacers.packs.choose import check_files
 from streamdeid.settings import Settings
 
@@ -35,8 +34,7 @@ def run_job(plan: Plan, settings: Settings, report: Path | None, work: Callable[
         make_folder(path.parent)
         with write_errors(path):  # before the work, which can take days
             tempfile.TemporaryFile(dir=path.parent).close()
-    with cores_shared_between_stages(uses_torch=settings.mode == "synthesise"):
-        setup, files = work()
+    setup, files = work()
     setup |= {"settings": settings.model_dump(mode="json"), "elapsed_seconds": round(time.perf_counter() - began, 3)}
     places = {str(task.input): place for place, task in enumerate(plan.tasks)}
     content = report_on(setup, sorted(files, key=lambda file: places[file["input"]]), plan.skipped)

@@ -9,6 +9,20 @@ import numpy as np
 
 from streamdeid.files.plan import Plan, Task
 from streamdeid.files.report import FileResult
+from streamdeid.settings import Settings
+
+
+@dataclass(frozen=True)
+class Step:
+    """Of a video that is done in parts."""
+
+    folder: Path  # where its parts are kept
+    recipe: str
+    input_stamp: list[int]
+    workers: int
+    least_run_ins: float  # a part's length, over that of its run-in
+    work: str = "ask"  # for the next steps, or if there are none the result; or "find" or "render"
+    frames: range = range(0)
 
 
 @dataclass(frozen=True)
@@ -18,16 +32,24 @@ class Order:
     tracks: Path | None = None
     save_tracks: Path | None = None
     frames: Sequence["Order"] = ()  # if it is for a sequence, those of its pictures
+    split_from_seconds: float | None = None  # a video that is this long is handed back, to be done in steps
+    step: Step | None = None
+
+    def needs_tracks(self, settings: Settings) -> bool:
+        return bool(self.tracks or self.save_tracks or settings.keep or settings.pseudonyms)
 
 
 @dataclass
 class Outcome:
     order: Order
-    file: dict[str, Any]  # as in the report
+    file: dict[str, Any]  # as in the report. Empty while a video is not finished
     staged: Path | None = None
     # The input's and the result's hashes and stamps. A sequence has them for each picture, by its name.
     proof: dict[str, Any] = field(default_factory=dict)
     signals: np.ndarray | None = None  # its rows for --save-signals
+    is_long: bool = False
+    steps: Sequence[Step] = ()  # to be taken next
+    cannot_split: str | None = None  # the cause
 
     @classmethod
     def failure(cls, order: Order, error: str) -> Self:

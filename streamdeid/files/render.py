@@ -2,7 +2,9 @@
 
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
@@ -13,7 +15,7 @@ from streamdeid.files.plan import Task
 from streamdeid.files.report import FileResult
 from streamdeid.files.stages import Decode, Encode
 from streamdeid.files.thinning import Thin
-from streamdeid.media import Source, open_sink, open_source
+from streamdeid.media import Sink, Source, open_sink, open_source
 from streamdeid.media.tags import NO_DATE, Tags
 from streamdeid.media.video_source import VideoSource
 from streamdeid.media.writing import claimed
@@ -31,15 +33,9 @@ def render_file(
 ) -> FileResult:
     """`make_chain` is called once both files have opened, so that bad input fails before any model is loaded."""
     result = FileResult(task.input, task.output)
-    gpu = cuda_index(settings.device)
-    with open_source(task.input, start_seconds=settings.start, end_seconds=settings.end, cuda_index=gpu) as source:
+    with open_input(task.input, settings) as source:
         make_folder(task.output.parent)
-        encoding: dict[str, Any] = settings.model_dump(include={"codec", "quality", "audio", "mute", "fps", "width"})
-        encoding["tags"] = Tags(is_synthetic=settings.mode == "synthesise", keeps_date=settings.keep_date)
-        with (
-            claimed(task.output, overwrite=settings.overwrite),
-            open_sink(task.output, source, **encoding, cuda_index=gpu) as sink,
-        ):
+        with claimed(task.output, overwrite=settings.overwrite), open_output(task.output, source, settings) as sink:
             chain = make_chain(Video(settings, result.tally, task.name))
             if settings.fps and isinstance(source, VideoSource):
                 chain = replace(chain, prepare=[Thin(settings.fps, source.frame_rate), *chain.prepare])
@@ -48,12 +44,31 @@ def render_file(
                 ends = Decode(source), Encode(sink, lambda frame: bar.update(frame.index + 1 - bar.n))
                 result.stages = chain.in_threads(*ends, queue_records=queue_length(source))
         result.seconds = time.perf_counter() - began
+    note_media(result, source, sink, settings)
+    result.warnings += result.tally.warnings
+    return result
+
+
+def open_input(path: Path, settings: Settings) -> AbstractContextManager[Source]:
+    gpu = cuda_index(settings.device)
+    return open_source(path, start_seconds=settings.start, end_seconds=settings.end, cuda_index=gpu)
+
+
+def open_output(
+    path: Path, source: Source, settings: Settings, *, only_encodes: bool = False
+) -> AbstractContextManager[Sink]:
+    encoding: dict[str, Any] = settings.model_dump(include={"codec", "quality", "audio", "mute", "fps", "width"})
+    encoding["audio"] &= not only_encodes
+    tags = Tags(is_synthetic=settings.mode == "synthesise", keeps_date=settings.keep_date)
+    gpu = cuda_index(settings.device)
+    return open_sink(path, source, **encoding, tags=tags, cuda_index=gpu, only_encodes=only_encodes)
+
+
+def note_media(result: FileResult, source: Source, sink: Sink, settings: Settings) -> None:
     result.codec, result.audio_tracks = sink.codec, sink.audio_tracks
     result.damaged, result.dropped, result.warnings = source.damaged, list(source.dropped), list(source.warnings)
     if settings.keep_date and source.recorded_at and not any(NO_DATE in warning for warning in source.warnings):
         result.dropped = [kind for kind in result.dropped if kind != "recording date"]
-    result.warnings += result.tally.warnings
-    return result
 
 
 def queue_length(source: Source) -> int:

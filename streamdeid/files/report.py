@@ -39,7 +39,7 @@ class FileResult:
             "status": "failed" if self.error else "done",
             "error": self.error,
             "resumed": False,
-            **_speed(tally.frames, self.seconds),
+            **speed_of(tally.frames, self.seconds),
             "tracks": len(tally.tracks),
             "faces_replaced": tally.replaced,
             "faces_masked": tally.masked.total(),
@@ -57,7 +57,7 @@ def report_on(setup: dict[str, Any], files: list[dict[str, Any]], skipped: list[
         "version": REPORT_VERSION,
         "streamdeid": __version__,
         **setup,
-        **_speed(sum(file["frames"] for file in files), sum(file["seconds"] for file in files)),
+        **speed_of(sum(file["frames"] for file in files), sum(file["seconds"] for file in files)),
         **{key: sum(file[key] for file in files) for key in _COUNTS},
         **{key: dict(sum((Counter(file[key]) for file in files), Counter())) for key in _COUNTS_BY_NAME},
         "stages": _stage_totals(file["stages"] for file in files),
@@ -67,7 +67,7 @@ def report_on(setup: dict[str, Any], files: list[dict[str, Any]], skipped: list[
     }
 
 
-def _speed(frames: int, seconds: float) -> dict[str, Any]:
+def speed_of(frames: int, seconds: float) -> dict[str, Any]:
     rate = round(frames / seconds, 2) if seconds else 0.0
     return {"frames": frames, "seconds": round(seconds, 3), "frames_per_second": rate}
 

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from streamdeid.core.records import SafeFrame, TrackedFrame
 from streamdeid.core.regions import Region
@@ -35,6 +35,16 @@ if TYPE_CHECKING:
 KeptRegions = dict[int, list[Region]]  # by frame
 
 
+class FirstPass(NamedTuple):
+    tracks: TrackFile
+    kept: dict[int, set[int]]  # by track, the frames
+    seeds: dict[int, int]  # by track
+    where_found: list[dict[str, Any]]  # the report's `kept`
+    saved_settings: dict[str, Any]  # those of the edited tracks
+    times: dict[str, StageTimes]
+    warnings: list[str]
+
+
 @dataclass(frozen=True)
 class TwoPasses:
     models: Models
@@ -44,12 +54,23 @@ class TwoPasses:
     signals: NoteSignals | None = None
 
     def run(self, task: Task, input_sha256: str, edited: Path | None) -> tuple[FileResult, TrackFile, KeptRegions]:
-        """With `edited` tracks, no new kind to find and nobody to recognise, there is no first pass."""
+        began = time.perf_counter()
+        known = self.first(task, input_sha256, edited)
+        replay = Replay(known.tracks, known.kept, known.seeds)
+        seconds = time.perf_counter() - began
+        result = self._second_pass(task, replay, known.tracks)
+        result.seconds += seconds
+        result.kept, result.stages = known.where_found, known.times | result.stages
+        result.warnings += known.warnings
+        result.warnings += lost_cover_warnings(known.saved_settings, known.tracks, self.settings, result)
+        return result, known.tracks, replay.kept
+
+    def first(self, task: Task, input_sha256: str, edited: Path | None) -> FirstPass:
+        """With `edited` tracks, no new kind to find and nobody to recognise, it reads no frame."""
         settings, recognising = self.settings, self.checks.recognising_stage() if self.checks else None
         about = {"input": str(task.input.absolute()), "settings": rendering_settings(settings)}
-        began = time.perf_counter()
         times: dict[str, StageTimes] = {}
-        given = edited and self._read_tracks(edited, task, input_sha256)
+        given = self._read_tracks(edited, task, input_sha256) if edited else None
         tracks, first = given and given.model_copy(update=about), Video(settings)
         had_kinds = hidden_kinds(Settings(hide=given.settings.get("hide", ()))) if given else []
         if not set(hidden_kinds(settings)) <= set(had_kinds):
@@ -62,18 +83,10 @@ class TwoPasses:
         if given and recognising:
             times, _ = self._first_pass(task, Replay(tracks, keeping=False), recognising)
         kept, seeds = self.checks.decide(recognising) if self.checks and recognising else ({}, {})
-        replay = Replay(tracks, kept, seeds)
-        seconds = time.perf_counter() - began
-        result = self._second_pass(task, replay, tracks)
-        result.seconds += seconds
-        if recognising and settings.keep:
-            result.kept = recognising.where_found(settings.keep, tracks.only_keepable(kept))
-        result.warnings += first.tally.warnings
-        result.stages = times | result.stages
-        if given and (lost := _cover_lost(given, settings, has_audio=result.audio_tracks > 0)):
-            advice = "give the same --config and flags"
-            result.warnings.append(f"the tracks were saved with {' and '.join(lost)}, which this run lacks; {advice}")
-        return result, tracks, replay.kept
+        where = (
+            recognising.where_found(settings.keep, tracks.only_keepable(kept)) if recognising and settings.keep else []
+        )
+        return FirstPass(tracks, kept, seeds, where, given.settings if given else {}, times, first.tally.warnings)
 
     def _first_pass(
         self, task: Task, find: Stage[Frame, TrackedFrame], recognising: Stage[TrackedFrame, TrackedFrame] | None
@@ -113,12 +126,17 @@ class TwoPasses:
         return within_crop(tracks, task.input)
 
 
-def _cover_lost(tracks: TrackFile, settings: Settings, *, has_audio: bool) -> list[str]:
+def lost_cover_warnings(saved: dict[str, Any], tracks: TrackFile, settings: Settings, result: FileResult) -> list[str]:
     """What hid something under a track file's settings, and is missing from these."""
-    saved, size = tracks.settings, (tracks.width, tracks.height)
+    if not saved:
+        return []
+    size = tracks.width, tracks.height
     is_lost = {
         "zones": (zone_mask(Settings(**saved).zones, size) > zone_mask(settings.zones, size)).any(),
         "--region head": saved.get("region") == "head" and settings.region != "head",
-        "--no-audio": saved.get("audio") is False and has_audio,
+        "--no-audio": saved.get("audio") is False and result.audio_tracks > 0,
     }
-    return [name for name, lost in is_lost.items() if lost]
+    lost = " and ".join(name for name, is_gone in is_lost.items() if is_gone)
+    return (
+        [f"the tracks were saved with {lost}, which this run lacks; give the same --config and flags"] if lost else []
+    )

@@ -4,6 +4,7 @@ import logging
 import secrets
 import shutil
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -15,12 +16,20 @@ from streamdeid.core.terms import OWN_WEIGHTS
 from streamdeid.corrections.track_file import TrackFile
 from streamdeid.downloads.hub import sha256_of
 from streamdeid.errors import StreamdeidError
-from streamdeid.files.orders import Order, Outcome
+from streamdeid.files.orders import Order, Outcome, Step
+from streamdeid.files.parts.joining import join
+from streamdeid.files.parts.plan import current_plan, seconds_to_do
+from streamdeid.files.parts.steps import next_steps, take_step
+from streamdeid.files.parts.store import Store
+from streamdeid.files.parts.video import SplitVideo
 from streamdeid.files.plan import Task
 from streamdeid.files.render import render_file
+from streamdeid.files.report import FileResult
 from streamdeid.files.stamps import stamp_of
 from streamdeid.files.two_passes import KeptRegions, TwoPasses
+from streamdeid.media.frame_index import CannotSplitError
 from streamdeid.pipeline.chain import Chain
+from streamdeid.pipeline.cores import cores_shared_between_stages
 from streamdeid.pipeline.models import Models
 from streamdeid.replacers.replacer import Video
 from streamdeid.settings import Settings
@@ -31,6 +40,7 @@ if TYPE_CHECKING:
     from streamdeid.files.verdicts import Auditor
     from streamdeid.identities.checks import Checks
 
+_Made = tuple[FileResult, TrackFile | None, KeptRegions]
 log = logging.getLogger(__name__)
 
 
@@ -103,27 +113,51 @@ class Worker:
             raise StreamdeidError(str(error).replace(str(task.output), str(order.task.output))) from error
 
     def _fulfil(self, order: Order, task: Task) -> Outcome:
-        tracks: TrackFile | None = None
-        kept: KeptRegions = {}
-        needs_tracks = order.tracks or order.save_tracks or self._settings.keep or self._settings.pseudonyms
-        inputs = [frame.task.input for frame in order.frames] or [task.input]
+        if order.split_from_seconds and seconds_to_do(task.input, self._settings) >= order.split_from_seconds:
+            return Outcome(order, {}, is_long=True)
+        noting = NoteSignals(self._signal_reader, self._settings.zones) if self._settings.save_signals else None
+        if order.step:
+            try:
+                return self._take_step(order, order.step, task, noting)
+            except CannotSplitError as cause:
+                return Outcome(order, {}, cannot_split=str(cause))
+        needs_tracks, inputs = order.needs_tracks(self._settings), _inputs_of(order)
         stamps = [stamp_of(path) for path in inputs]
         hashes = [sha256_of(path) if order.staging or needs_tracks else "" for path in inputs]
-        noting = NoteSignals(self._signal_reader, self._settings.zones) if self._settings.save_signals else None
 
         def make_chain(video: Video) -> Chain[SafeFrame]:
             return noting.added_to(self._models.chain(video)) if noting else self._models.chain(video)
 
+        made: _Made
         if needs_tracks:
             passes = TwoPasses(self._models, self._checks, self._settings, self._progress, noting)
-            result, tracks, kept = passes.run(task, hashes[0], order.tracks)
+            made = passes.run(task, hashes[0], order.tracks)
         else:
-            result = render_file(task, make_chain, self._settings, self._progress)
+            made = render_file(task, make_chain, self._settings, self._progress), None, {}
+        return self._concluded(order, made, hashes, stamps, noting)
+
+    def _take_step(self, order: Order, step: Step, task: Task, noting: NoteSignals | None) -> Outcome:
+        _check_unchanged(order, [step.input_stamp])
+        plan = current_plan(store := Store(step.folder), task, step, self._settings)
+        video = SplitVideo(order, task, store, plan, self._settings, self._models, self._checks, noting)
+        if step.frames:
+            take_step(video, step)
+            _check_unchanged(order, [step.input_stamp])
+            return Outcome(order, {})
+        if steps := next_steps(video, step):
+            return Outcome(order, {}, steps=steps)
+        outcome = self._concluded(order, join(video), [plan.input_sha256], [step.input_stamp], noting)
+        return replace(outcome, file=outcome.file | {"parts": len(plan.parts)})
+
+    def _concluded(
+        self, order: Order, made: _Made, hashes: list[str], stamps: list[list[int]], noting: NoteSignals | None
+    ) -> Outcome:
+        (result, tracks, kept), written = made, made[0].output
         file = replace(result, output=order.task.output).describe()
         if self._auditor:
-            file |= self._auditor.judge(order, task.output, tracks, kept, result.kept)
-        if order.staging and stamps != [stamp_of(path) for path in inputs]:
-            raise StreamdeidError(f"{task.input}: it changed while it was being read")
+            file |= self._auditor.judge(order, written, tracks, kept, result.kept)
+        if order.staging:
+            _check_unchanged(order, stamps)
         if tracks and order.save_tracks:
             make_folder(order.save_tracks.parent)
             tracks.write(order.save_tracks, edited=order.tracks is not None)
@@ -131,10 +165,25 @@ class Worker:
         if not order.staging:
             return Outcome(order, file, signals=signals)
         if not order.frames:
-            return Outcome(order, file, task.output, _proof(hashes[0], stamps[0], task.output), signals)
-        frames = zip((path.name for path in inputs), hashes, stamps, strict=True)
-        proofs = {name: _proof(sha256, stamp, task.output.with_name(name)) for name, sha256, stamp in frames}
-        return Outcome(order, file, task.output, proofs, signals)
+            return Outcome(order, file, written, _proof(hashes[0], stamps[0], written), signals)
+        frames = zip((path.name for path in _inputs_of(order)), hashes, stamps, strict=True)
+        proofs = {name: _proof(sha256, stamp, written.with_name(name)) for name, sha256, stamp in frames}
+        return Outcome(order, file, written, proofs, signals)
+
+
+@contextmanager
+def in_this_process(settings: Settings, progress: bool) -> Iterator[Worker]:
+    with cores_shared_between_stages(uses_torch=settings.mode == "synthesise"):
+        yield Worker(settings, progress)
+
+
+def _inputs_of(order: Order) -> list[Path]:
+    return [frame.task.input for frame in order.frames] or [order.task.input]
+
+
+def _check_unchanged(order: Order, stamps: list[list[int]]) -> None:
+    if stamps != [stamp_of(path) for path in _inputs_of(order)]:
+        raise StreamdeidError(f"{order.task.input}: it changed while it was being read")
 
 
 def _proof(input_sha256: str, input_stamp: list[int], result: Path) -> dict[str, Any]:

@@ -61,6 +61,31 @@ class Recognise(Stage[TrackedFrame, TrackedFrame]):
                 self.cosines[face.track][frame] = float(cosines.max())
                 self.nearest_photos[face.track][frame] = int(cosines.argmax())
 
+    def noted(self, *, with_embeddings: bool) -> dict[str, list[Any]]:
+        """For `add_part`, where a video is split. Embeddings are biometric data."""
+        sums = self.embedding_sums if with_embeddings else {}
+        return {
+            "looks": [
+                [track, frame, cosine, self.nearest_photos[track][frame]]
+                for track, cosines in self.cosines.items()
+                for frame, cosine in cosines.items()
+            ],
+            "stretches": list(self.stretches.by_track().items()),
+            "embedding_sums": [[track, total.tolist()] for track, total in sums.items()],
+        }
+
+    def add_part(self, noted: Mapping[str, list[Any]], numbers: Mapping[int, int], part: range) -> None:
+        """`numbers` gives the part's tracks their numbers in the whole video."""
+        for track, frame, cosine, photo in noted["looks"]:
+            if frame in part:
+                self.cosines[numbers[track]][frame], self.nearest_photos[numbers[track]][frame] = cosine, photo
+        for track, stretches in noted["stretches"]:
+            if track in numbers:
+                self.stretches.add_part(numbers[track], stretches, part)
+        for track, total in noted["embedding_sums"]:
+            if track in numbers:
+                self.embedding_sums[numbers[track]] = np.array(total) + self.embedding_sums.get(numbers[track], 0)
+
     def frames_to_keep(self, match_cosine: float) -> dict[int, set[int]]:
         """By track."""
         return {

@@ -41,6 +41,7 @@ class _Followed:
     stretches: list[list[int]] = field(default_factory=lambda: [[]])
     last: dict[str, _Sighting] = field(default_factory=dict)  # by kind, within the stretch
     guessed: int = 0  # how many of the stretch's last frames had only an inferred box
+    goes_on_at: int | None = None  # in a split video, the last stretch's first frame in the next part
 
     def split(self) -> None:
         """The guessed frames before a break may show either person, so they belong to no stretch."""
@@ -58,6 +59,19 @@ class Stretches:
 
     def of(self, track: int) -> list[list[int]]:
         return self._tracks[track].stretches
+
+    def by_track(self) -> dict[int, list[list[int]]]:
+        return {track: followed.stretches for track, followed in self._tracks.items()}
+
+    def add_part(self, track: int, stretches: list[list[int]], part: range) -> None:
+        """Two parts' stretches become one only where the earlier part saw its own go on into the later's."""
+        followed = self._tracks[track]
+        if begun := [stretch for stretch in stretches if stretch and stretch[0] < part.stop]:
+            own = [[frame for frame in stretch if frame < part.stop] for stretch in begun]
+            if own[0][0] == followed.goes_on_at:
+                followed.stretches[-1] += own.pop(0)
+            followed.stretches += own
+            followed.goes_on_at = next((frame for frame in begun[-1] if frame >= part.stop), None)
 
     def note(self, record: TrackedFrame) -> None:
         parts: dict[int, list[Region]] = defaultdict(list)

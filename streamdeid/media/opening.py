@@ -25,7 +25,7 @@ from streamdeid.media.source import Source
 from streamdeid.media.tags import NO_TAGS, Tags
 from streamdeid.media.video_sink import VideoSink
 from streamdeid.media.video_source import VideoSource
-from streamdeid.media.writing import staged_file
+from streamdeid.media.writing import scratch_file, staged_file
 
 
 @contextmanager
@@ -105,6 +105,7 @@ def open_sink(
     fps: float | None = None,
     width: int | None = None,
     cuda_index: int | None = None,
+    only_encodes: bool = False,
 ) -> Iterator[Sink]:
     """Open the output for a source. It appears at `path` only when the block ends without an exception.
 
@@ -112,6 +113,7 @@ def open_sink(
     Frames come at their full size, and are shrunk to `width` here. For `fps`, the caller leaves frames out.
     With `cuda_index`, that card encodes what it can, unless `codec` is the name of one of FFmpeg's encoders.
     A sequence's frames are written beside `path`, one by one, under their own names.
+    A video's sink that `only_encodes` is for `encoded`, and leaves nothing at `path`.
     """
     if isinstance(source, SequenceSource):
         yield SequenceSink(path.parent, source, partial(open_sink, quality=quality, tags=tags, width=width))
@@ -127,7 +129,7 @@ def open_sink(
     if codec is not None:
         find_encoder(path, codec)
 
-    with staged_file(path) as unfinished:
+    with (scratch_file if only_encodes else staged_file)(path) as unfinished:
         sink: PictureSink | VideoSink
         if isinstance(source, PictureSource):
             sink = PictureSink(path, unfinished, source, quality, tags, width)
@@ -138,4 +140,5 @@ def open_sink(
             raise TypeError(f"no sink for a {type(source).__name__}")
         with closing(sink):
             yield sink
-            sink.finish()
+            if not only_encodes:
+                sink.finish()

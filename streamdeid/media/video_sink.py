@@ -1,6 +1,7 @@
 """Write a video file."""
 
 import threading
+import zlib
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from fractions import Fraction
@@ -70,7 +71,7 @@ class VideoSink:
             )
         self._lock = threading.Lock()
         self._reformatter = VideoReformatter()
-        self._last_tick = -1
+        self._last_tick, self._has_encoded = -1, False
         self._ticks_shown: dict[int, int] = {}  # By timestamp, for the frames inside the encoder.
 
         with write_errors(path), ExitStack() as files:
@@ -89,24 +90,41 @@ class VideoSink:
             self._output.start_encoding()
             self._files = files.pop_all()
 
+    @property
+    def encoding(self) -> str:
+        """Equal for two sinks only if either can take what the other has encoded."""
+        context = self._stream.codec_context
+        return f"{context.name} {context.pix_fmt} {self.tick_seconds} {zlib.crc32(context.extradata or b'')}"
+
     def write(self, frame: Frame) -> None:
+        self._write(self.encoded(frame), frame.time_seconds)
+
+    def encoded(self, frame: Frame | None) -> list[av.Packet]:
+        """Without writing it. The encoder holds some frames back, until it is given None."""
+        if frame is None:
+            with self._lock, write_errors(self._path):
+                return self._encode(None) if self._has_encoded else []
         if not isinstance(frame, VideoFrame) or frame.layout != self._source.layout:
             raise ValueError("a video takes only the frames of its source")
         with self._lock, write_errors(self._path):
             image = self._in_output_format(frame)
-            # Two frames on one tick would make the muxer refuse the second.
-            self._last_tick = max(self._last_tick + 1, round(frame.time_seconds / self._tick_seconds))
-            image.pts, image.time_base = self._last_tick, self._tick_seconds
-            self._ticks_shown[self._last_tick] = max(1, round(frame.duration_seconds / self._tick_seconds))
-            self._encode(image)
-            if self._audio:
-                self._audio.write_until(frame.time_seconds)
+            image.pts = tick = self._free_tick(round(frame.time_seconds / self.tick_seconds))
+            image.time_base, self._has_encoded = self.tick_seconds, True
+            self._ticks_shown[tick] = max(1, round(frame.duration_seconds / self.tick_seconds))
+            return self._encode(image)
+
+    def write_encoded(self, packet: av.Packet) -> None:
+        """In place of `write`, for the next frame as a sink with the same `encoding` has encoded it."""
+        packet.pts = packet.dts = tick = self._free_tick(packet.pts or 0)
+        packet.stream = self._stream
+        self._write([packet], float(tick * self.tick_seconds))
 
     def finish(self) -> None:
         if self._last_tick < 0:
             raise StreamdeidError(f"{self._path}: no frame was written")
+        last = self.encoded(None)
         with self._lock, write_errors(self._path):
-            self._encode(None)
+            self._output.mux(last)
             if self._audio:
                 self._audio.finish()
             self._files.close()
@@ -118,11 +136,22 @@ class VideoSink:
         with self._lock, suppress(av.FFmpegError):
             self._files.close()
 
+    def _write(self, packets: list[av.Packet], seconds: float) -> None:
+        with self._lock, write_errors(self._path):
+            self._output.mux(packets)
+            if self._audio:
+                self._audio.write_until(seconds)
+
+    def _free_tick(self, wanted: int) -> int:
+        """Two frames on one tick would make the muxer refuse the second."""
+        self._last_tick = max(self._last_tick + 1, wanted)
+        return self._last_tick
+
     def _open_video(self, encoder: av.Codec, options: dict[str, str]) -> av.VideoStream:
         source, container, layout = self._source, self._container, self._layout
         keeps_aspect = container.stores_pixel_aspect or self.codec in _CODECS_WITH_PIXEL_ASPECT
         width, height = (layout.stored_width, layout.stored_height) if keeps_aspect else layout.shown_size
-        self._tick_seconds = self._choose_tick_seconds()
+        self.tick_seconds = self._choose_tick_seconds()
         self._colour = layout.colour
         if self.codec == "mjpeg":  # JPEG has no tags for anything else.
             self._colour = replace(layout.colour, full_range=True, matrix=MATRIX_BT601)
@@ -133,7 +162,7 @@ class VideoSink:
 
         # With B-frames, most containers start late, and an MP4 of variable frame rate states the wrong duration.
         options = options | {"bf": "0"}
-        stream = self._output.add_stream(encoder.name, self._frame_rate, options, time_base=self._tick_seconds)
+        stream = self._output.add_stream(encoder.name, self._frame_rate, options, time_base=self.tick_seconds)
         context = cast(av.VideoStream, stream).codec_context
         context.width, context.height = width, height
         context.pix_fmt = choose_pixel_format(encoder, layout, (width, height), source.codec)
@@ -180,11 +209,11 @@ class VideoSink:
             threads=1,
         )
 
-    def _encode(self, image: av.VideoFrame | None) -> None:
-        for packet in self._stream.encode(image):
+    def _encode(self, image: av.VideoFrame | None) -> list[av.Packet]:
+        for packet in (packets := self._stream.encode(image)):
             # Encoders lose the duration, and without it the last frame is not shown for as long as it was.
             packet.duration = self._ticks_shown.pop(packet.pts or 0, 0)
-            self._output.mux(packet)
+        return packets
 
 
 def _with_palette(rgb: np.ndarray) -> av.VideoFrame:

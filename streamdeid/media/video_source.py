@@ -1,8 +1,9 @@
 """Read a video file."""
 
+import itertools
 import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
@@ -27,7 +28,7 @@ from streamdeid.media.video_frame import VideoFrame, plane_arrays
 
 # A seek can land on a key frame that is shown after the time asked for.
 _SEEK_MARGIN_SECONDS = 2.0
-_ROUNDING_SECONDS = 1e-6
+ROUNDING_SECONDS = 1e-6
 _FASTEST_FRAME_RATE = 1000  # From here on, a stated rate is that of the file's clock and not of its frames.
 
 
@@ -42,6 +43,8 @@ class VideoSource(Source):
         self._container = container
         self.demuxer = container.format.name.split(",")[0]
         self._stream = stream = _main_video(path, container)
+        self.stream_index = stream.index
+        self.skips_to_start = self.demuxer in ("mov", "matroska")
         self._lock = threading.Lock()
         self._start_seconds = start_seconds
         self.end_seconds = end_seconds
@@ -54,7 +57,7 @@ class VideoSource(Source):
         is_broadcast = self.demuxer in ("mpegts", "mpeg")
         self.timeline = Timeline(start_seconds, LONGEST_STREAM_GAP_SECONDS if is_broadcast else math.inf)
 
-        margins = video_margins(path, self.demuxer, stream)
+        self._margins = margins = video_margins(path, self.demuxer, stream)
         if any(margins):
             self.note_dropped(CROPPED_EDGES)
         self._wanted = cropped(deinterlaced(self._in_range()), margins)
@@ -71,20 +74,37 @@ class VideoSource(Source):
         self.expected_frames = self._estimate_frames(end_seconds)
 
     def frames(self) -> Iterator[Frame]:
-        timed, self._first = self._first, None
-        index, layout = 0, self.layout
-        while timed is not None:
-            try:
-                image = conform(timed.image, self._orientation, self.layout)
-                layout = _with_used_range(image, layout, is_first=index == 0)
-                yield VideoFrame(image, layout, index, timed.time_seconds, timed.duration_seconds)
-                with self._lock:
-                    timed = next(self._wanted, None)
-            except av.FFmpegError as error:
-                raise StreamdeidError(f"{self.path}: cannot read near frame {index}: {error.strerror}") from error
-            index += 1
-        if self.damaged and index:
-            self.warn(f"the recording is damaged or cut off: {index} frame{'s' * (index > 1)} could be decoded")
+        count = 0
+        for count, frame in enumerate(self._conformed(0), 1):  # noqa: B007 (it is read after the loop)
+            yield frame
+        self.warn_of_damage(count)
+
+    def frames_of(self, timed: Iterable[Timed], first_index: int) -> Iterator[Frame]:
+        """In place of `frames`, for a caller that has sought its own with `images_from`."""
+        self._first, self._wanted = None, cropped(deinterlaced(timed), self._margins)
+        return self._conformed(first_index)
+
+    def images_from(self, key_stamp: int, seek_stamp: int) -> Iterator[av.VideoFrame]:
+        """What decodes from one key frame on. An open GOP's frames that are shown before it are left out."""
+        self._container.seek(seek_stamp, stream=self._stream)
+        return self._decode_to_end(key_stamp)
+
+    def stamp_of(self, image: av.VideoFrame) -> int | None:
+        # AVI stores no presentation times, and those that FFmpeg makes up are out of order with B-frames.
+        return image.dts if self.demuxer == "avi" else image.best_effort_timestamp
+
+    def timed(self, image: av.VideoFrame, seconds: float) -> Timed:
+        """Also notes what is amiss with it."""
+        self.damaged |= image.is_corrupt
+        if image.interlaced_frame:
+            self.warn("the video is interlaced: it comes out progressive")
+        if (image.width, image.height) != self._first_size:
+            self.warn("the picture size changes: all frames are fitted into the first size")
+        return Timed(image, seconds, self._duration_seconds(image))
+
+    def warn_of_damage(self, frames: int) -> None:
+        if self.damaged and frames:
+            self.warn(f"the recording is damaged or cut off: {frames} frame{'s' * (frames > 1)} could be decoded")
 
     def used_range(self) -> UsedRange:
         """The part of the range that holds every frame. It takes a pass of its own, up to the first bright frame."""
@@ -102,43 +122,53 @@ class VideoSource(Source):
         with self._lock:
             self._wanted = iter(())
 
+    def _conformed(self, first_index: int) -> Iterator[Frame]:
+        layout = self.layout
+        for index in itertools.count(first_index):
+            try:
+                with self._lock:
+                    timed, self._first = self._first or next(self._wanted, None), None
+                if timed is None:
+                    return
+                image = conform(timed.image, self._orientation, self.layout)
+                layout = _with_used_range(image, layout, is_first=index == first_index)
+            except av.FFmpegError as error:
+                raise StreamdeidError(f"{self.path}: cannot read near frame {index}: {error.strerror}") from error
+            yield VideoFrame(image, layout, index, timed.time_seconds, timed.duration_seconds)
+
     def _in_range(self) -> Iterator[Timed]:
         """The decoded frames between the start and the end, with their times in the output."""
-        size = None
+        has_started = False
         for image in self._decoded():
             is_files_first = not self.timeline.shifts_seconds
-            stated = image.duration * self.time_base
-            duration_seconds = float(stated if stated * _FASTEST_FRAME_RATE > 1 else 1 / self.frame_rate)
-            seconds = self.timeline.place(self._stamp_seconds(image), duration_seconds)
+            seconds = self.timeline.place(self._stamp_seconds(image), self._duration_seconds(image))
             if is_files_first:
                 # A rotation given inside the stream can be on this frame alone.
                 self._orientation = Orientation.of(image)
-            if seconds < -_ROUNDING_SECONDS:
+            if seconds < -ROUNDING_SECONDS:
                 continue
-            if size is None:
+            if not has_started:
                 self.timeline.restart_at_last_frame()
                 self.length_limit_seconds -= seconds
                 self.first_frame_seconds = self._start_seconds + seconds
-                seconds, size = 0.0, (image.width, image.height)
+                self.first_stamp, self._first_size = self.stamp_of(image), (image.width, image.height)
+                seconds, has_started = 0.0, True
                 self.note_dropped(*dropped_from_frame(image))
-            if seconds >= self.length_limit_seconds - _ROUNDING_SECONDS:
+            if seconds >= self.length_limit_seconds - ROUNDING_SECONDS:
                 return
-            self.damaged |= image.is_corrupt
-            if image.interlaced_frame:
-                self.warn("the video is interlaced: it comes out progressive")
-            if (image.width, image.height) != size:
-                self.warn("the picture size changes: all frames are fitted into the first size")
-            yield Timed(image, seconds, duration_seconds)
+            yield self.timed(image, seconds)
+
+    def _duration_seconds(self, image: av.VideoFrame) -> float:
+        stated = image.duration * self.time_base
+        return float(stated if stated * _FASTEST_FRAME_RATE > 1 else 1 / self.frame_rate)
 
     def _stamp_seconds(self, image: av.VideoFrame) -> float | None:
-        # AVI stores no presentation times, and those that FFmpeg makes up are out of order with B-frames.
-        stamp = image.dts if self.demuxer == "avi" else image.best_effort_timestamp
-        return None if stamp is None else float(stamp * self.time_base)
+        return None if (stamp := self.stamp_of(image)) is None else float(stamp * self.time_base)
 
     def _decoded(self) -> Iterator[av.VideoFrame]:
         """Every frame that decodes, less those that an index lets us skip on the way to the start."""
         images = self._decode_to_end()
-        if self._start_seconds > _SEEK_MARGIN_SECONDS and self.demuxer in ("mov", "matroska"):
+        if self._start_seconds > _SEEK_MARGIN_SECONDS and self.skips_to_start:
             first = next(images, None)
             if first is None:
                 return
@@ -148,13 +178,14 @@ class VideoSource(Source):
             images = self._decode_to_end()
         yield from images
 
-    def _decode_to_end(self) -> Iterator[av.VideoFrame]:
+    def _decode_to_end(self, key_stamp: int | None = None) -> Iterator[av.VideoFrame]:
         read_until_seconds, read = 0.0, packets(self._container)
         try:
             for packet in without_early_stamps(read, self._stream.index) if self.demuxer == "mpeg" else read:
                 end = (packet.pts or packet.dts or 0) + (packet.duration or 0)
                 read_until_seconds = max(read_until_seconds, end * float(packet.time_base))
-                if packet.stream_index == self._stream.index:
+                is_early = key_stamp is not None and (packet.pts or 0) < key_stamp
+                if packet.stream_index == self._stream.index and not is_early:
                     yield from self._decode(packet)
         except av.FFmpegError:
             self.damaged = True
@@ -172,7 +203,7 @@ class VideoSource(Source):
     def _why_no_frames(self) -> str:
         if not self.timeline.shifts_seconds:
             return f"no frame can be decoded: not a video, damaged, or over {MAX_PIXELS // 10**6} megapixels"
-        if self.length_limit_seconds <= _ROUNDING_SECONDS:
+        if self.length_limit_seconds <= ROUNDING_SECONDS:
             return "no frame lies between the start and the end"
         return f"the start, {self._start_seconds:g} s, is past the end of the video"
 

@@ -27,6 +27,18 @@ def whole_file(path: Path, mode: int = 0o666) -> Iterator[Path]:
 @contextmanager
 def staged_file(path: Path, mode: int = 0o666) -> Iterator[Path]:
     """As `whole_file`, for a block that does other work too: its exceptions pass unchanged."""
+    with scratch_file(path, mode) as partial:
+        yield partial
+        with write_errors(path):
+            # Without this, a power cut can leave the final name on a file whose data never reached the disk.
+            with partial.open("rb+") as written:
+                os.fsync(written.fileno())
+            partial.replace(path)
+
+
+@contextmanager
+def scratch_file(path: Path, mode: int = 0o666) -> Iterator[Path]:
+    """A temporary file that could take the place of `path`."""
     # Hidden and with no media extension, so that what a killed process leaves is never taken for a result.
     partial = path.parent / f".streamdeid-{secrets.token_hex(6)}.partial"
     with write_errors(path):
@@ -38,11 +50,6 @@ def staged_file(path: Path, mode: int = 0o666) -> Iterator[Path]:
         partial.touch(mode, exist_ok=False)
     try:
         yield partial
-        with write_errors(path):
-            # Without this, a power cut can leave the final name on a file whose data never reached the disk.
-            with partial.open("rb+") as written:
-                os.fsync(written.fileno())
-            partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
 

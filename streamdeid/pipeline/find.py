@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from streamdeid.core.choices import TARGETS
 from streamdeid.core.records import TrackedFrame, TrackedRegion
-from streamdeid.core.regions import FACES
+from streamdeid.core.regions import FACES, Region
 from streamdeid.core.stage import Stage, with_look_ahead
 from streamdeid.media import Frame
 from streamdeid.pipeline.persons import Persons
@@ -12,6 +12,8 @@ from streamdeid.settings import Settings
 from streamdeid.vision.cuts import CutFinder
 from streamdeid.vision.finder import Picture, Search
 from streamdeid.vision.shake import Shifts
+
+Found = dict[str, dict[int, Region]]  # by kind, and by the number that the kind's own tracker gave
 
 
 class DetectAndTrack(Stage[Frame, TrackedFrame]):
@@ -33,12 +35,14 @@ class DetectAndTrack(Stage[Frame, TrackedFrame]):
             finder.prepare(picture)
 
     def __call__(self, records: Iterable[Frame]) -> Iterator[TrackedFrame]:
-        for frame, later in with_look_ahead(map(self._look, records), self._look_ahead_frames):
-            yield self._tracked(frame, is_still=frame.index == 0 and not later)
+        return (self._tracked(frame, found, self._persons.numbers(found)) for frame, found in self._found(records))
 
-    def _tracked(self, frame: Frame, *, is_still: bool) -> TrackedFrame:
-        found = {kind: finder.regions_at(frame.index, is_still=is_still) for kind, finder in self._finders.items()}
-        numbers = self._persons.numbers(found)
+    def _found(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Found]]:
+        for frame, later in with_look_ahead(map(self._look, frames), self._look_ahead_frames):
+            is_still = frame.index == 0 and not later
+            yield frame, {kind: one.regions_at(frame.index, is_still=is_still) for kind, one in self._finders.items()}
+
+    def _tracked(self, frame: Frame, found: Found, numbers: dict[int, int]) -> TrackedFrame:
         regions = [
             TrackedRegion(numbers.get(own, own), region)
             for kind in self._hidden

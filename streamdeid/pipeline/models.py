@@ -52,10 +52,13 @@ class Models:
         files = {role: model.files for role, model in self._tools.loaded.items()} | {"pack": self.replacer.files}
         return {f"{role}/{name}": sha256 for role, named in files.items() for name, sha256 in named.items()}
 
+    def search(self, video: Video) -> Search:
+        return Search(self._tools, video.settings, video.tally.warn)
+
     def chain(self, video: Video) -> Chain[SafeFrame]:
         """Fresh stages for one video."""
         return Chain(
-            find=DetectAndTrack(Search(self._tools, video.settings, video.tally.warn)),
+            find=DetectAndTrack(self.search(video)),
             prepare=self.replacer.stages(video),
             finish=Blend(self.replacer, video),
         )

@@ -1,8 +1,8 @@
-"""Coordinate a job of many files: hand them to the workers, and put the results in the output folder."""
+"""Coordinate a job of many files or parts: hand them to the workers, and put the results in their place."""
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +12,12 @@ from streamdeid.files.orders import Order, Workers
 from streamdeid.files.plan import Plan
 from streamdeid.files.preparation import archive_folder
 from streamdeid.files.record import write_records
-from streamdeid.files.worker import Worker
-from streamdeid.release.archive import as_begun, open_archive
+from streamdeid.files.worker import in_this_process
+from streamdeid.release.archive import as_begun, open_archive, private_folder
 from streamdeid.release.cluster import ray_pool
 from streamdeid.release.preparation import prepare
 from streamdeid.release.processes import process_pool
+from streamdeid.release.splitting import Splitter, is_long
 from streamdeid.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -28,7 +29,7 @@ def release(plan: Plan, settings: Settings, report: Path | None, progress: bool)
         settings = as_begun(folder, settings)
 
     def work() -> Done:
-        with _workers(settings, len(orders), progress) as workers:
+        with _workers(settings, orders, folder and private_folder(folder, settings), progress) as workers:
             if folder:
                 return _fill_archive(plan, folder, workers, orders, settings, progress)
             return write_loose_files(plan, workers, orders, settings, progress)
@@ -37,11 +38,19 @@ def release(plan: Plan, settings: Settings, report: Path | None, progress: bool)
 
 
 @contextmanager
-def _workers(settings: Settings, files: int, progress: bool) -> Iterator[Workers]:
-    size = min(settings.jobs or 1, files)
-    pool = ray_pool(settings, settings.ray) if settings.ray else process_pool(settings, size) if size > 1 else None
-    with pool or nullcontext(Worker(settings, progress)) as workers:
-        yield workers
+def _workers(settings: Settings, orders: list[Order], private: Path | None, progress: bool) -> Iterator[Workers]:
+    jobs, is_alone = settings.jobs or 1, len(orders) == 1
+    if settings.ray:
+        with ray_pool(settings, settings.ray) as pool:
+            yield Splitter(pool, settings, private, progress)
+    elif jobs > 1 and (not is_alone or is_long(orders[0].task.input, settings)):
+        with process_pool(settings, jobs) as pool:
+            if is_alone:
+                pool.launch_all()
+            yield Splitter(pool, settings, private, progress)
+    else:
+        with in_this_process(settings, progress) as worker:
+            yield worker
 
 
 def _fill_archive(

@@ -22,9 +22,9 @@ def process_pool(settings: Settings, size: int) -> Iterator["WorkerPool"]:
     import cv2
 
     from streamdeid.release.pool import WorkerPool
-    from streamdeid.vision.device import usable_gpus
+    from streamdeid.vision.device import cuda_index, usable_gpus
 
-    gpus = usable_gpus() if settings.device == "auto" else 0
+    gpus = usable_gpus() if settings.device == "auto" and cuda_index("auto") is not None else 0
 
     def launch(settings: Settings, slot: int) -> _ProcessHandle:
         placed = settings.model_copy(update={"device": f"cuda:{slot % gpus}"}) if gpus else settings

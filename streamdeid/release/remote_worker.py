@@ -4,11 +4,11 @@ import logging
 import os
 import threading
 from contextlib import suppress
+from importlib import import_module
 from logging.handlers import BufferingHandler
 from typing import Any
 
 import cv2
-import torch
 from tqdm import tqdm
 
 from streamdeid.errors import StreamdeidError
@@ -23,8 +23,9 @@ class RemoteWorker:
     def __init__(self, settings: Settings, cores: int, working_folder: str) -> None:
         with suppress(OSError):  # on a machine that lacks it, absolute paths still work
             os.chdir(working_folder)
-        torch.set_num_threads(threads := min(4, max(1, cores // CORES_PER_WORKER)))
-        cv2.setNumThreads(threads)
+        cv2.setNumThreads(threads := min(4, max(1, cores // CORES_PER_WORKER)))
+        if settings.mode == "synthesise":
+            import_module("torch").set_num_threads(threads)
         tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed worker would leak
         self._worker, self._messages = Worker(settings), BufferingHandler(100)
         logging.getLogger("streamdeid").addHandler(self._messages)

@@ -3,6 +3,7 @@
 import bisect
 import queue
 import shutil
+import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -97,7 +98,7 @@ class Jobs:
         own = {"coverage_only": False, "overwrite": self._overwrite or self.render is not None}
         try:
             report = streamdeid.anonymise(
-                self._original, self._output, streamdeid.Settings(**values | own), progress=True
+                self._original, self._output, streamdeid.Settings(**values | own), progress=sys.stderr.isatty()
             )
             sound = SoundReader(self._output)
         except StreamdeidError as error:

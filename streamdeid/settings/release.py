@@ -19,7 +19,8 @@ ExpandedPath = Annotated[PathText, AfterValidator(os.path.expanduser)]
 
 class ReleaseSettings(Table):
     jobs: Annotated[
-        PositiveCount | None, Flag(Group.ARCHIVES, "N", "work on N files at once, each in a process of its own")
+        PositiveCount | None,
+        Flag(Group.ARCHIVES, "N", "work in N processes, on several files or on the parts of a long video"),
     ] = Field(None, le=1024)
     ray: Annotated[
         str | None,

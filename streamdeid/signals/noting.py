@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -39,6 +40,16 @@ class NoteSignals(Stage[TrackedFrame, TrackedFrame]):
                 if not self._is_painted_over(face, record):
                     self._note(face, record)
             yield record
+
+    def noted_in(self, frames: range) -> dict[str, list[Any]]:
+        """For `add_noted`, where a file is done in parts."""
+        rows = np.reshape(self._values, (-1, len(COLUMNS)))
+        wanted = (frames.start <= rows[:, FRAME]) & (rows[:, FRAME] < frames.stop)
+        return {"values": rows[wanted].ravel().tolist(), "sure_tracks": sorted(self._sure_tracks)}
+
+    def add_noted(self, noted: Mapping[str, list[Any]]) -> None:
+        self._values.extend(noted["values"])
+        self._sure_tracks.update(noted["sure_tracks"])
 
     def rows(self) -> np.ndarray:
         """In COLUMNS, by track and then by frame. NaN stands for what could not be read."""
