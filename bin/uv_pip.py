@@ -19,6 +19,7 @@ VARIABLES = {
 DEFAULTS = {
     "UV_CACHE_DIR": str(Path(sys.prefix, "cache")),  # the installed files are links to it, so it takes no more room
     "UV_COMPILE_BYTECODE": "1",
+    "UV_COMPILE_BYTECODE_TIMEOUT": "0",  # none, or a busy machine could fail on one large file
     "UV_HTTP_TIMEOUT": "180",  # a mirror can be slow to start on a large file
     "UV_INDEX_STRATEGY": "unsafe-best-match",  # as pip does; the lock fixes the versions
     "UV_NO_CONFIG": "1",
