@@ -10,11 +10,11 @@ from pipelines.training import data, loop
 from pipelines.training.degrade import degrade, similarity_matrix
 from pipelines.training.head import label
 from pipelines.training.onnx_export import write_onnx
-from streamdeid.replacers.packs.compact.head.stage import MATTE_PX, SPAN
+from streamdeid.replacers.packs.compact.head.stage import MATTE_PX, SPAN, places
 from streamdeid.replacers.packs.compact.layers import Conv, stage, standardise
 
 BATCH, HELD_OUT = 24, 60  # the first samples of each set are never trained on
-SHARES = {"parsed": 0.35, "scenes": 0.45, "fairface": 0.2}
+SHARES = {"parsed": 0.42, "scenes": 0.38, "fairface": 0.2}
 
 
 class MatteNetwork(nn.Module):
@@ -48,7 +48,7 @@ def example(sample: np.ndarray, backdrop: np.ndarray, random: np.random.Generato
     """A picture, and its head, person and weight as bytes."""
     scale = MATTE_PX / SPAN * label.SPAN / label.SIDE_PX * np.exp(random.normal(0, 0.06))
     centre, target = np.full(2, label.SIDE_PX / 2 - 0.5), random.normal(MATTE_PX / 2 - 0.5, 1.2, 2)
-    matrix = similarity_matrix(centre, random.normal(0, 0.08), scale, target, flip=random.random() < 0.5)
+    matrix = similarity_matrix(centre, random.normal(0, 0.17), scale, target, flip=random.random() < 0.5)
     rgb, labels = (
         cv2.warpAffine(layer, matrix, (MATTE_PX, MATTE_PX), borderMode=cv2.BORDER_REPLICATE)
         for layer in (sample[..., :3], sample[..., 3:])
@@ -57,7 +57,7 @@ def example(sample: np.ndarray, backdrop: np.ndarray, random: np.random.Generato
         top, left = (random.integers(side - MATTE_PX + 1) for side in backdrop.shape[:2])
         person = labels[..., 1] * np.float32(1 / 255)
         rgb = cv2.blendLinear(rgb, backdrop[top : top + MATTE_PX, left : left + MATTE_PX], person, 1 - person)
-        labels[..., 2] |= 255 - labels[..., 1]
+        labels[..., 2] = np.maximum(labels[..., 2], 255 - labels[..., 1])
     return degrade(rgb, random) if random.random() < 0.8 else rgb, labels
 
 
@@ -66,6 +66,9 @@ def main() -> None:
     with np.load(data.WORK / "heads.npz") as arrays:
         sets = [arrays[name][HELD_OUT:] for name in SHARES]
     backdrops = [cv2.resize(picture, (224, 224)) for picture, faces in data.scenes("train") if not faces]
+
+    x, y = places(MATTE_PX)
+    beside_neck = torch.tensor((np.abs(x) > 0.17) & (np.abs(x) < 0.7) & (y > 0.08) & (y < 0.7)).float()
 
     def loss(network: nn.Module, random: np.random.Generator, device: torch.device) -> dict[str, torch.Tensor]:
         chosen = [sets[index] for index in random.choice(len(sets), BATCH, p=list(SHARES.values()))]
@@ -77,7 +80,13 @@ def main() -> None:
         target, weight = loop.pictures_to_tensor(list(labels), device).split(2, dim=1)
         logits = network(torch.from_numpy(np.stack(pictures)).to(device))
         head, person = functional.binary_cross_entropy_with_logits(logits, target, weight, reduction="none").unbind(1)
-        return {"head": 20 * head.mean(), "person": 6 * person.mean()}
+        # The hair teacher misses much of what hangs beside the neck, so its "no" counts for less there.
+        is_taught = weight.new_tensor([samples is not sets[0] for samples in chosen])[:, None, None]
+        trust = 1 - 0.7 * is_taught * beside_neck.to(device) * target[:, 1] * (1 - target[:, 0])
+        return {
+            "head": 20 * (head * trust * (1 + target[:, 0] * beside_neck.to(device))).mean(),
+            "person": 6 * person.mean(),
+        }
 
     loop.train(job, MatteNetwork(), loss)
     loop.restore(job.name, network := MatteNetwork())

@@ -10,6 +10,7 @@ from streamdeid.media import array_frame
 from streamdeid.replacers.packs.compact.head import backdrop, matte, skull, stage
 from streamdeid.replacers.packs.compact.head.hair import Hair
 from streamdeid.replacers.packs.compact.head.pose import Pose
+from streamdeid.replacers.packs.compact.head.sheet import Sheet
 from streamdeid.replacers.packs.compact.head.style import CHOICES, Wearer, style_of
 from streamdeid.replacers.packs.compact.observation import MAP_PX
 from streamdeid.replacers.packs.compact.pack import CompactPack
@@ -20,11 +21,17 @@ X, Y = stage.places(stage.MATTE_PX)
 FACE = (np.hypot(X / 0.3, Y / 0.36) < 1).astype(np.float32)
 WOMAN = Wearer(seed=0, maleness=0, age=0, skin_luma=0.7, reach=0)
 UNIT_PX, SIDE_PX = 50, 120
+SHEET = Sheet(np.zeros(2), np.full(2, SIDE_PX), (SIDE_PX, SIDE_PX))
 
 
 @pytest.fixture(scope="module")
 def heads():
     return CompactPack(torch.device("cpu"), head=True)
+
+
+@pytest.fixture(scope="module")
+def frontal(heads):
+    return heads._model.atlas.frontal
 
 
 @pytest.fixture(scope="module")
@@ -38,9 +45,16 @@ def patch_for(heads, seen, seed=0):
     return rendered(heads, seen, heads.start([seen], np.random.default_rng(seed)))
 
 
-def hair_layers(hair, degrees):
-    pose = Pose(skull.rotation(math.radians(degrees), 0), UNIT_PX, np.full(2, SIDE_PX / 2))
-    return hair.layers(pose, 0, np.array([0, 0, SIDE_PX, SIDE_PX]), (SIDE_PX, SIDE_PX)) / 255, pose
+def turning(frontal, angles):
+    """The poses along a track of a face that is turned by each of these degrees."""
+    pose = None
+    for degrees in angles:
+        points_px = UNIT_PX * frontal @ skull.rotation(math.radians(degrees), 0).T + SIDE_PX / 2
+        yield (pose := Pose.of(points_px, frontal, pose))
+
+
+def hair_of(name):
+    return Hair(dataclasses.replace(style_of(WOMAN), cut=CHOICES[name].cut), 112)
 
 
 def styles(**changes):
@@ -61,7 +75,7 @@ def test_nothing_in_the_hole_reaches_what_fills_it():
     rgb = np.where(head[..., None], (255, 0, 0), (0, 90, 200)).astype(np.uint8)
     known, skin = 1 - found.hole().round(), np.zeros(rgb.shape, np.float32)
     assert backdrop.room(rgb, found, known)[..., 0].max() < 1
-    assert backdrop.body(rgb, found, known, skin, np.zeros(2), 0.37)[0][..., 0].max() < 1
+    assert backdrop.body(rgb, found, known, skin, 0, FACE)[0][..., 0].max() < 1
 
 
 @pytest.mark.parametrize("logit", [-9, np.nan], ids=["blind", "broken"])
@@ -84,22 +98,38 @@ def test_hair_that_the_network_misses_for_a_frame_stays_covered():
 
 
 @pytest.mark.parametrize("name", CHOICES)
-def test_every_cut_covers_the_crown_and_leaves_the_features_clear(name):
-    hair = Hair(dataclasses.replace(style_of(WOMAN), cut=CHOICES[name].cut), 112)
+def test_every_cut_covers_the_crown_and_leaves_the_features_clear(frontal, name):
     places = np.array([(0.15, -0.48, 0.2), (-0.135, -0.12, 0), (0.135, -0.12, 0), (0, 0.03, -0.18), (0, 0.17, -0.05)])
-    for degrees in (0, 36):
-        layers, pose = hair_layers(hair, degrees)
+    hair = hair_of(name)
+    for pose in turning(frontal, (0, 36)):
         columns, rows = pose.place(places).T.astype(int)
-        crown, *features = layers[rows, columns, 3]
+        crown, *features = hair.layers(pose, 0, SHEET)[rows, columns, 3] / 255
         assert crown > 0.6
         assert max(features) < 0.1
 
 
-def test_hair_does_not_jump_as_the_head_turns_from_one_view_to_the_next():
-    hair = Hair(dataclasses.replace(style_of(WOMAN), cut=CHOICES["waves"].cut), 112)
-    covers = np.array([hair_layers(hair, degrees)[0][..., 2] for degrees in range(28)])
+def test_hair_does_not_jump_as_the_head_turns_from_one_view_to_the_next(frontal):
+    hair, poses = hair_of("waves"), list(turning(frontal, range(28)))
+    covers = np.array([hair.layers(pose, 0, SHEET)[..., 2] for pose in poses], float)
     steps = np.abs(np.diff(covers, axis=0)).mean(axis=(1, 2))
-    assert 0 < steps.max() < 2.2 * np.median(steps)
+    assert len({pose.view for pose in poses}) == 3
+    assert steps.max() < 2.2 * np.median(steps)
+
+
+def test_the_meshs_tremor_is_damped_and_a_real_turn_is_not(frontal):
+    *trembling, turned = (math.degrees(math.asin(pose.turned[0, 2])) for pose in turning(frontal, (0, 0.5, 0, 0.5, 20)))
+    assert np.ptp(trembling) < 0.25
+    assert turned == pytest.approx(20, abs=0.1)
+
+
+def test_shoulders_under_long_hair_are_filled_with_clothes():
+    head = ((np.abs(X) < 0.5) & (Y < 0.9)).astype(np.float32)
+    person = np.maximum(head, 0.4 + 0.35 * np.abs(X) < Y)
+    rgb = np.select([head[..., None] > 0, person[..., None] > 0], [0, 200], 100).repeat(3, axis=2).astype(np.uint8)
+    colours, field = backdrop.body(rgb, matte.Matte(head, person), 1 - head, np.zeros(rgb.shape, np.float32), 0, FACE)
+    under_hair = (np.abs(X) > 0.38) & (head > 0)
+    assert field[under_hair & (Y > 0.65)].min() > 0.5 > field[under_hair & (Y < 0.45)].max()
+    assert colours[under_hair & (Y > 0.65)].min() > 190
 
 
 def test_styles_suit_gender_age_and_skin():

@@ -9,7 +9,7 @@ import numpy as np
 from streamdeid.core.patches import Patch
 from streamdeid.replacers.packs.compact import raster
 from streamdeid.replacers.packs.compact.atlas import Atlas
-from streamdeid.replacers.packs.compact.head.drawing import Sheet, draw_head
+from streamdeid.replacers.packs.compact.head.drawing import draw_head
 from streamdeid.replacers.packs.compact.head.hair import Hair
 from streamdeid.replacers.packs.compact.head.matte import MatteFinder
 from streamdeid.replacers.packs.compact.head.scene import read_scene
@@ -31,8 +31,10 @@ class Heads:
     def observe(self, seen: CompactObservation, previous: CompactObservation | None) -> CompactObservation:
         """Once for each face and frame, before the stranger is known."""
         # The real fringe is drawn over too, and its shadow is taken out of the light.
-        seen = replace(seen, matte=self._atlas.drawn, light=raster.weighted_blur(seen.light, self._atlas.core, 0.13))
-        return replace(seen, head=read_scene(seen, previous.head if previous else None, self._atlas, self._finder))
+        atlas = self._atlas
+        even = raster.weighted_blur(seen.light, atlas.core, 0.13)
+        seen = replace(seen, matte=atlas.drawn, light=even + raster.blur(atlas.core, 0.06) * (seen.light - even))
+        return replace(seen, head=read_scene(seen, previous.head if previous else None, atlas, self._finder))
 
     def sample_style(
         self, seen: CompactObservation, maleness: float, age: float, random: np.random.Generator
@@ -51,7 +53,7 @@ class Heads:
         sheet, opacity, own = drawing.sheet, drawing.opacity, drawing.own
 
         u, v, silhouette, openings = cv2.split(seen.maps)
-        fringe = cv2.blur(sheet.over(drawing.fringe, seen.window, MAP_PX), (3, 3))
+        fringe = cv2.blur(sheet.through(drawing.fringe, seen.window, MAP_PX), (3, 3))
         silhouette = silhouette * raster.ramp(fringe, 0.5, 0)
         # The new face is drawn later, and reads the real one where it covers all of that.
         matte = cv2.remap(seen.matte, u * len(seen.matte) - 0.5, v * len(seen.matte) - 0.5, cv2.INTER_LINEAR)
@@ -60,13 +62,13 @@ class Heads:
             spared = np.maximum(spared, seen.occluder)
         shows = 1 - sheet.placed(spared, seen.window.to_picture, cv2.BORDER_CONSTANT)
 
-        left, top, right, bottom = sheet.box_px - np.tile(seen.surroundings.corner_px, 2)
+        (left, top), (right, bottom) = (sheet.low_px, sheet.high_px) - seen.surroundings.corner_px
         real = seen.surroundings.rgb[top:bottom, left:right]
-        rgb, opacity, own = (_enlarged(layer, sheet) for layer in (drawing.rgb, opacity * shows, own * shows))
-        around = Surroundings(cv2.blendLinear(rgb, real, opacity, 1 - opacity), sheet.box_px[:2])
+        rgb, opacity, own = (sheet.enlarged(layer) for layer in (drawing.rgb, opacity * shows, own * shows))
+        around = Surroundings(cv2.blendLinear(rgb, real, opacity, 1 - opacity), sheet.low_px)
         maps = cv2.merge([u, v, silhouette, openings])
         with_head = replace(seen, surroundings=around, real=around.cut(seen.window, MAP_PX), maps=maps)
-        return with_head, Patch(*sheet.box_px[:2].tolist(), rgb, opacity, own)
+        return with_head, Patch(int(sheet.low_px[0]), int(sheet.low_px[1]), rgb, opacity, own)
 
     def patch(self, face: Patch, with_head: CompactObservation, head: Patch) -> Patch:
         """One patch for the whole head, from the face that was drawn on `with_head`."""
@@ -77,8 +79,3 @@ class Heads:
         rgb[at] = cv2.blendLinear(face.rgb, rgb[at], face.alpha, under)
         alpha[at], own[at] = face.alpha + under, np.minimum(own[at] + face.face, 1)
         return Patch(head.left, head.top, rgb, alpha, own, face.halved)
-
-
-def _enlarged(layer: np.ndarray, sheet: Sheet) -> np.ndarray:
-    size = tuple((sheet.box_px[2:] - sheet.box_px[:2]).tolist())
-    return layer if size == sheet.size else cv2.resize(layer, size)

@@ -9,7 +9,8 @@ from streamdeid.replacers.packs.compact.raster import ramp
 
 _X, _Y = stage.places(stage.MATTE_PX)
 _NECK_RADIUS = 0.215
-_SHADOW_TINT = np.array([0.88, 1.05, 1.15], np.float32)  # skin is redder in shadow
+_JAW_ROW = int(np.searchsorted(_Y[:, 0], 0.32))
+_JAW_SHADOW = 0.22, 0.27, 0.29  # skin is redder in shadow
 
 
 def spread(picture: np.ndarray, known: np.ndarray) -> np.ndarray:
@@ -42,24 +43,33 @@ def room(rgb: np.ndarray, matte: Matte, known: np.ndarray) -> np.ndarray:
 
 
 def body(
-    rgb: np.ndarray, matte: Matte, known: np.ndarray, skin: np.ndarray, neck: np.ndarray, chin_y: float
+    rgb: np.ndarray, matte: Matte, known: np.ndarray, skin: np.ndarray, neck_x: float, face: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Its colours, and a field that passes a half on its outline. `neck` is the x of the neck's top and base."""
-    person = ramp(matte.person, 0.3, 0.7)
-    aside = np.abs(_X - np.interp(_Y[:, :1], (0.1, 0.7), neck).astype(np.float32))
-    past_neck = np.maximum(aside - _NECK_RADIUS, -0.02 - _Y)
-    past_shoulders = 0.5 + 0.4 * (aside - _NECK_RADIUS).clip(0, 0.7) - _Y
+    """Its colours, and a field that passes a half on its outline."""
+    aside = np.abs(_X[0] - neck_x)
+    past_neck, past_shoulders = np.maximum(aside - _NECK_RADIUS, -0.02 - _Y), _shoulders_y(matte, neck_x) - _Y
     usual = ramp(np.minimum(past_neck, past_shoulders), 0.09, -0.09)
     # The outline that shows is carried on into the hole, where it gives way to the usual one.
-    near, seen = (cv2.GaussianBlur(layer, (0, 0), 1, sigmaY=2) for layer in (known, known * person))
-    # Under the jaw the neck's own outline is still good, in the hole too.
-    is_bare = ramp(matte.head, 0.7, 0.3) * ramp(aside, 0.36, 0.3)
-    field = (seen * ramp(_Y, 0.05, 0.2) + 0.15 * usual) / (near + 0.15)
-    field += is_bare * ramp(_Y, 0.15, 0.25) * (matte.person - field)
-    field = np.maximum(field, ramp(past_neck, 0.06, -0.12))
+    sure = np.maximum(known, ramp(matte.head, 0.5, 0.2))
+    near, seen = (cv2.GaussianBlur(layer, (0, 0), 0.8, sigmaY=2) for layer in (sure, sure * matte.person))
+    field = (seen + 0.1 * usual) / (near + 0.1)
+    field = np.minimum(field, ramp(np.minimum(past_neck - 0.08, past_shoulders - 0.17), 0.07, -0.07) + known)
+    # A neck goes on up behind the jaw, however wide it is.
+    risen = np.minimum(field[_JAW_ROW], ramp(np.maximum(aside - 0.28 + 0.15 * (0.3 - _Y), -_Y), 0.05, -0.05))
+    field = np.maximum.reduce([field, risen * (_Y[_JAW_ROW] > _Y), ramp(past_neck, 0.06, -0.12)])
 
-    shows = known * ramp(matte.person, 0.6, 0.9) * ramp(_Y, 0.1, 0.3)
+    shows = known * ramp(cv2.erode(matte.person, np.ones((3, 3))), 0.5, 0.9) * ramp(_Y, 0.1, 0.3)
     clothes = spread(rgb.astype(np.float32), shows + 0.001 * known)
-    is_neck = ramp(np.maximum(past_neck - 0.06, _Y - 0.68), 0.05, -0.05) * ramp(cv2.blur(shows, (7, 7)), 0.35, 0)
-    shade = (0.68 + 0.22 * ramp(_Y, chin_y - 0.05, chin_y + 0.2)) * (1 - 0.15 * ramp(past_neck, -0.12, 0.02))
-    return cv2.blendLinear(skin * shade[..., None] ** _SHADOW_TINT, clothes, is_neck, 1 - is_neck), field
+    is_neck = ramp(np.maximum(past_neck - 0.08, _Y - 0.68), 0.05, -0.05) * ramp(cv2.blur(shows, (7, 7)), 0.4, 0)
+    colours = cv2.blendLinear(0.86 * skin, clothes, is_neck, 1 - is_neck)
+    under_jaw = cv2.blur(face, (3, 5), anchor=(1, 4))
+    return colours * cv2.merge([1 - depth * under_jaw for depth in _JAW_SHADOW]), field
+
+
+def _shoulders_y(matte: Matte, neck_x: float) -> np.ndarray:
+    """For each column. Each shoulder is measured further out than most hair reaches, and rises towards the neck."""
+    body = matte.person * (1 - matte.head) * (_Y > 0)
+    tops = _Y[-1, 0] - body.sum(axis=0) * stage.SPAN / stage.MATTE_PX
+    outer = np.clip([tops[np.abs(_X[0] - neck_x - side) < 0.12].mean() for side in (-0.7, 0.7)], 0.2, 0.7)
+    heights = outer[0] + 0.15, outer[0], outer[0] - 0.17, outer[1] - 0.17, outer[1], outer[1] + 0.15
+    return np.interp(_X[0] - neck_x, (-1, -0.7, -0.2, 0.2, 0.7, 1), heights).astype(np.float32)

@@ -17,7 +17,10 @@ _FORGETTING, _SMOOTHING = 0.25, 0.4
 _X, _Y = stage.places(stage.MATTE_PX)
 _ANY_HEAD = ramp(np.hypot(_X / 0.8, (_Y + 0.05) / 0.95), 1.05, 0.95)
 _REACH = ramp(np.maximum(np.abs(_X), np.abs(_Y - stage.DROP)), stage.SPAN / 2, stage.SPAN / 2 - 0.15)
-_UNDER_JAW = ramp(_Y, 0.15, 0.25) * ramp(np.abs(_X), 0.36, 0.28)
+_UNDER_CHIN = ramp(_Y, 0.15, 0.25) * ramp(np.abs(_X), 0.23, 0.1)
+_BESIDE_JAW = ramp(_Y, 0.15, 0.25) * ramp(np.abs(_X), 0.36, 0.28)
+_BESIDE_NECK = ramp(_Y, 0, 0.15) * ramp(np.abs(_X), 0.12, 0.2)
+_COLOUR_BINS, _SAME_COLOUR_LOGIT = (12 * np.sqrt(np.arange(256) / 256)).astype(np.int16), 3
 _MARGIN = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (3, 3))
 
 
@@ -37,8 +40,9 @@ class Matte:
         """1 on all that is taken away, with a margin for stray hairs."""
         covered = cv2.dilate(ramp(self.head, 0.4 * LEAST_CHANCE, LEAST_CHANCE), _MARGIN)
         covered = (1.6 * cv2.GaussianBlur(covered, (0, 0), 0.8)).clip(max=1) * _REACH
-        # A margin on the neck would only smear it.
-        return covered * (1 - _UNDER_JAW * ramp(self.head, 0.6, 0.25) * ramp(self.person, 0.3, 0.7))
+        # A margin would smear the neck's sides. Under the chin it is wide and soft, since a beard thins out there.
+        covered *= 1 - _BESIDE_JAW * ramp(self.head, 0.5, 0.2) * ramp(self.person, 0.3, 0.7)
+        return np.maximum(covered, _UNDER_CHIN * ramp(cv2.blur(self.head, (3, 7), anchor=(1, 6)), 0.05, 0.55))
 
     def reach(self) -> float:
         """How far below the face's centre the hair hangs beside the neck."""
@@ -54,7 +58,17 @@ class MatteFinder:
 
     def find(self, rgb: np.ndarray, face: np.ndarray) -> Matte:
         """`rgb` is the stage as bytes, and `face` is 1 inside the mesh."""
-        return guarded_matte(self._network.run(rgb[None], ["logits"])[0][0], face)
+        logits = self._network.run(rgb[None], ["logits"])[0][0]
+        logits[0] += _SAME_COLOUR_LOGIT * _is_coloured_like_hair(rgb, (logits[0] > 1) & (face == 0) & (_Y < 0.4))
+        return guarded_matte(logits, face)
+
+
+def _is_coloured_like_hair(rgb: np.ndarray, hair: np.ndarray) -> np.ndarray:
+    """Beside the neck, where the network most often takes hair for clothes: 1 on colours far commoner in the hair."""
+    red, green, blue = cv2.split(cv2.LUT(rgb, _COLOUR_BINS))
+    bins = red * 144 + green * 12 + blue
+    in_hair, elsewhere = (np.bincount(bins[where], minlength=12**3) for where in (hair, ~hair))
+    return (in_hair / (in_hair + elsewhere + 2)).astype(np.float32).take(bins) * _BESIDE_NECK
 
 
 def guarded_matte(logits: np.ndarray, face: np.ndarray) -> Matte:

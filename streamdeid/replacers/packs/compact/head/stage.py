@@ -1,4 +1,4 @@
-"""The square round a face in which its head is found and drawn. Lengths are in windows, from the face's centre."""
+"""The square round a face in which its head is found. Lengths are in windows, from the face's centre."""
 
 import math
 
@@ -11,9 +11,16 @@ SPAN, DROP = 2.6, 0.2  # its side, and how far its centre lies below the face's,
 MATTE_PX = 96
 
 
+def tilt(window: Window) -> float:
+    """How much of a face's roll is the head's on its shoulders. A face on its side is rather in a turned picture."""
+    return 0.4 * math.sin(2 * window.roll)
+
+
 def stage_of(window: Window, span: float = SPAN) -> Window:
-    down = np.array([-math.sin(window.roll), math.cos(window.roll)])
-    return Window(window.centre_px + DROP * window.side_px * down, span * window.side_px, window.roll)
+    """It stands as the body does."""
+    roll = window.roll - tilt(window)
+    down = np.array([-math.sin(roll), math.cos(roll)])
+    return Window(window.centre_px + DROP * window.side_px * down, span * window.side_px, roll)
 
 
 def places(side_px: int, span: float = SPAN) -> tuple[np.ndarray, np.ndarray]:
@@ -22,10 +29,5 @@ def places(side_px: int, span: float = SPAN) -> tuple[np.ndarray, np.ndarray]:
     return x, y + DROP
 
 
-def in_unit_square(points: np.ndarray, span: float = SPAN) -> np.ndarray:
-    return (points - (0, DROP)) / span + 0.5
-
-
-def lean(window: Window) -> float:
-    """How far sideways a thing that hangs goes for each step down. A face on its side may be a turned picture."""
-    return 0.4 * math.sin(2 * window.roll)
+def in_unit_square(stage: Window, points_px: np.ndarray) -> np.ndarray:
+    return (points_px[:, :2] - stage.centre_px) @ stage.to_picture[:, :2] / stage.side_px**2 + 0.5

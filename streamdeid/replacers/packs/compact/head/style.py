@@ -42,6 +42,15 @@ class Cut:
     clumping: float = 0.5
     mess: float = 0.15
 
+    @property
+    def hangs(self) -> bool:
+        return bool(self.fall or self.tied)
+
+    @property
+    def length(self) -> float:
+        """Of its longer strands."""
+        return 0.7 + 0.8 * self.fall if self.hangs else max(self.top, self.volume)
+
 
 @dataclass(frozen=True)
 class Style:
@@ -67,7 +76,7 @@ CHOICES = {
     "crop": _Choice(
         2, 0, Cut(0.15, 0.06, volume=0.055, swept_back=-0.8, swept_aside=0.6, fringe=0.04, clumping=0.35, mess=0.3)
     ),
-    "side parting": _Choice(3, 0.1, Cut(0.3, 0.08, volume=0.07, parted=1.5, swept_back=0.5, fringe=0.02)),
+    "side parting": _Choice(3, 0.1, Cut(0.26, 0.09, volume=0.065, parted=1.1, swept_back=0.7, fringe=0.02)),
     "quiff": _Choice(2.5, 0, Cut(0.24, 0.07, volume=0.085, swept_back=1.3, swept_aside=0.7, mess=0.3)),
     "tousled": _Choice(
         1.5, 0.3, Cut(0.28, 0.14, volume=0.075, parted=0.5, swept_back=-0.5, swept_aside=0.9, fringe=0.11)
@@ -112,15 +121,15 @@ def style_of(wearer: Wearer) -> Style:
     if usual.fall:
         sizes["fall"] = float(np.clip(max(sizes["fall"], wearer.reach + 0.1), _LEAST_FALL, _MOST_FALL))
     shade, redness, parting, forehead, receding, grey = random.random(6).tolist()
-    shade = shade**1.5 * float(np.interp(wearer.skin_luma, (0.38, 0.55, 0.7), (0.15, 0.4, 1 - 0.2 * wearer.maleness)))
+    shade = shade**1.25 * float(np.interp(wearer.skin_luma, (0.36, 0.5, 0.62), (0.15, 0.4, 1 - 0.2 * wearer.maleness)))
     colour = np.array([np.interp(shade, np.linspace(0, 1, len(_COLOURS)), channel) for channel in _COLOURS.T])
     return Style(
         seed,
         replace(usual, **sizes),
         parting=float(np.interp(parting, (0, 0.45, 0.55, 1), (-0.18, -0.12, 0.12, 0.18))) * (0.6 if usual.fall else 1),
-        hairline=-0.41 - 0.035 * forehead,
+        hairline=-0.39 - 0.045 * forehead,
         receding=wearer.maleness * (0.25 + receding * (0.2 + 0.55 * elderliness)),
-        colour=tuple((colour * _REDDER ** (redness**3 * min(3 * shade, 1))).tolist()),
+        colour=tuple((colour * _REDDER ** (redness**3 * min(3 * shade, 1, 2.2 - 2 * shade))).tolist()),
         grey_share=min(elderliness * (0.25 + grey) * (0.7 + 0.3 * wearer.maleness), 0.95),
     )
 
