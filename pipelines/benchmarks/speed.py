@@ -1,4 +1,4 @@
-"""Speed against deface and plain transcoding, start-up, memory, the warm start and splitting, side by side.
+"""Speed against deface and plain transcoding, start-up, memory and the warm start's gain, side by side in one run.
 
     python -m pipelines.benchmarks.speed [CASE...] [--seconds 30] [--extrapolate-deface SECONDS]
 
@@ -25,7 +25,7 @@ DEFACE_PACKAGES = ["deface==1.5.0", "onnx", "onnxruntime"]  # without the last t
 DEFACE_START_UP_FRAMES = 4
 START_UP_REPEATS = 3
 SMALL, LARGE, _, EMPTY = CLIPS
-CASES = [*CLIPS, "start-up", "memory", "warm-start", "split"]
+CASES = [*CLIPS, "start-up", "memory", "warm-start"]
 # The same decoder, encoder and settings as a run, with nothing in between.
 TRANSCODE = """
 import sys, pathlib
@@ -54,12 +54,7 @@ class Benchmark:
         self._peaks: dict[str, float] = {}
 
     def figures(self, case: str) -> Figures:
-        others = {
-            "start-up": self._start_up,
-            "memory": self._memory,
-            "warm-start": self._warm_start,
-            "split": self._split,
-        }
+        others = {"start-up": self._start_up, "memory": self._memory, "warm-start": self._warm_start}
         return others[case]() if case in others else self._speed(case)
 
     def _speed(self, case: str) -> Figures:
@@ -130,27 +125,13 @@ class Benchmark:
             "steps_per_frame_cold": cold["optimiser_steps"] / cold["frames"],
         }
 
-    def _split(self) -> Figures:
-        """One file with --jobs 2, against the same without it on one core."""
-        frames = round(self._options.split_seconds * FRAME_RATE)
-        whole, _ = self._streamdeid(SMALL, frames=frames, cores=1)
-        split, report = self._streamdeid(SMALL, "--jobs", "2", frames=frames, cores=2)
-        return {
-            "clip_seconds": self._options.split_seconds,
-            "parts": report["files"][0].get("parts", 1),
-            "speed_over_one_core": whole.seconds / split.seconds,
-            "processor_time_over_one_core": split.core_seconds / whole.core_seconds,
-            "seconds": {"one_core": whole.seconds, "split": split.seconds},
-        }
-
-    def _streamdeid(
-        self, case: str, *flags: str, frames: int | None = None, cores: int | None = None
-    ) -> tuple[Cost, Figures]:
+    def _streamdeid(self, case: str, *flags: str) -> tuple[Cost, Figures]:
         report = self._scratch / "report.json"
-        files = self._clip(case, frames), "-o", self._scratch / "out.mp4", "--report", report, "--overwrite"
+        files = self._clip(case), "-o", self._scratch / "out.mp4", "--report", report, "--overwrite"
         fixed = "--detector", self._options.detector, "--seed", "0", "--device", self._options.device
-        cost = measure(sys.executable, "-m", "streamdeid", "run", *files, *fixed, *flags, cores=cores)
-        return cost, json.loads(report.read_text())
+        return measure(sys.executable, "-m", "streamdeid", "run", *files, *fixed, *flags), json.loads(
+            report.read_text()
+        )
 
     def _clip(self, case: str, frames: int | None = None) -> Path:
         # Building takes memory, which `measure` would count. A fork would hang in OpenCV's pool of threads.
@@ -178,7 +159,6 @@ def main() -> None:
     parser.add_argument(
         "--extrapolate-deface", type=float, metavar="SECONDS", help="at 1080p, run deface on only this much of a clip"
     )
-    parser.add_argument("--split-seconds", type=float, default=120, help="the length of the clip that is split")
     parser.add_argument("--detector", default="embedded")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--clips", type=Path, default=WORK / "benchmark", help="where the built clips are kept")
