@@ -75,10 +75,7 @@ def test_on_a_cpu_the_benchmark_gives_steps_and_no_speed(capsys):
 
 @pytest.mark.cuda
 def test_onnx_runtime_starts_its_cuda_provider():
-    from streamdeid.vision.faces.detectors.embedded import EMBEDDED_FILE
-
-    session = onnxruntime.InferenceSession(EMBEDDED_FILE, providers=["CUDAExecutionProvider"])
-    assert session.get_providers()[0] == "CUDAExecutionProvider"
+    assert open_detector("embedded", offline=True, cuda_index=0).on_gpu
 
 
 @pytest.mark.cuda

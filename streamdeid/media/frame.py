@@ -25,6 +25,12 @@ class Frame(ABC):
         """The whole picture as it is now, as a new HxWx3 uint8 RGB array."""
         return self._read(0, 0, self.width, self.height)
 
+    def rgb_on(self, device: "torch.device") -> "torch.Tensor":
+        """`rgb`, as a tensor on a device."""
+        import torch  # slow to import, and a caller with a device already has it
+
+        return torch.from_numpy(self.rgb()).to(device)
+
     def read(self, left: int, top: int, right: int, bottom: int) -> np.ndarray:
         """A region inside the frame, as a new hxwx3 uint8 RGB array."""
         self._check_inside(left, top, right, bottom)

@@ -25,7 +25,8 @@ def plane_arrays(image: av.VideoFrame) -> list[np.ndarray]:
 class VideoFrame(Frame):
     """`image` is this frame's own: upright, in `layout`, and shared with no decoder.
 
-    The first tensor on a GPU takes the samples there. All reading and pasting follows them, until `image` is asked for.
+    The first tensor on a GPU copies the samples there. Once they are changed there, all reading and pasting follows
+    them, until `image` is asked for.
     """
 
     def __init__(
@@ -55,8 +56,12 @@ class VideoFrame(Frame):
         if self.layout.colour.used.gain > 1:  # swscale knows nothing of it
             return super().rgb()
         # Left to itself swscale starts a thread per core for each caller, and the other stages need those cores.
-        rgb = self.image.reformat(self.width, self.height, "rgb24", threads=1).to_ndarray()
+        image = self.image if self._changed_on_device else self._image
+        rgb = image.reformat(self.width, self.height, "rgb24", threads=1).to_ndarray()
         return self.layout.colour.tone_map(np.ascontiguousarray(rgb))
+
+    def rgb_on(self, device: "torch.device") -> "torch.Tensor":
+        return (self.upload(device).read(0, 0, self.width, self.height) * 255).round().byte().permute(1, 2, 0)
 
     def read_tensor(self, left: int, top: int, right: int, bottom: int, device: "torch.device") -> "torch.Tensor":
         if device.type == "cpu" and not self._uploaded:
@@ -64,21 +69,27 @@ class VideoFrame(Frame):
         self._check_inside(left, top, right, bottom)
         return self.upload(device).read(left, top, right, bottom).to(device)
 
+    @property
+    def _changed_on_device(self) -> "DevicePlanes | None":
+        return self._uploaded if self._uploaded and self._uploaded.is_changed else None
+
     def _paste_tensor(self, left: int, top: int, rgb: "torch.Tensor", alpha: "torch.Tensor") -> None:
         if rgb.device.type == "cpu" and not self._uploaded:
             super()._paste_tensor(left, top, rgb, alpha)
         else:
             uploaded = self.upload(rgb.device)
-            uploaded.paste(left, top, rgb.to(uploaded.device), alpha.to(uploaded.device))
+            if rgb.device != uploaded.device:
+                rgb, alpha = rgb.to(uploaded.device), alpha.to(uploaded.device)
+            uploaded.paste(left, top, rgb, alpha)
 
     def _read(self, left: int, top: int, right: int, bottom: int) -> np.ndarray:
-        if self._uploaded:
-            return as_bytes(self._uploaded.read(left, top, right, bottom))
+        if changed := self._changed_on_device:
+            return as_bytes(changed.read(left, top, right, bottom))
         return planes.read(plane_arrays(self._image), self.layout, left, top, right, bottom)
 
     def _paste(self, left: int, top: int, rgb: np.ndarray, alpha: np.ndarray) -> None:
-        if self._uploaded:
-            patch = as_tensor(rgb, self._uploaded.device)
-            self._uploaded.paste(left, top, patch, patch.new_tensor(alpha))
-        else:
-            planes.paste(plane_arrays(self._image), self.layout, left, top, rgb, alpha)
+        if changed := self._changed_on_device:
+            patch = as_tensor(rgb, changed.device)
+            changed.paste(left, top, patch, patch.new_tensor(alpha))
+        else:  # `image` drops the device's copy, which would still show what this covers
+            planes.paste(plane_arrays(self.image), self.layout, left, top, rgb, alpha)

@@ -1,5 +1,6 @@
 """Find the regions in each frame, and link them into tracks."""
 
+import itertools
 from collections.abc import Iterable, Iterator
 
 from streamdeid.core.choices import TARGETS
@@ -9,6 +10,7 @@ from streamdeid.core.stage import Stage, with_look_ahead
 from streamdeid.media import Frame
 from streamdeid.pipeline.persons import Persons
 from streamdeid.settings import Settings
+from streamdeid.vision.batch import Batch, batch_size
 from streamdeid.vision.cuts import CutFinder
 from streamdeid.vision.finder import Picture, Search
 from streamdeid.vision.shake import Shifts
@@ -25,6 +27,8 @@ class DetectAndTrack(Stage[Frame, TrackedFrame]):
     def __init__(self, search: Search) -> None:
         self._look_ahead_frames, self._hidden = search.settings.look_ahead_frames, hidden_kinds(search.settings)
         self._finders = {kind: TARGETS[kind].finder(search) for kind in followed_kinds(search.settings)}
+        self._on_gpu = [finder for finder in self._finders.values() if finder.is_on_gpu]
+        self._most_frames_at_once = search.most_frames_at_once if self._on_gpu else 1
         self._persons = Persons(search.track_numbers)
         self._cuts, self._shifts = CutFinder(), Shifts()
         self._prepared: dict[Frame, Picture] = {}
@@ -32,13 +36,14 @@ class DetectAndTrack(Stage[Frame, TrackedFrame]):
     def prepare(self, record: Frame) -> None:
         self._prepared[record] = picture = self._picture_of(record)
         for finder in self._finders.values():
-            finder.prepare(picture)
+            if not finder.is_on_gpu:
+                finder.prepare(picture)
 
     def __call__(self, records: Iterable[Frame]) -> Iterator[TrackedFrame]:
         return (self._tracked(frame, found, self._persons.numbers(found)) for frame, found in self._found(records))
 
     def _found(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Found]]:
-        for frame, later in with_look_ahead(map(self._look, frames), self._look_ahead_frames):
+        for frame, later in with_look_ahead(self._looked_at(frames), self._look_ahead_frames):
             is_still = frame.index == 0 and not later
             yield frame, {kind: one.regions_at(frame.index, is_still=is_still) for kind, one in self._finders.items()}
 
@@ -51,11 +56,27 @@ class DetectAndTrack(Stage[Frame, TrackedFrame]):
         live = frozenset().union(*(finder.live_tracks for finder in self._finders.values()))
         return TrackedFrame(frame, regions, self._persons.forget_all_but(live))
 
-    def _look(self, frame: Frame) -> Frame:
-        picture = self._prepared.pop(frame, None) or self._picture_of(frame)
+    def _looked_at(self, frames: Iterable[Frame]) -> Iterator[Frame]:
+        for _, alike in itertools.groupby(frames, lambda frame: (frame.width, frame.height)):
+            for first in alike:
+                size = batch_size(first, self._most_frames_at_once)
+                group = [first, *itertools.islice(alike, size - 1)]  # noqa: B031 (it takes the next few)
+                pictures = self._pictures_of(group, size)
+                for frame in group:
+                    self._look(pictures.pop(0))
+                    yield frame
+
+    def _look(self, picture: Picture) -> None:
         for finder in self._finders.values():
             finder.look(picture)
-        return frame
+
+    def _pictures_of(self, frames: list[Frame], size: int) -> list[Picture]:
+        prepared = self._prepared
+        pictures = [prepared.pop(frame) if frame in prepared else self._picture_of(frame) for frame in frames]
+        batch = Batch(frames, [picture.rgb for picture in pictures], size)
+        for finder in self._on_gpu:
+            finder.prepare_together(pictures, batch)
+        return pictures
 
     def _picture_of(self, frame: Frame) -> Picture:
         is_cut = self._cuts.is_cut(rgb := frame.rgb())

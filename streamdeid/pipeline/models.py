@@ -53,7 +53,7 @@ class Models:
         return {f"{role}/{name}": sha256 for role, named in files.items() for name, sha256 in named.items()}
 
     def search(self, video: Video) -> Search:
-        return Search(self._tools, video.settings, video.tally.warn)
+        return Search(self._tools, video.settings, video.tally.warn, is_live=video.is_live)
 
     def chain(self, video: Video) -> Chain[SafeFrame]:
         """Fresh stages for one video."""

@@ -1,5 +1,7 @@
 """Faces, which are always hidden."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from streamdeid.core.boxes import OUTWARD, sizes
@@ -7,6 +9,7 @@ from streamdeid.core.regions import Region
 from streamdeid.core.shapes import Shape
 from streamdeid.settings import Settings
 from streamdeid.targets import Target
+from streamdeid.vision.batch import Batch
 from streamdeid.vision.faces.choose import open_detector
 from streamdeid.vision.faces.detector import Detector
 from streamdeid.vision.faces.other_views import OtherViews
@@ -32,15 +35,24 @@ class FaceFinder(Finder):
         detector = face_detector(search.tools)
         sure_score = search.sure_score(detector.sure_score)
         super().__init__(search.tracker(sure_score))
-        self._search = VideoSearch(detector, least_score=WEAK_SHARE * sure_score, sure_score=sure_score)
-        self._other_views = OtherViews(detector, least_score=WEAK_SHARE * sure_score, sure_score=sure_score)
+        self._detector, self._least_score, self.is_on_gpu = detector, WEAK_SHARE * sure_score, bool(detector.on_gpu)
+        self._search = VideoSearch(detector, least_score=self._least_score, sure_score=sure_score)
+        self._other_views = OtherViews(detector, least_score=self._least_score, sure_score=sure_score)
 
     def prepare(self, picture: Picture) -> None:
         picture.once(self._pyramid)
 
+    def prepare_together(self, pictures: Sequence[Picture], batch: Batch) -> None:
+        for picture, faces in zip(pictures, self._detector.detect_together(batch, self._least_score), strict=True):
+            picture.know(self._faces, faces)
+
     def detect(self, picture: Picture) -> list[Region]:
-        faces = self._search.detect(picture.rgb, picture.is_cut, picture.once(self._pyramid))
-        return self._other_views.added_to(faces, picture.rgb, picture.is_cut)
+        return self._other_views.added_to(picture.once(self._faces), picture.rgb, picture.is_cut)
+
+    def _faces(self, picture: Picture) -> list[Region]:
+        if self.is_on_gpu:
+            return self._detector.detect(picture.rgb, self._least_score)
+        return self._search.detect(picture.rgb, picture.is_cut, picture.once(self._pyramid))
 
     def _pyramid(self, picture: Picture) -> Pyramid:
         return self._search.prepare(picture.rgb)

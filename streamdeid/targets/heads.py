@@ -15,7 +15,7 @@ from streamdeid.vision.motion.search import MOTION, Motion
 from streamdeid.vision.people.anatomy import on_top_of
 from streamdeid.vision.people.choose import people_detector
 from streamdeid.vision.people.detector import HEAD_BOX, HEADS, PEOPLE, SCORE
-from streamdeid.vision.people.search import PeopleSearch
+from streamdeid.vision.people.search import PeopleSearchFinder
 from streamdeid.vision.toolbox import Toolbox
 from streamdeid.vision.tracker import LIKELY_SHARE, Rules
 
@@ -30,13 +30,12 @@ _SMALLEST_WALKER_CELLS = 60
 _WALKER_SHARE = 0.85  # of the sure score, so that such a blob counts once it has lasted a few frames
 
 
-class HeadFinder(Finder):
+class HeadFinder(PeopleSearchFinder):
     """A head is seen, or told from its body, or taken to be the top of something upright that moves."""
 
     def __init__(self, search: Search) -> None:
-        self._people = search.once(PeopleSearch)
+        super().__init__(search, HEADS, _RULES)
         self._sure_score, self._sure_person = self._people.sure_score(HEADS), self._people.sure_score(PEOPLE)
-        super().__init__(search.tracker(self._sure_score, _RULES))
 
     def prepare(self, picture: Picture) -> None:
         picture.once(self._heads)

@@ -14,7 +14,7 @@ from streamdeid.vision.mattes import as_one, blank_matte, cells_within, sampled,
 from streamdeid.vision.motion.search import MOTION, Motion, shrunk
 from streamdeid.vision.people.choose import people_detector
 from streamdeid.vision.people.detector import PEOPLE, SCORE, SilhouetteMap
-from streamdeid.vision.people.search import PeopleSearch
+from streamdeid.vision.people.search import PeopleSearchFinder
 from streamdeid.vision.toolbox import Toolbox
 from streamdeid.vision.tracker import LIKELY_SHARE, Rules
 
@@ -40,10 +40,9 @@ class _Seen:
     motion: Motion | None
 
 
-class PeopleFinder(Finder):
+class PeopleFinder(PeopleSearchFinder):
     def __init__(self, search: Search) -> None:
-        self._people = search.once(PeopleSearch)
-        super().__init__(search.tracker(self._people.sure_score(PEOPLE), _RULES))
+        super().__init__(search, PEOPLE, _RULES)
         self._waiting: deque[_Seen] = deque()  # the frames that have not been asked about
         self._seen = self._unsmoothed = _Seen([], None)  # the one that was asked about last
         self.likely_boxes_px = np.zeros((0, 4))  # in the frame that was shown last

@@ -8,7 +8,7 @@ from streamdeid.targets import Target
 from streamdeid.vision.finder import Finder, Picture, Search
 from streamdeid.vision.people.choose import people_detector
 from streamdeid.vision.people.detector import PLATES, SCORE
-from streamdeid.vision.people.search import PeopleSearch
+from streamdeid.vision.people.search import PeopleSearchFinder
 from streamdeid.vision.toolbox import Toolbox
 from streamdeid.vision.tracker import Rules
 
@@ -16,10 +16,9 @@ _RULES = Rules(smoothing_frames=2)
 _MARGINS, _RIM_PX = (0.1, 0.2), 1.5  # of a box's width and height, and then more
 
 
-class PlateFinder(Finder):
+class PlateFinder(PeopleSearchFinder):
     def __init__(self, search: Search) -> None:
-        self._people = search.once(PeopleSearch)
-        super().__init__(search.tracker(self._people.sure_score(PLATES), _RULES))
+        super().__init__(search, PLATES, _RULES)
 
     def prepare(self, picture: Picture) -> None:
         self._people.found(picture)

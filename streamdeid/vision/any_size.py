@@ -1,4 +1,4 @@
-"""Free an ONNX model from the picture size that it declares, where none of its layers needs that size."""
+"""Free an ONNX model from the picture size or batch size that it declares, where none of its layers needs that."""
 
 from typing import Any
 
@@ -19,17 +19,25 @@ _REPEATED = {"input", "output", "value_info", "dim"}
 
 def for_any_size(serialised: bytes) -> bytes:
     """The model's first input must be N x C x H x W."""
+    return _without_sides(serialised, slice(2, None))
+
+
+def for_any_batch(serialised: bytes) -> bytes:
+    return _without_sides(serialised, slice(1))
+
+
+def _without_sides(serialised: bytes, sides: slice) -> bytes:
     model = _model_class().FromString(serialised)
     del model.graph.value_info[:]
     for output in model.graph.output:
         output.type.tensor_type.ClearField("shape")
-    for side in model.graph.input[0].type.tensor_type.shape.dim[2:]:
+    for side in model.graph.input[0].type.tensor_type.shape.dim[sides]:
         side.Clear()
     return bytes(model.SerializeToString())
 
 
 def _model_class() -> Any:
-    from google.protobuf import descriptor_pb2, descriptor_pool, message_factory  # only YuNet needs it
+    from google.protobuf import descriptor_pb2, descriptor_pool, message_factory  # only YuNet and a GPU need it
 
     file, kinds = descriptor_pb2.FileDescriptorProto(name="sizes.proto"), descriptor_pb2.FieldDescriptorProto
     for message, fields in _SCHEMA.items():

@@ -2,7 +2,7 @@
 
 import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from streamdeid.core.regions import Region
 from streamdeid.settings import Settings
+from streamdeid.vision.batch import Batch
 from streamdeid.vision.shake import Shake, moved
 from streamdeid.vision.toolbox import Toolbox
 from streamdeid.vision.tracker import Rules, Tracker
@@ -34,12 +35,23 @@ class Picture:
             self._results[work] = work(self)
         return self._results[work]
 
+    def know(self, work: Callable[["Picture"], Result], result: Result) -> None:
+        """For work that was done in a batch."""
+        self._results[work] = result
+
+    def knows(self, work: Callable[["Picture"], Any]) -> bool:
+        return work in self._results
+
 
 class Search:
     """What the finders of one video share."""
 
-    def __init__(self, tools: Toolbox, settings: Settings, warn: Callable[[str], None] = lambda _: None) -> None:
+    def __init__(
+        self, tools: Toolbox, settings: Settings, warn: Callable[[str], None] = lambda _: None, *, is_live: bool = False
+    ) -> None:
         self.tools, self.settings, self.warn = tools, settings, warn
+        # A camera cannot wait for a batch to fill, and nor can whoever limits the look-ahead.
+        self.most_frames_at_once = 1 if is_live else 1 + settings.look_ahead_frames
         self.track_numbers = itertools.count()
         self._parts: dict[Callable[..., Any], Any] = {}
 
@@ -61,6 +73,8 @@ class Search:
 class Finder(ABC):
     """It is shown each frame, and asked about it up to `look_ahead_frames` later."""
 
+    is_on_gpu = False  # it then gets `prepare_together` in place of `prepare`
+
     def __init__(self, tracker: Tracker) -> None:
         self.tracker, self._shake = tracker, Shake()
         self._offsets_px: dict[int, np.ndarray] = {}  # by frame
@@ -71,6 +85,9 @@ class Finder(ABC):
 
     def prepare(self, picture: Picture) -> None:  # noqa: B027 (optional)
         """Work that needs no tracker, which another thread may do ahead, frame by frame, through `picture.once`."""
+
+    def prepare_together(self, pictures: Sequence[Picture], batch: Batch) -> None:  # noqa: B027 (optional)
+        """Search the next frames at once, and keep the results through `picture.know`."""
 
     @abstractmethod
     def detect(self, picture: Picture) -> list[Region]:

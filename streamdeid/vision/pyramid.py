@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 PYRAMID_STEP = 3
+TOP_LEVEL_PX = 100  # a level whose shorter side is no longer than this is the last
 
 
 def pyramid(rgb: np.ndarray) -> list[np.ndarray]:
@@ -17,7 +18,7 @@ def pyramid_with_halves(rgb: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarra
     """A half-size copy is the way to the next level: OpenCV halves several times faster than it takes a third."""
     while True:
         yield rgb, (half := halved(rgb))
-        if min(rgb.shape[:2]) <= 100:
+        if min(rgb.shape[:2]) <= TOP_LEVEL_PX:
             return
         height, width = (side // 3 for side in half.shape[:2])
         rgb = cv2.resize(half[: 3 * height, : 3 * width], (2 * width, 2 * height))

@@ -99,6 +99,18 @@ def test_a_frame_goes_to_its_device_once_and_comes_back_once_to_be_encoded(tmp_p
     assert watch(tmp_path / "out.mp4").pictures[0][:28, :28].max() < 8
 
 
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_mask_on_the_host_is_not_undone_by_the_devices_older_copy(layout, device):
+    frame, plain, (rgb, alpha) = noisy_frame(layout), noisy_frame(layout), patch(8, 8)
+    on_device = frame.rgb_on(torch.device(device))
+    assert furthest([on_device.cpu().numpy()], [plain.read(0, 0, frame.width, frame.height)]) <= 3
+    for one in (frame, plain):
+        one.paste(0, 0, rgb, alpha)
+    frame.upload(torch.device(device))
+    frame.paste_tensor(20, 20, on_device.new_zeros(3, 2, 2).float(), on_device.new_zeros(2, 2).float())
+    assert furthest(plane_arrays(frame.image), plane_arrays(plain.image)) == 0
+
+
 def test_any_frame_takes_tensors_and_refuses_what_would_not_cover():
     frame = array_frame(FRAMES[0], 0, 0.0)
     rgb, alpha = frame.read_tensor(0, 0, 8, 6, CPU), torch.ones(6, 8)

@@ -4,6 +4,7 @@ import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,8 +12,12 @@ from streamdeid.core.boxes import areas, sizes
 from streamdeid.core.regions import Region
 from streamdeid.core.terms import Terms
 from streamdeid.errors import StreamdeidError
+from streamdeid.vision.batch import Batch
 from streamdeid.vision.loading import Loading
 from streamdeid.vision.pyramid import PYRAMID_STEP, pyramid
+
+if TYPE_CHECKING:
+    from streamdeid.vision.device_network import DeviceNetwork
 
 MAX_FACES = 2000
 PIECE_RADIUS = 0.75  # in half sides: what is centred this far inside a sure face is a piece of it
@@ -29,10 +34,15 @@ class Detector(ABC):
     smallest_when_shrunk_px: int  # a smaller face is left to the level below, which sees it better
     searches_windows = False  # `candidates` gives the same in a part of a picture, for that part of the cost
     least_gate_logit: float | None = None  # below it, the gate rules out next to none of its faces. None for no gate
+    on_gpu: "DeviceNetwork | None" = None  # it searches whole pictures. Windows, of many sizes, stay on the CPU
 
     @abstractmethod
     def candidates(self, rgb: np.ndarray, least_score: float) -> np.ndarray:
         """N x 6 at the picture's own scale: left, top, right, bottom, roll, score."""
+
+    def candidates_on_gpu(self, batch: Batch, least_score: float) -> list[list[np.ndarray]]:
+        """`candidates` for each level of the pyramid, and in it for each picture. Needed only with `on_gpu`."""
+        raise NotImplementedError
 
     def least_candidate_score(self, least_score: float) -> float:
         """What a candidate needs, for its face to have a chance of `least_score`."""
@@ -40,9 +50,20 @@ class Detector(ABC):
 
     def detect(self, rgb: np.ndarray, least_score: float) -> list[Region]:
         """Best first. Large faces are found on smaller copies."""
+        if self.on_gpu:
+            return self.detect_together(Batch.of_one(rgb), least_score)[0]
         least = self.least_candidate_score(least_score)
         rows = [self.at_full_size(self.candidates(level, least), depth) for depth, level in enumerate(pyramid(rgb))]
         return self.faces_from(rgb, np.concatenate(rows), least_score)
+
+    def detect_together(self, batch: Batch, least_score: float) -> list[list[Region]]:
+        """`detect` for each picture, on the GPU."""
+        levels = self.candidates_on_gpu(batch, self.least_candidate_score(least_score))
+        found = []
+        for at, rgb in enumerate(batch.rgbs):
+            rows = [self.at_full_size(level[at], depth) for depth, level in enumerate(levels)]
+            found.append(self.faces_from(rgb, np.concatenate(rows), least_score))
+        return found
 
     def at_full_size(self, rows: np.ndarray, depth: int) -> np.ndarray:
         """The candidates that a level of the pyramid answers for, in the picture's own pixels."""

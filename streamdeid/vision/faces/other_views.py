@@ -51,7 +51,7 @@ class _ViewSearch:
 
 class OtherViews:
     def __init__(self, detector: Detector, *, least_score: float, sure_score: float) -> None:
-        self._sure_score = sure_score
+        self._detector, self._least_score, self._sure_score = detector, least_score, sure_score
         self._clear_score = sure_score + detector.clear_score - detector.sure_score
         search = partial(VideoSearch, detector, least_score=least_score, sure_score=sure_score)
         self._corrected = _ViewSearch(lambda view: view, search())
@@ -131,7 +131,10 @@ class OtherViews:
         return faces, cost_pixels
 
     def _with_view(self, faces: list[Region], one: _ViewSearch, view: View, is_cut: bool) -> list[Region]:
-        return self._with_found(faces, one, view, view.in_frame(one.search.detect(view.rgb, is_cut)))
+        """For a view that is in use. Its size stays the same, which suits a GPU."""
+        detector = self._detector
+        found = detector.detect(view.rgb, self._least_score) if detector.on_gpu else one.search.detect(view.rgb, is_cut)
+        return self._with_found(faces, one, view, view.in_frame(found))
 
     def _with_found(self, faces: list[Region], one: _ViewSearch, view: View, found: list[Region]) -> list[Region]:
         sure = self._sure(found)

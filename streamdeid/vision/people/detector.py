@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
@@ -10,7 +11,11 @@ import numpy as np
 from streamdeid.core.boxes import areas, overlap_table, shared_table
 from streamdeid.core.terms import Terms
 from streamdeid.errors import StreamdeidError
+from streamdeid.vision.batch import Batch
 from streamdeid.vision.loading import Loading
+
+if TYPE_CHECKING:
+    from streamdeid.vision.device_network import DeviceNetwork
 
 PEOPLE, HEADS, PLATES = "people", "heads", "plates"
 SCORE = 4  # a row is a box, its score and, for a person, the box of their head
@@ -42,10 +47,15 @@ class PeopleDetector(ABC):
     files: dict[str, str]
     terms: Terms
     sure_scores: Mapping[str, float]  # for each kind that it finds, the score that starts a track
+    on_gpu: "DeviceNetwork | None" = None  # for one that searches batches
 
     @abstractmethod
     def detect(self, rgb: np.ndarray, least_share: float) -> Found:
         """Everything down to that share of the sure scores."""
+
+    def detect_together(self, batch: Batch, least_share: float, *, halved: bool = False) -> list[Found]:
+        """`detect` for each picture, or for its half-size copy. Needed only with `on_gpu`."""
+        raise NotImplementedError
 
     def for_video(self) -> Callable[[np.ndarray, float], Found]:
         """`detect` for one video's frames in order, which may spare the work on what has not changed."""

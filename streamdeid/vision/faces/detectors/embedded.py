@@ -9,11 +9,12 @@ from streamdeid.core.regions import Region
 from streamdeid.core.terms import OWN_WEIGHTS
 from streamdeid.downloads.hub import hashes_of
 from streamdeid.errors import StreamdeidError
+from streamdeid.vision.batch import Batch
 from streamdeid.vision.crops import cut
 from streamdeid.vision.faces.detector import Detector
 from streamdeid.vision.faces.gate import GATE_FILE
 from streamdeid.vision.loading import Loading
-from streamdeid.vision.network import Network, padded_to_grid
+from streamdeid.vision.network import Network, on_gpu, padded_to_grid
 from streamdeid.vision.weights import WEIGHTS
 
 EMBEDDED_FILE = WEIGHTS / "detector.onnx"
@@ -23,6 +24,7 @@ OUTPUT_STRIDES = {"faces_8": 8, "faces_16": 16}
 VERIFIER_PX, VERIFIER_SIDE_PER_BOX = 40, 1.6
 LEAST_PROPOSAL = 0.17
 LEAST_GATE_LOGIT = -4.0  # see pipelines/training/measure_gate.py
+_PADDING = 110
 
 
 def square_round(centre_px: np.ndarray, side_px: float) -> np.ndarray:
@@ -39,12 +41,20 @@ class Proposer(Detector):
 
     def __init__(self, path: Path | None = None, cuda_index: int | None = None) -> None:
         """Without a path, the shipped network: in int8 on a CPU, and in float32 on a GPU, which has no use for int8."""
-        self._network = Network(path or (INT8_FILE if cuda_index is None else EMBEDDED_FILE), cuda_index)
+        self._network, self.on_gpu = Network(path or INT8_FILE, None), on_gpu(path or EMBEDDED_FILE, cuda_index)
 
     def candidates(self, rgb: np.ndarray, least_score: float) -> np.ndarray:
-        levels = self._network.run(padded_to_grid(rgb, 110)[None], list(OUTPUT_STRIDES))
+        outputs = self._network.run(padded_to_grid(rgb, _PADDING)[None], list(OUTPUT_STRIDES))
+        return self._decoded(outputs, 0, least_score)
+
+    def candidates_on_gpu(self, batch: Batch, least_score: float) -> list[list[np.ndarray]]:
+        assert self.on_gpu
+        levels = (self.on_gpu.run(level, list(OUTPUT_STRIDES)) for level in batch.levels(self.on_gpu.device, _PADDING))
+        return [[self._decoded(outputs, at, least_score) for at in range(len(batch.rgbs))] for outputs in levels]
+
+    def _decoded(self, outputs: list[np.ndarray], at: int, least_score: float) -> np.ndarray:
         found = [np.zeros((0, 6))]
-        for stride, (level,) in zip(OUTPUT_STRIDES.values(), levels, strict=True):
+        for stride, level in zip(OUTPUT_STRIDES.values(), (output[at] for output in outputs), strict=True):
             rows, columns = np.nonzero(~(level[0] < least_score))  # keeps NaN, so that it is noticed
             if len(rows):
                 score, x, y, *log_size, cos, sin = level[:, rows, columns]
@@ -58,7 +68,7 @@ class EmbeddedDetector(Proposer):
         super().__init__(path, cuda_index)
         self.files = hashes_of(*([path] if path else [INT8_FILE, EMBEDDED_FILE]), VERIFIER_FILE, GATE_FILE)
         self._verifier = Network(VERIFIER_FILE, cuda_index)
-        self.least_gate_logit = LEAST_GATE_LOGIT if cuda_index is None else None  # a GPU searches faster than it gates
+        self.least_gate_logit = LEAST_GATE_LOGIT
 
     def least_candidate_score(self, least_score: float) -> float:
         return LEAST_PROPOSAL

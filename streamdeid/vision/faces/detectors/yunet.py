@@ -8,10 +8,11 @@ import numpy as np
 from streamdeid.core.terms import OWN_WEIGHTS, Terms
 from streamdeid.downloads.hub import HubFile, hashes_of
 from streamdeid.vision.any_size import for_any_size
+from streamdeid.vision.batch import Batch
 from streamdeid.vision.faces.detector import Detector
 from streamdeid.vision.faces.gate import GATE_FILE
 from streamdeid.vision.loading import Loading
-from streamdeid.vision.network import Network, padded_to_grid
+from streamdeid.vision.network import Network, on_gpu, padded_to_grid
 
 YUNET_FILE = HubFile(
     repository="opencv/face_detection_yunet",
@@ -34,7 +35,8 @@ class YuNetDetector(Detector):
 
     def __init__(self, path: Path, cuda_index: int | None = None, *, gated: bool = True, terms: Terms = _MIT) -> None:
         """The gate makes it faster on a CPU, but is among the project's own weights, and brings their terms."""
-        self._network = Network(for_any_size(path.read_bytes()), cuda_index)
+        model = for_any_size(path.read_bytes())
+        self._network, self.on_gpu = Network(model, None), on_gpu(model, cuda_index)
         self.files = hashes_of(path, GATE_FILE) if gated else hashes_of(path)
         self.least_gate_logit = _LEAST_GATE_LOGIT if gated and cuda_index is None else None
         with_gate = Terms(f"{terms.text}; its gate, which --permissive-only leaves out: {OWN_WEIGHTS.text}", False)
@@ -43,14 +45,27 @@ class YuNetDetector(Detector):
     def candidates(self, rgb: np.ndarray, least_score: float) -> np.ndarray:
         padded = padded_to_grid(rgb, 0)
         outputs = self._network.run(np.array(cv2.split(padded)[::-1], np.float32)[None], _OUTPUTS)
+        return self._decoded([output[0] for output in outputs], padded.shape[1], least_score)
+
+    def candidates_on_gpu(self, batch: Batch, least_score: float) -> list[list[np.ndarray]]:
+        assert self.on_gpu
+        found = []
+        for level in batch.levels(self.on_gpu.device, 0):
+            outputs = self.on_gpu.run(level.flip(3).permute(0, 3, 1, 2).float(), _OUTPUTS)
+            # A file that was exported for one picture lists the cells of the whole batch as that picture's.
+            by_picture = zip(*(output.reshape(len(level), -1, output.shape[-1]) for output in outputs), strict=True)
+            found.append([self._decoded(list(one), level.shape[2], least_score) for one in by_picture])
+        return found
+
+    def _decoded(self, outputs: list[np.ndarray], width_px: int, least_score: float) -> np.ndarray:
         found = [np.zeros((0, 6))]
         for level, stride in enumerate(_STRIDES):
-            is_face, is_object, boxes, points = (output[0] for output in outputs[4 * level : 4 * level + 4])
+            is_face, is_object, boxes, points = outputs[4 * level : 4 * level + 4]
             scores = np.sqrt(is_face * is_object)[:, 0]
             cells = np.flatnonzero(~(scores < least_score))  # keeps NaN, so that it is noticed
             if not len(cells):
                 continue
-            centre = (np.column_stack(np.divmod(cells, padded.shape[1] // stride)[::-1]) + boxes[cells, :2]) * stride
+            centre = (np.column_stack(np.divmod(cells, width_px // stride)[::-1]) + boxes[cells, :2]) * stride
             half = np.exp(boxes[cells, 2:]) * stride / 2
             across, down = (points[cells, 2:4] - points[cells, :2]).T  # from eye to eye
             found.append(np.column_stack([centre - half, centre + half, np.arctan2(down, across), scores[cells]]))

@@ -10,8 +10,9 @@ import numpy as np
 from streamdeid.core.boxes import sizes
 from streamdeid.core.terms import OWN_WEIGHTS
 from streamdeid.downloads.hub import hashes_of
+from streamdeid.vision.batch import Batch
 from streamdeid.vision.loading import Loading
-from streamdeid.vision.network import Network, padded_to_grid
+from streamdeid.vision.network import Network, on_gpu, padded_to_grid
 from streamdeid.vision.people.changed_parts import ChangedParts
 from streamdeid.vision.people.detector import (
     HEADS,
@@ -49,12 +50,25 @@ class EmbeddedPeopleDetector(PeopleDetector):
         """Without a path, the shipped network: in int8 on a CPU, and in float32 on a GPU."""
         self.sure_scores = {PEOPLE: 0.6, HEADS: 0.6, PLATES: 0.58}
         self.files = hashes_of(*([path] if path else [INT8_FILE, FLOAT_FILE]))
-        self._network = Network(path or (INT8_FILE if cuda_index is None else FLOAT_FILE), cuda_index)
+        self._network, self.on_gpu = Network(path or INT8_FILE, None), on_gpu(path or FLOAT_FILE, cuda_index)
 
     def detect(self, rgb: np.ndarray, least_share: float) -> Found:
+        if self.on_gpu:
+            return self.detect_together(Batch.of_one(rgb), least_share)[0]
         return self._decoded([self._maps(level) for level in _levels(rgb)], least_share)
 
+    def detect_together(self, batch: Batch, least_share: float, *, halved: bool = False) -> list[Found]:
+        assert self.on_gpu
+        pictures = batch.levels(self.on_gpu.device, _PADDING, halved=halved)
+        levels = [self.on_gpu.run(level, list(OUTPUT_STRIDES)) for level in pictures]
+        return [
+            self._decoded([self._checked(outputs, at) for outputs in levels], least_share)
+            for at in range(len(batch.rgbs))
+        ]
+
     def for_video(self) -> Callable[[np.ndarray, float], Found]:
+        if self.on_gpu:
+            return self.detect
         parts: dict[int, ChangedParts] = defaultdict(lambda: ChangedParts(self._maps))
 
         def detect(rgb: np.ndarray, least_share: float) -> Found:
@@ -63,8 +77,11 @@ class EmbeddedPeopleDetector(PeopleDetector):
         return detect
 
     def _maps(self, rgb: np.ndarray) -> list[np.ndarray]:
-        """Channels x rows x columns, for each of OUTPUT_STRIDES."""
-        maps = [output[0] for output in self._network.run(np.ascontiguousarray(rgb)[None], list(OUTPUT_STRIDES))]
+        return self._checked(self._network.run(np.ascontiguousarray(rgb)[None], list(OUTPUT_STRIDES)), 0)
+
+    def _checked(self, outputs: list[np.ndarray], at: int) -> list[np.ndarray]:
+        """One picture's channels x rows x columns, for each of OUTPUT_STRIDES."""
+        maps = [output[at] for output in outputs]
         self.check_numbers(np.array([values.sum() for values in maps]))
         return maps
 
