@@ -22,16 +22,16 @@ POINT_NOISE = 0.003  # in window sides: a reading of the expression does not res
 # For each part: how far kinds lie apart, how much one kind varies, and how freely it is steered, all over the
 # portraits' own spread. The portraits are more alike than real people, but brows and noses soon turn odd.
 FREEDOM = {
-    "brows": (1.1, 0.65, 0.45),
-    "eyes": (1.3, 0.9, 1.4),
-    "lips": (1.2, 0.8, 1.2),
-    "nose": (1.2, 0.8, 0.85),
-    "skin": (1.3, 1.1, 1.6),
-    "proportions": (1.2, 1.1, 0.6),
+    "brows": (1.2, 0.7, 0.4),
+    "eyes": (1.3, 0.9, 1.25),
+    "lips": (1.2, 0.8, 0.9),
+    "nose": (1.2, 0.8, 0.65),
+    "skin": (1.4, 1.2, 1.7),
+    "proportions": (1.4, 1.3, 0.65),
 }
 STUDIO_PORTRAITS, VARIED_WEIGHT = 1300, 3  # the studio's come first. They are young and much alike
 MARK_SIGMA = 0.014
-ROOM = 1.4  # how much wider a texel's limits are than in a version 1 pack
+ROOM = 2.1  # how much wider a texel's limits are than in a version 1 pack
 FOLD_SHIFT = 0.5
 REAL_FACES = 5000  # they show frowns, blinks and turns, which the synthetic portraits lack
 
@@ -174,7 +174,7 @@ def main() -> None:
     parts = unwrapper.parts()
     slopes *= 1 - parts["brows"]  # the mesh moves the brows, and shading that moved them too would draw a second pair
     still = mostly_symmetric(rows - motion[kept] @ slopes)
-    still = unwrapper.with_clear_brows(still)
+    still = unwrapper.with_clear_brows(unwrapper.with_level_brows(still))
     texture_basis, texture_codes = fit_parts(still - still.mean(dim=0), parts)
 
     male, age = portrait_attributes()[kept].T

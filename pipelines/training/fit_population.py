@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.mixture import GaussianMixture
 
 KINDS = 16
-SMOOTH_SHARE = 0.6  # of the ways to steer, which keep over 70% of their reach
+SMOOTH_SHARE = 0.82  # of the ways to steer, which keep over 70% of their reach
 LEAST_MEMBERS = 12  # a smaller kind would come near to being one portrait, and is never drawn
 LEADING_CODES = 12  # of each part. Kinds are told apart by these
 

@@ -57,6 +57,23 @@ class Unwrapper:
             rows[name] = torch.tensor(np.r_[own.ravel(), _shrunk(np.array([own, own])).ravel()], dtype=torch.float32)
         return rows
 
+    def with_level_brows(self, rows: torch.Tensor) -> torch.Tensor:
+        """Each brow moved onto the mean one. What the mesh leaves of its slant would be a frown that never goes."""
+        x, y = raster.pixel_centres(TEXTURE_PX)
+        near = raster.ramp(raster.blur(self._fine.region("left_brow", "right_brow"), 0.025), 0.03, 0.25)
+        ends = np.array([near * np.exp(-np.square((np.abs(x - 0.5) - at) / 0.06) / 2) for at in (0.09, 0.19, 0.29)])
+        level = rows.clone()
+        lumas = level.numpy()[:, : TEXTURE_PX**2].reshape(-1, TEXTURE_PX, TEXTURE_PX)
+        usual = raster.blur(lumas.mean(axis=0), 0.012)
+        known = np.array([*(ends * np.gradient(usual, axis=0)), *(ends * usual), *ends]).reshape(9, -1)
+        solver = np.linalg.pinv(known)
+        for row, luma in zip(level.numpy(), lumas, strict=True):
+            rises = (raster.blur(luma, 0.012).ravel() @ solver).reshape(3, 3)
+            moved = np.tensordot((rises[0] / rises[1].clip(min=0.6)).clip(-4, 4), ends, 1)
+            places = (axis.astype(np.float32) for axis in (x * TEXTURE_PX - 0.5, y * TEXTURE_PX - 0.5 - moved))
+            row[: TEXTURE_PX**2] = cv2.remap(luma, next(places), next(places), cv2.INTER_CUBIC).ravel()
+        return level
+
     def with_clear_brows(self, rows: torch.Tensor) -> torch.Tensor:
         """Faint brows take on some of the mean ones. Drawn as they are, they look like smudges."""
         brows, part = self._fine.region("left_brow", "right_brow"), self.parts()["brows"]

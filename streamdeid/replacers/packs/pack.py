@@ -32,6 +32,9 @@ class Pack(Protocol[Seen]):
 
     def carry(self, latent: torch.Tensor, previous: Seen, current: Seen) -> torch.Tensor: ...
 
+    def within_reach(self, observations: Sequence[Seen], latents: torch.Tensor) -> torch.Tensor:
+        """The nearest latents that the optimiser may take."""
+
     def view(self, observations: Sequence[Seen], latents: torch.Tensor | None = None) -> View:
         """Aligned for the criteria: the real faces or, differentiably, the latents' renders."""
 

@@ -12,6 +12,7 @@ from streamdeid.replacers.packs.compact.traits import TraitNetwork
 from streamdeid.replacers.packs.criteria import Attempt, AttributeCriterion, Criterion, View
 
 UNLIKE_DETAIL, TOO_LIKE_DETAIL = 0.55, 0.71  # correlations. Encoding blurs both faces, and so adds to them
+_SMALL_PX = 64  # a larger face comes near them only behind a hand, which no steering changes
 _BROWS_TO_LIPS = np.s_[20:58, 14:50]
 _OVERRATED = 0.15  # the network is the one being steered against, so it sees success sooner than others do
 
@@ -61,7 +62,9 @@ class DetailCriterion(Criterion):
     """
 
     def loss(self, attempt: Attempt) -> torch.Tensor:
-        side_px = attempt.real.pictures.shape[-1]
+        side_px, is_small = attempt.real.pictures.shape[-1], [px < _SMALL_PX for px in attempt.real.sizes_px]
+        if not any(is_small):
+            return torch.zeros_like(attempt.similarity)
         sigmas = [max(0.8 / side_px, round(0.8 / size_px, 3)) for size_px in attempt.real.sizes_px]
         fine, broad = (
             attempt.similarity.new_tensor(np.array([raster.gaussian(side_px, side_px, k * sigma) for sigma in sigmas]))
@@ -69,7 +72,7 @@ class DetailCriterion(Criterion):
         )
         greys = torch.stack([attempt.real.pictures, attempt.rendered.pictures]).mean(dim=2)
         real, rendered = (fine @ greys @ fine.mT - broad @ greys @ broad.mT)[..., *_BROWS_TO_LIPS].float().flatten(2)
-        return (torch.cosine_similarity(real, rendered) - UNLIKE_DETAIL).relu().square()
+        return (torch.cosine_similarity(real, rendered) - UNLIKE_DETAIL).relu().square() * real.new_tensor(is_small)
 
 
 @dataclass

@@ -17,7 +17,7 @@ from streamdeid.replacers.packs.compact.teeth import with_own_teeth
 from streamdeid.vision.mesh.geometry import ARCFACE_POINTS, TO_FIVE_POINTS
 
 WARP_SIGMA = 0.034
-_MOST_PROPORTIONS = 2.4  # standard deviations from the real ones. Any more is a caricature
+_MOST_PROPORTIONS = 2.9  # standard deviations from the real ones. Any more is a caricature
 Faces = Sequence[CompactObservation]
 
 

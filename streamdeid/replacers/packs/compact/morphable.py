@@ -112,7 +112,11 @@ class MorphableModel:
         as_woman, as_man = (steering @ spread.T for spread in self._spreads)
         return drawn + as_woman.lerp(as_man, maleness**self._caution)
 
+    def usual_shape(self, motion: np.ndarray) -> np.ndarray:
+        """The mean frontal mesh, with this expression."""
+        return (motion @ self._shape_motion).reshape(-1, 3)
+
     def codes_of_mesh(self, points: np.ndarray, motion: np.ndarray) -> np.ndarray:
         """What a real mesh already holds: its proportions, with expression and pose taken out, and no texture."""
-        shape = frontalise(points, self.atlas.frontal)[0].ravel() - motion @ self._shape_motion
+        shape = (frontalise(points, self.atlas.frontal)[0] - self.usual_shape(motion)).ravel()
         return np.r_[np.zeros(self.texture.stop), (self._shape_encoder @ shape).clip(-2.5, 2.5)]

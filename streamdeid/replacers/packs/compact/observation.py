@@ -22,7 +22,7 @@ class CompactObservation:
     close_ups: CloseUps
     window: Window
     surroundings: Surroundings
-    points: np.ndarray  # N x 2, in the window, as the close-ups have them
+    points: np.ndarray  # N x 2, in the window, with plain features
     projection: np.ndarray  # 3 x 2, from the frontal mesh's axes to the window's
     facing: np.ndarray
     motion: np.ndarray

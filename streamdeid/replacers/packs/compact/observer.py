@@ -14,12 +14,14 @@ from streamdeid.replacers.packs.compact.light import colour_match, estimate_ligh
 from streamdeid.replacers.packs.compact.morphable import MorphableModel, motion_features
 from streamdeid.replacers.packs.compact.observation import MAP_PX, WARP_GRID_PX, CompactObservation
 from streamdeid.replacers.packs.compact.occluders import OccluderFinder
+from streamdeid.replacers.packs.compact.plain_features import PlainFeatures
 from streamdeid.vision.mesh.close_ups import EYES, CloseUpReader
 from streamdeid.vision.mesh.fitting import Mesh, Surroundings
 from streamdeid.vision.mesh.geometry import Window, head_pose, transform
 from streamdeid.vision.mesh.topology import PARTS
 
-BOLDNESS_BY_PX, _BOLDNESS_STEP = ((30, 65, 150), (2.0, 1.5, 1.0)), 0.06
+BOLDNESS_BY_PX, _BOLDNESS_STEP = ((30, 65, 150), (1.7, 1.25, 1.0)), 0.06
+BOLDNESS_BY_OCCLUSION = (0.03, 0.25), (0.0, 0.45)
 _STATS_EVERY_FRAMES = 4
 _MOST_OCCLUDED_FOR_STATS = 0.15  # more than glasses hide
 _THUMBNAIL_PX, _SAME_LEVELS = 8, 6
@@ -33,6 +35,7 @@ class Observer:
     ) -> None:
         self._atlas, self._close_ups, self._occluders = model.atlas, close_ups, occluders
         self._eyeballs, self._creases = Eyeballs(model.atlas), CreaseReader(model.atlas)
+        self._usual_shape, self._plain_features = model.usual_shape, PlainFeatures(model.atlas.frontal)
         self._highlights = highlights_of(model.atlas, model.usual_shading)
 
     def observe(
@@ -49,7 +52,9 @@ class Observer:
         # To notice a hand a frame late exposes nothing.
         is_due = last_occluder is not None or not frames_seen % 2
         occluder = self._occluders.find(real, points, last_occluder) if self._occluders and is_due else None
-        maps, covered, occluded_share = _maps(atlas, points, occluder)
+        usual = points.mean(axis=0) + scale * self._usual_shape(motion) @ rotation.T
+        plain = self._plain_features(points, usual, rotation[2])
+        maps, covered, occluded_share = _maps(atlas, plain, occluder)
 
         thumbnail = cv2.resize(real, (_THUMBNAIL_PX, _THUMBNAIL_PX), interpolation=cv2.INTER_AREA)
         are_stats_due = not frames_seen % _STATS_EVERY_FRAMES
@@ -79,13 +84,15 @@ class Observer:
             close_ups=close_ups,
             window=window,
             surroundings=surroundings,
-            points=points[:, :2].astype(np.float32),
+            points=plain[:, :2].astype(np.float32),
             projection=(scale * rotation[:2].T).astype(np.float32),
             facing=rotation[2],
             motion=motion,
-            gaze=self._eyeballs.gaze(surroundings, window, points_px, close_ups.irises_px, blinks, rotation[2]),
+            gaze=self._eyeballs.gaze(
+                surroundings, window, transform(plain, window.to_picture), close_ups.irises_px, blinks, rotation[2]
+            ),
             footage_stats=footage_stats,
-            boldness=_boldness(window, footage_stats, previous.boldness if previous else None),
+            boldness=_boldness(window, footage_stats, occluded_share, previous.boldness if previous else None),
             frames_seen=frames_seen,
             real=real,
             maps=maps,
@@ -116,13 +123,13 @@ def _maps(atlas: Atlas, points: np.ndarray, occluder: np.ndarray | None) -> tupl
     return cv2.merge([u, v, silhouette, mouth]), covered, occluded_share
 
 
-def _boldness(window: Window, footage_stats: FootageStats, previous: float | None) -> float:
+def _boldness(window: Window, footage_stats: FootageStats, occluded_share: float, previous: float | None) -> float:
     """Few or soft pixels wash out a stranger's features and not the real hair and outline, so they are made bolder.
 
-    It moves in steps, since each one makes the skin anew.
+    A hand does the same. Boldness moves in steps, since each one makes the skin anew.
     """
     sharp_px = 1 / np.hypot(1 / window.side_px, 0.6 * footage_stats.softness)
-    wanted = float(np.interp(sharp_px, *BOLDNESS_BY_PX))
+    wanted = float(np.interp(sharp_px, *BOLDNESS_BY_PX) + np.interp(occluded_share, *BOLDNESS_BY_OCCLUSION))
     if previous is None:
         return wanted
     return previous + _BOLDNESS_STEP * float(np.sign(wanted - previous)) * (abs(wanted - previous) > 2 * _BOLDNESS_STEP)

@@ -1,8 +1,7 @@
 """The compact pack, put together from its weights."""
 
-import json
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -14,11 +13,11 @@ from torch.utils.weak import WeakIdKeyDictionary
 from streamdeid.core.mask_reasons import MaskReason
 from streamdeid.core.patches import AnyPatch, Patch
 from streamdeid.core.regions import Region
-from streamdeid.errors import StreamdeidError
 from streamdeid.media import Frame
 from streamdeid.media.halved import HalvedFrame
 from streamdeid.replacers.packs.compact import eyeballs
 from streamdeid.replacers.packs.compact.atlas import LOG_OFFSET
+from streamdeid.replacers.packs.compact.calibration import Calibration, read_calibration
 from streamdeid.replacers.packs.compact.canvas import MARGIN
 from streamdeid.replacers.packs.compact.criteria import (
     TOO_LIKE_DETAIL,
@@ -45,52 +44,37 @@ from streamdeid.vision.mesh.close_ups import CloseUpReader
 from streamdeid.vision.mesh.fitting import MeshFitter, Surroundings
 from streamdeid.vision.weights import WEIGHTS
 
-PACK_VERSION = 2
 MOST_TURNED_DEGREES = 70  # by the mesh, which gives a full profile about 65 and was never taught more
 TEMPLATE_PER_WINDOW = 0.84  # the side of the recognisers' template
+STEERING_REACH = 1.7  # on a large, sharp face, as a root mean square
 HALVED_FROM_PX = 620  # a face this large is drawn at about half size anyway
 HEAD_TARGET_OFFSET = 0.28  # a new head needs less distance from the real identity, and too much links photos
-# Each criterion's weight in the loss. A config's [weights] table replaces them.
+DETAIL_WEIGHT = 80.0  # no config changes it, since a face that fails this term is masked
+# Each other criterion's weight in the loss. A config's [weights] table replaces them.
 LOSS_WEIGHTS = {
     "pixel": 25.0,
-    "latent": 0.6,
-    "identity": 16.0,
-    "stranger": 4.0,
-    "surroundings": 4.0,
-    "proportions": 0.5,
-    "detail": 80.0,
-    "gender": 2.0,
+    "latent": 0.3,
+    "identity": 11.0,
+    "stranger": 6.0,
+    "surroundings": 5.0,
+    "proportions": 0.2,
+    "gender": 2.5,
     "age": 0.1,
     "expression": 20.0,
 }
 
 
-@dataclass(frozen=True)
-class Calibration:
-    """The targets at which a real recogniser measures the similarity that was asked for."""
-
-    identity_target: float
-    identity_limit: float
-    real_share: float
-
-
 class CompactPack:
     name = "compact"
-    learning_rate = 0.18
+    learning_rate = 0.22
     takes_shortest_way = True
 
     def __init__(
         self, device: torch.device, similarity: float | Calibration = 0.0, folder: Path = WEIGHTS, *, head: bool = False
     ) -> None:
-        manifest = json.loads((folder / "pack.json").read_bytes())
-        if manifest["version"] not in (1, PACK_VERSION):
-            raise StreamdeidError(
-                f"pack version {manifest['version']} is unknown; this release reads 1 and {PACK_VERSION}"
-            )
-        calibration = (
-            similarity if isinstance(similarity, Calibration) else _calibrated(manifest["calibration"], similarity)
-        )
-        self.terms: str = manifest["terms"]
+        given = similarity if isinstance(similarity, Calibration) else None
+        calibration, self.terms = read_calibration(folder, 0.0 if isinstance(similarity, Calibration) else similarity)
+        calibration = given or calibration
         privacy = float(np.interp(calibration.identity_target, (-0.2, 0.5), (1, 0)))
         target_offset = HEAD_TARGET_OFFSET * privacy * head
         self.identity_target, self.identity_limit = (
@@ -117,7 +101,7 @@ class CompactPack:
         ]
         if privacy > 0.5:  # whoever asks for a likeness asks for its detail too
             limit = (TOO_LIKE_DETAIL - UNLIKE_DETAIL) ** 2
-            self.criteria.append(DetailCriterion("detail", LOSS_WEIGHTS["detail"], limit=limit))
+            self.criteria.append(DetailCriterion("detail", DETAIL_WEIGHT, limit=limit))
 
     @classmethod
     def from_settings(cls, settings: Settings, device: torch.device, folder: Path = WEIGHTS) -> Self:
@@ -172,8 +156,15 @@ class CompactPack:
         return Latent(torch.zeros_like(codes[0]), codes[0], gender, style, stranger_identity, shared).vector()
 
     def carry(self, latent: torch.Tensor, previous: CompactObservation, current: CompactObservation) -> torch.Tensor:
-        """Unchanged: all motion is in the observation."""
-        return latent
+        """All motion is in the observation."""
+        return latent if current.boldness >= previous.boldness else self.within_reach([current], latent[None])[0]
+
+    def within_reach(self, observations: Sequence[CompactObservation], latents: torch.Tensor) -> torch.Tensor:
+        """A correction then turns the steering instead of adding to it, so a long track never becomes a caricature."""
+        reach = latents.new_tensor([[STEERING_REACH * seen.boldness] for seen in observations])
+        latent = Latent.of(latents)
+        spread = latent.steering.square().mean(dim=1, keepdim=True).sqrt()
+        return latent._replace(steering=latent.steering * reach / torch.maximum(spread, reach)).vector()
 
     def view(self, observations: Sequence[CompactObservation], latents: torch.Tensor | None = None) -> View:
         if self._heads and latents is not None:
@@ -213,10 +204,3 @@ class CompactPack:
         if self._heads and seen not in self._head_by_observation:
             self._head_by_observation[seen] = self._heads.draw(seen, Latent.of(latent).hair.cpu().numpy())
         return self._head_by_observation[seen]
-
-
-def _calibrated(rows: list[dict[str, float]], similarity: float) -> Calibration:
-    measured = [row["similarity"] for row in rows]
-    return Calibration(
-        *(float(np.interp(similarity, measured, [row[f.name] for row in rows])) for f in fields(Calibration))
-    )

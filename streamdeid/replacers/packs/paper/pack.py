@@ -85,6 +85,9 @@ class PaperPack:
     def carry(self, latent: torch.Tensor, previous: PaperObservation, current: PaperObservation) -> torch.Tensor:
         return latent
 
+    def within_reach(self, observations: Sequence[PaperObservation], latents: torch.Tensor) -> torch.Tensor:
+        return latents
+
     def view(self, observations: Sequence[PaperObservation], latents: torch.Tensor | None = None) -> View:
         """Only a step may take a short cut. A check, which needs no gradient, sees what will be shown."""
         real, mattes = _stacked(observations)

@@ -58,6 +58,7 @@ class Optimiser:
             mean_bias, variance_bias = 1 - (1 - MEAN_RATE) ** step, 1 - (1 - VARIANCE_RATE) ** step
             direction = mean / mean_bias / ((variance / variance_bias).sqrt() + EPSILON)
             latents = latents - self._pack.learning_rate * rate_scale * _schedule((step - 0.5) / steps) * direction
+            latents = self._pack.within_reach(real_faces.observations, latents)
         return latents
 
     def _loss(self, real_faces: RealFaces, latents: torch.Tensor) -> torch.Tensor:

@@ -19,7 +19,7 @@ BATCH_FACES = 16
 IDENTITY_SMOOTHING = 0.4  # the newest frame's share in the running mean of the real identity
 
 # An error is the distance of the similarity, a cosine, from its target. Drift is how much the error has grown.
-RETRY_ABOVE_ERROR = 0.24  # a new track is then fully optimised a second time
+RETRY_ABOVE_ERROR = 0.3  # a new track is then fully optimised a second time
 SMALL_DRIFT = 0.1
 LARGE_DRIFT = 1.8 * SMALL_DRIFT
 
@@ -27,6 +27,8 @@ LARGE_DRIFT = 1.8 * SMALL_DRIFT
 CHECK_AFTER_TURN_DEGREES = 12
 CHECK_AFTER_OCCLUDED_SUM = 0.7  # the occluded share, times the frames since the last check
 CHECK_AFTER_OCCLUDED_RISE = 0.08  # in the occluded share, since the last check
+
+HIDDEN_BETWEEN_SHARES, OCCLUDED_ALLOWANCE = (0.08, 0.22), 0.3
 
 
 class Correction(NamedTuple):
@@ -147,7 +149,7 @@ class WarmStarter:
         real = self._pack.view(observations)
         pairs = zip(tracks, self._pack.identities(real), strict=True)
         identities = torch.stack(
-            [now if t.identity is None else t.identity.lerp(now, IDENTITY_SMOOTHING) for t, now in pairs]
+            [now if t.identity is None else t.identity.lerp(now, IDENTITY_SMOOTHING * _clarity(t)) for t, now in pairs]
         )
         anchors = torch.stack([track.anchor for track in tracks])
         return RealFaces(observations, real, identities, anchors)
@@ -156,7 +158,9 @@ class WarmStarter:
         """Mark which latents are safe to show, and give each one's distance from the target."""
         attempt = self._optimiser.attempt(real_faces, torch.stack([track.latent for track in tracks]))
         to_frame = (self._pack.identities(attempt.rendered) * self._pack.identities(attempt.real)).sum(dim=1)
-        worst = torch.maximum(attempt.similarity, to_frame).tolist()
+        # A hand is the same in both pictures. Were it really the face, the running mean would still show that.
+        allowances = [0.0 if t.identity is None else OCCLUDED_ALLOWANCE * (1 - _clarity(t)) for t in tracks]
+        worst = torch.maximum(attempt.similarity, to_frame - to_frame.new_tensor(allowances)).tolist()
         within = [(c.loss(attempt) <= c.limit).tolist() for c in self._pack.criteria if c.limit is not None]
         for track, identity, similarity, *passes in zip(tracks, real_faces.identities, worst, *within, strict=True):
             track.safe = similarity <= self._pack.identity_limit and all(passes)  # false for NaN
@@ -164,6 +168,11 @@ class WarmStarter:
             track.checked_facing, track.unchecked_frames = track.observation.facing, 0
             track.checked_occluded_share = track.observation.occluded_share
         return (attempt.similarity - self._pack.identity_target).abs().tolist()
+
+
+def _clarity(track: _LatentState) -> float:
+    """1 for a face that shows, in glasses or not, and 0 for one behind a hand."""
+    return float(np.interp(track.observation.occluded_share, HIDDEN_BETWEEN_SHARES, (1, 0)))
 
 
 def _correction_for(track: _LatentState, error: float) -> Correction | None:
