@@ -77,6 +77,13 @@ def test_in_an_archive_only_the_long_file_is_split(tmp_path, steps):
     assert all(file["resumed"] for file in quick(tmp_path / "in", out)["files"])
 
 
+def test_an_archive_may_hold_nothing_but_a_long_file(tmp_path, steps):
+    (tmp_path / "in").mkdir()
+    long_video(tmp_path / "in" / "long.mp4")
+    (file,) = quick(tmp_path / "in", tmp_path / "out", jobs=3)["files"]
+    assert (file["error"], file["parts"]) == (None, 3)
+
+
 def test_after_a_kill_the_finished_parts_are_not_done_again(tmp_path, steps):
     source = long_video(tmp_path / "in.mp4", counting(120))
     program = "import streamdeid.release.splitting as s, streamdeid.cli.main as m; s.LEAST_RUN_INS = 0.9; m.main()"

@@ -1,18 +1,30 @@
 """Tracks, strangers and decisions go on across a join."""
 
 import csv
+import secrets
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
+from streamdeid import Settings
+from streamdeid.core.records import TrackedFrame, TrackedRegion
 from streamdeid.core.regions import Region
+from streamdeid.core.tally import Tally
 from streamdeid.corrections.track_file import TrackFile, edits_in
+from streamdeid.files.parts import rendering
+from streamdeid.files.parts.cutting import run_in_frames
+from streamdeid.files.parts.following import FindInPart
+from streamdeid.files.parts.stages import NoteFound, Trim
+from streamdeid.files.parts.stitching import Stitcher
 from streamdeid.identities.stretches import Stretches
-from streamdeid.replacers.packs.compact.pack import CompactPack
+from streamdeid.media import array_frame
+from streamdeid.replacers.strangers.easing import Ease
+from streamdeid.replacers.strangers.optimiser import warm_start
 from streamdeid.targets.faces import FaceFinder
 from tests import faces
 from tests.release.material import LEFT, RIGHT, edit, is_painted, people, pictures, quick, save, untouched
-from tests.split.material import FRAMES, long_video, whole_and_split
+from tests.split.material import FRAMES, counting, long_video, whole_and_split
 
 ONE, OTHER = (4, 8, 24, 32), (40, 8, 60, 32)
 
@@ -43,6 +55,40 @@ def test_a_face_that_is_too_weak_to_start_a_track_stays_covered_after_a_join(tmp
     assert [split[key] for key in ("tracks", "faces_masked", "parts")] == [1, whole["faces_masked"], 3]
     renders = {frames for work, frames in steps if work == "render"}
     assert renders == {range(20, 24), range(40, 44 if last_frame == 41 else 60)}
+
+
+def test_a_face_that_only_the_first_parts_search_sees_stays_covered(tmp_path, steps, no_search, monkeypatch):
+    """As with a view that was found to help, or someone whom motion saw come."""
+
+    def detect(finder, picture):
+        finder.saw_the_start = picture.index == 0 or getattr(finder, "saw_the_start", False)
+        is_seen = finder.saw_the_start and picture.index < 55
+        return [Region(np.array(ONE, float), 0.0, 1.2 * finder.tracker.sure_score)] * is_seen
+
+    monkeypatch.setattr(FaceFinder, "detect", detect)
+    _, split = whole_and_split(long_video(tmp_path / "in.mp4", counting(90)), extend_frames=1, quality=0)
+    assert (split["parts"], split["tracks"], painted(tmp_path / "split.mp4", ONE)) == (3, 1, list(range(56)))
+
+
+def test_a_head_that_gets_another_track_beyond_the_join_stays_covered():
+    def frames(tracks):
+        for index, track in enumerate(tracks):
+            regions = [TrackedRegion(track, Region(np.array(ONE, float), 0.0, 1.0, kind="heads"))] if track else []
+            yield TrackedFrame(
+                array_frame(np.zeros((8, 8, 3), np.uint8), index, index / 10), regions, frozenset({track})
+            )
+
+    find, noted = Mock(return_value=frames([1] * 20 + [2] * 10)), NoteFound(range(30, 40))
+    list(noted(FindInPart(find, range(10), frames([None] * 20))([])))
+    stitcher = Stitcher()
+    stitcher.stitch(noted.tracks(), range(10))
+    later = stitcher.stitch([], range(10, 30)).tracks
+    assert [row.frame for track in later for row in track.regions["heads"]] == list(range(10, 30))
+
+
+@pytest.mark.parametrize(("hide", "seconds"), [("heads", 2), ("people", 180), ("motion", 180)])
+def test_a_search_that_covers_by_motion_starts_early_enough_to_see_people_stop(hide, seconds):
+    assert run_in_frames(Settings(hide=[hide]), 25) == 25 * seconds
 
 
 def test_a_track_file_has_one_number_for_a_track_and_its_edits_reach_every_part(tmp_path, steps, scripted):
@@ -88,17 +134,38 @@ def test_a_keep_crosses_a_join_only_where_the_earlier_part_saw_no_break(earlier,
     assert [stretch for stretch in stretches.of(7) if stretch] == expected
 
 
-def test_both_sides_of_a_join_start_from_the_very_same_stranger(tmp_path, steps, recogniser_file, monkeypatch):
-    start, starts = CompactPack.start, []
-    monkeypatch.setattr(CompactPack, "start", lambda *given: starts.append(start(*given)) or starts[-1])
-    source = long_video(tmp_path / "in.mp4", faces.talking_head(48)[::3], {"g": "4"}, rate=4)
-    settings = {
-        "mode": "synthesise",
-        "steps": 2,
-        "pseudonyms": tmp_path / "p.jsonl",
-        "recogniser": str(recogniser_file),
-    }
-    (file,) = quick(source, tmp_path / "out.mp4", jobs=2, extend_frames=1, **settings)["files"]
-    assert (file["parts"], file["tracks"], file["faces_replaced"] + file["faces_masked"]) == (2, 1, 16)
-    assert len(starts) == 2 and starts[0].equal(starts[1])
-    assert len((tmp_path / "p.jsonl").read_text().splitlines()) == 2  # its header, and one person
+def test_a_stranger_is_the_very_same_on_both_sides_of_a_join(tmp_path, steps, recogniser_file, monkeypatch):
+    latents, trim = [], Trim.__call__
+
+    def noting(stage, records):
+        latents.append(own := {})
+        for record in records:
+            own[record.frame.index] = record.faces and record.faces[0].latent
+            yield from trim(stage, [record])
+
+    monkeypatch.setattr(Trim, "__call__", noting)
+    monkeypatch.setattr(rendering, "_RUN_IN_FRAMES", 3)
+    monkeypatch.setattr(warm_start, "SMALL_DRIFT", -1)  # every check corrects, so that the two parts drift apart
+    source = long_video(tmp_path / "in.mp4", faces.talking_head(16), {"g": "4"}, rate=4)
+    known = {"pseudonyms": tmp_path / "people.jsonl", "recogniser": str(recogniser_file)}
+    settings = {"mode": "synthesise", "steps": 4, "check_every_frames": 4, "extend_frames": 1, "seed": 1}
+    monkeypatch.setattr(secrets, "randbits", lambda _: 1)
+    (file,) = quick(source, tmp_path / "out.mp4", jobs=2, **settings, **known)["files"]
+    assert (file["parts"], file["tracks"], file["faces_replaced"]) == (2, 1, 16)
+    earlier, later = sorted(latents, key=max)
+    gaps = [float((earlier[at] - later[at]).abs().max()) for at in (5, 6, 7)]
+    assert gaps[0] > gaps[1] > 1e-4 > gaps[2]
+    assert len(known["pseudonyms"].read_text().splitlines()) == 2  # its header, and one person
+
+
+@pytest.mark.parametrize(("identity", "detail", "expected"), [(1, 1, 1), (-1, 1, 0), (1, -1, 0)])
+def test_a_stranger_is_not_eased_into_a_face_that_breaks_a_limit(
+    pack, observe, monkeypatch, identity, detail, expected
+):
+    seen = observe(rgb := faces.talking_head(1)[0])
+    own, target = (pack.start([seen], np.random.default_rng(seed)) for seed in (0, 1))
+    face = TrackedRegion(0, Region(np.zeros(4), 0.0, 1.0), seen, own)
+    monkeypatch.setattr(pack, "identity_limit", identity)
+    monkeypatch.setattr(next(term for term in pack.criteria if term.name == "detail"), "limit", detail)
+    list(Ease(pack, {(0, 0): target}, range(1), Tally())([TrackedFrame(array_frame(rgb, 0, 0.0), [face], frozenset())]))
+    assert face.latent.equal(own.lerp(target, expected))

@@ -10,6 +10,7 @@ from streamdeid.media.frame_index import FrameIndex
 from streamdeid.settings import Settings
 from streamdeid.vision.motion.background import STILL_SECONDS
 from streamdeid.vision.motion.search import MOTION, WARM_UP_SECONDS
+from streamdeid.vision.people.detector import PEOPLE
 
 _USUAL_LENGTH, _LONGEST_LENGTH = 2, 10  # of a part, as a multiple of the shortest
 _MOST_ROUNDS = 4  # more parts than workers even out busy and empty scenes
@@ -17,8 +18,8 @@ _SNAP_SHARE = 0.02  # of a part: how far a cut may move to spare the decoding fr
 
 
 def run_in_seconds(settings: Settings) -> float:
-    """Motion alone covers whoever has stood still for less than three minutes, so it must have seen them come."""
-    return STILL_SECONDS if MOTION in settings.hide else WARM_UP_SECONDS
+    """For these two kinds, motion covers whoever has stood still for under three minutes, if it saw them come."""
+    return STILL_SECONDS if {MOTION, PEOPLE} & set(settings.hide) else WARM_UP_SECONDS
 
 
 def run_in_frames(settings: Settings, frame_rate: Fraction | float) -> int:

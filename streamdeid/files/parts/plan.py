@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from streamdeid.core.paths import make_folder
 from streamdeid.downloads.hub import sha256_of
 from streamdeid.errors import StreamdeidError
 from streamdeid.files.orders import Step
@@ -83,6 +84,7 @@ def _new_plan(store: Store, task: Task, step: Step, settings: Settings, sha256: 
     with open_video(task.input, settings) as source:
         if source.layout.colour.bits == 16:  # its brightness is set by all the frames before
             raise CannotSplitError("it has 16 bits a sample")
+        make_folder(task.output.parent)
         with open_output(task.output, source, settings, only_encodes=True) as sink:
             if sink.codec not in JOINABLE_CODECS:
                 raise CannotSplitError(f"parts in {sink.codec} cannot be joined")

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
 from typing import Any
 
-from streamdeid.core.records import SafeFrame
+from streamdeid.core.records import SafeFrame, TrackedFrame
+from streamdeid.core.stage import Stage
 from streamdeid.core.tally import Tally
 from streamdeid.corrections.boxes import Box
 from streamdeid.corrections.rows import Row
@@ -13,7 +14,7 @@ from streamdeid.corrections.stages import NoteOutcomes, Outcomes, Replay
 from streamdeid.corrections.track_file import TrackFile
 from streamdeid.files.parts.introductions import Introduce
 from streamdeid.files.parts.plan import open_video
-from streamdeid.files.parts.stages import DecodePart, EncodePiece, Select, Trim
+from streamdeid.files.parts.stages import DecodePart, EncodePiece, NoteLatents, Select, Trim
 from streamdeid.files.parts.stitching import united, within
 from streamdeid.files.parts.store import DECISIONS, PACKETS, RENDERED, as_stored, name_of
 from streamdeid.files.parts.video import SplitVideo
@@ -28,21 +29,21 @@ from streamdeid.pipeline.threads import StageTimes
 from streamdeid.replacers.replacer import Video
 
 COUNTS = ("frames", "replaced", "masked", "others", "optimiser_steps", "kept")  # of a Tally
-_RUN_IN_FRAMES, _RUN_OUT_FRAMES = 16, 6  # for the mesh and the light to settle, and for a fade to see what is coming
+_RUN_IN_FRAMES, _RUN_OUT_FRAMES = 16, 6  # for the mesh, the light and the latent to settle, and for fades
 
 
 def render_piece(video: SplitVideo, piece: range) -> None:
     """The second pass."""
     settings, decisions = video.settings, video.store.read(DECISIONS)
     own, outcomes = Video(settings), Outcomes()
-    chain, window = video.models.chain(own), piece
-    if chain.prepare:
-        window = range(max(0, piece.start - _RUN_IN_FRAMES), min(piece.stop + _RUN_OUT_FRAMES, video.plan.cuts[-1]))
+    chain = video.models.chain(own)
+    window = _with_margins(video, piece) if chain.prepare else piece
+    easing = _easing(video, piece.stop, decisions, own.tally) if chain.prepare else []
     with open_video(video.task.input, settings) as source:
         tracks = _tracks_in(video, window, source, decisions)
         replay = Replay(tracks, kept_frames(decisions, window))
         if chain.prepare:
-            chain = replace(chain, prepare=[_introduce(video, tracks, decisions), *chain.prepare])
+            chain = replace(chain, prepare=[_introduce(video, tracks, decisions), *chain.prepare, *easing])
         chain = video.signals.added_to(chain, replay.kept_faces) if video.signals else chain
         chain = replace(chain, find=replay, finish=NoteOutcomes(chain.finish, outcomes))
 
@@ -70,8 +71,7 @@ def encode_piece(
 ) -> None:
     """The frames of `window` go through the replacer's stages, and those of `piece` are encoded."""
     settings, path = video.settings, video.store.folder / name_of(piece, PACKETS)
-    thin = [Select(settings.fps, source, video.store.index.times_seconds(source), window)] if settings.fps else []
-    chain = replace(chain, prepare=[*thin, *chain.prepare, Trim(piece)])
+    chain = replace(chain, prepare=[*_thinning(video, source, window), *chain.prepare, Trim(piece)])
     scratch = path.with_suffix(video.task.output.suffix)
     with staged_file(path) as unfinished, open_output(scratch, source, settings, only_encodes=True) as sink:
         assert isinstance(sink, VideoSink)
@@ -87,10 +87,46 @@ def notes_on(source: VideoSource, times: dict[str, StageTimes], tally: Tally) ->
 
 
 def kept_frames(decisions: dict[str, Any], frames: range) -> dict[int, set[int]]:
-    kept = defaultdict(set)
+    kept: dict[int, set[int]] = defaultdict(set)
     for track, first, last in decisions["kept"]:
         kept[track].update(range(max(first, frames.start), min(last + 1, frames.stop)))
     return kept
+
+
+def _with_margins(video: SplitVideo, frames: range) -> range:
+    return range(max(0, frames.start - _RUN_IN_FRAMES), min(frames.stop + _RUN_OUT_FRAMES, video.plan.cuts[-1]))
+
+
+def _thinning(video: SplitVideo, source: VideoSource, window: range) -> list[Select]:
+    fps = video.settings.fps
+    return [Select(fps, source, video.store.index.times_seconds(source), window)] if fps else []
+
+
+def _easing(
+    video: SplitVideo, join_frame: int, decisions: dict[str, Any], tally: Tally
+) -> list[Stage[TrackedFrame, TrackedFrame]]:
+    """Rehearses the next piece's run-in, to learn the latents that it will have at the join."""
+    if join_frame == video.plan.cuts[-1]:
+        return []
+    window, noted = _with_margins(video, range(join_frame, join_frame)), NoteLatents()
+    with open_video(video.task.input, video.settings) as source:
+        tracks = _tracks_in(video, window, source, decisions)
+        if not any(
+            track.faces and track.faces[0].frame < join_frame <= track.faces[-1].frame for track in tracks.tracks
+        ):
+            return []
+        stages = video.models.replacer.stages(Video(video.settings))
+        prepare = [*_thinning(video, source, window), _introduce(video, tracks, decisions), *stages]
+        chain = Chain(find=Replay(tracks, kept_frames(decisions, window)), prepare=prepare, finish=noted)
+        chain.in_threads(DecodePart(video.store.index.frames(source, window)))
+    if not noted.latents:
+        return []
+    # These import torch, which the mask modes do without.
+    from streamdeid.replacers.strangers.easing import Ease
+    from streamdeid.replacers.strangers.replacer import Strangers
+
+    assert isinstance(video.models.replacer, Strangers)
+    return [Ease(video.models.replacer.pack, noted.latents, range(window.start, join_frame), tally)]
 
 
 def _tracks_in(video: SplitVideo, window: range, source: VideoSource, decisions: dict[str, Any]) -> TrackFile:

@@ -6,6 +6,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,6 +21,9 @@ from streamdeid.media.thinning import Thinning
 from streamdeid.media.video_frame import VideoFrame, plane_arrays
 from streamdeid.media.video_sink import VideoSink
 from streamdeid.media.video_source import VideoSource
+
+if TYPE_CHECKING:
+    import torch
 
 
 class DecodePart(Stage[None, Frame]):
@@ -50,6 +54,19 @@ class NoteFound(Stage[TrackedFrame, TrackedFrame]):
 
     def tracks(self) -> list[Track]:
         return [track_of(number, by_kind) for number, by_kind in self._rows.items()]
+
+
+class NoteLatents(Stage[TrackedFrame, None]):
+    name = "note"
+
+    def __init__(self) -> None:
+        self.latents: dict[tuple[int, int], torch.Tensor] = {}  # by track and frame
+
+    def __call__(self, records: Iterable[TrackedFrame]) -> Iterator[None]:
+        for record in records:
+            index = record.frame.index
+            self.latents |= {(face.track, index): face.latent for face in record.faces if face.latent is not None}
+            yield
 
 
 class Trim(Stage[TrackedFrame, TrackedFrame]):

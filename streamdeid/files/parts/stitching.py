@@ -11,9 +11,8 @@ import numpy as np
 from streamdeid.core.boxes import overlaps
 from streamdeid.corrections.rows import Row
 from streamdeid.corrections.track_file import Track
+from streamdeid.files.parts.following import SAME_OVERLAP
 from streamdeid.files.parts.store import track_of
-
-_SAME_OVERLAP = 0.3
 
 
 class _Placed(NamedTuple):
@@ -47,14 +46,12 @@ class Stitcher:
         for (earlier, later), _ in Counter((one.track, same.track) for one, same in pairs if same).most_common():
             if later not in numbers and earlier not in numbers.values():
                 numbers[later] = earlier
-        for number in dict.fromkeys(one.track for one in own):
+        beyond = [one for one in _placed(found) if one.row.frame >= part.stop]
+        for number in dict.fromkeys(one.track for one in (*own, *beyond)):
             if number not in numbers:
                 numbers[number] = next(self._fresh_numbers)
-        self._followed = [one for one in self._followed if one.row.frame >= part.stop] + [
-            one._replace(track=numbers[one.track])
-            for one in _placed(found)
-            if one.row.frame >= part.stop and one.track in numbers
-        ]
+        self._followed = [one for one in self._followed if one.row.frame >= part.stop]
+        self._followed += [one._replace(track=numbers[one.track]) for one in beyond]
         missed = [one for one, same in pairs if not same]
         tracks = self._tracks([*(one._replace(track=numbers[one.track]) for one in own), *missed])
         return Stitched(tracks, numbers, max((one.row.frame for one in missed), default=-1))
@@ -79,7 +76,7 @@ def _placed(tracks: list[Track]) -> Iterator[_Placed]:
 
 def _same_region(row: Row, others: list[_Placed]) -> _Placed | None:
     overlap = overlaps(np.array(row.corners), np.reshape([other.row.corners for other in others], (-1, 4)))
-    return others[overlap.argmax()] if (overlap > _SAME_OVERLAP).any() else None
+    return others[overlap.argmax()] if (overlap > SAME_OVERLAP).any() else None
 
 
 def within(tracks: Iterable[Track], frames: range) -> list[Track]:
