@@ -5,9 +5,10 @@ import numpy as np
 import onnxruntime
 
 from pipelines.training import data
+from streamdeid.vision.people.detectors.yolox import YoloxDetector
 
 PEOPLE_TEACHER = data.SHARED / "models" / "people-teacher.onnx"
-_YOLOX_PX, _YOLOX_STRIDES, _PADDING = 416, (8, 16, 32), 114
+_PADDING = 114
 _COCO_PERSON, _COCO_VEHICLES = [0], [2, 3, 5, 7]
 _HEADS_SIZE_PX, _HEAD_CLASS = (320, 256), 1
 
@@ -35,18 +36,12 @@ def _fitted(rgb: np.ndarray, width: int, height: int) -> tuple[np.ndarray, float
 
 class PeopleTeacher:
     def __init__(self) -> None:
-        self._session = one_thread_session(PEOPLE_TEACHER.read_bytes())
-        grids = [np.mgrid[: _YOLOX_PX // s, : _YOLOX_PX // s][::-1].reshape(2, -1).T for s in _YOLOX_STRIDES]
-        self._cells = np.vstack(grids)
-        self._strides = np.repeat(_YOLOX_STRIDES, [len(grid) for grid in grids])[:, None]
+        self._yolox = YoloxDetector(PEOPLE_TEACHER)
 
     def people_and_vehicles(self, rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        bgr, scale = _fitted(rgb, _YOLOX_PX, _YOLOX_PX)
-        rows = self._session.run(None, {"images": bgr.transpose(2, 0, 1)[None]})[0][0]
-        centre, half = (rows[:, :2] + self._cells) * self._strides, np.exp(rows[:, 2:4]) * self._strides / 2
-        boxes = np.hstack([centre - half, centre + half]) / scale
+        boxes, scores = self._yolox.boxes_and_scores(rgb)
         people, vehicles = (
-            without_duplicates(np.c_[boxes, rows[:, 4] * rows[:, 5:][:, classes].max(axis=1)], 0.1, 0.5)
+            without_duplicates(np.c_[boxes, scores[:, classes].max(axis=1)], 0.1, 0.5)
             for classes in (_COCO_PERSON, _COCO_VEHICLES)
         )
         return people, vehicles

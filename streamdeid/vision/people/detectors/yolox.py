@@ -16,7 +16,8 @@ from streamdeid.vision.network import Network
 from streamdeid.vision.people.detector import HEADS, PEOPLE, SCORE, Found, PeopleDetector, merged
 
 STRIDES = (8, 16, 32)
-_OBJECTNESS, _PERSON = 4, 5  # the columns after a box
+_OBJECTNESS = 4  # the column after a box, and before the classes
+_PERSON = 0  # among COCO's classes
 _PADDING = 114
 _TILE_SIDES, _TILE_OVERLAP = 2.0, 0.2  # a picture of more input sides than this is also searched in tiles
 _CUT_PX = 4  # a box this near a tile's edge may be part of a person
@@ -58,6 +59,11 @@ class YoloxDetector(PeopleDetector):
         return tiles if len(tiles) > 1 else []
 
     def _candidates(self, rgb: np.ndarray, least_score: float) -> np.ndarray:
+        boxes_px, scores = self.boxes_and_scores(rgb)
+        return np.column_stack([boxes_px, scores[:, _PERSON]])[scores[:, _PERSON] >= least_score]
+
+    def boxes_and_scores(self, rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For every cell of the network: a box, and a score for each of COCO's classes."""
         scale = min(self._width / rgb.shape[1], self._height / rgb.shape[0])
         width, height = (max(1, int(side * scale)) for side in rgb.shape[1::-1])
         fitted = cv2.resize(rgb, (width, height), interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
@@ -65,9 +71,9 @@ class YoloxDetector(PeopleDetector):
         planes[0, :, :height, :width] = fitted.transpose(2, 0, 1)[:: 1 if self._takes_rgb else -1]
         (rows,) = self._network.run(planes, self._network.output_names)[0]
         self.check_numbers(rows)
-        scores = rows[:, _OBJECTNESS] * rows[:, _PERSON]
+        scores = rows[:, _OBJECTNESS, None] * rows[:, _OBJECTNESS + 1 :]
         centres, halves = (rows[:, :2] + self._cells) * self._strides, np.exp(rows[:, 2:4]) * self._strides / 2
-        return np.column_stack([(centres - halves) / scale, (centres + halves) / scale, scores])[scores >= least_score]
+        return np.hstack([centres - halves, centres + halves]) / scale, scores
 
 
 def _tops(boxes: np.ndarray) -> np.ndarray:
