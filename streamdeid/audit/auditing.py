@@ -19,8 +19,8 @@ from streamdeid.errors import StreamdeidError
 from streamdeid.media import whole_file
 from streamdeid.pipeline.cores import cores_shared_between_stages
 from streamdeid.settings import Settings
-from streamdeid.vision.faces.choose import open_detector
 from streamdeid.vision.recogniser import NoRecogniserError, Recogniser, open_recogniser
+from streamdeid.vision.toolbox import Toolbox
 
 
 @dataclass(frozen=True)
@@ -42,9 +42,8 @@ def audit(
     for target in targets:  # before the work, which can take hours
         make_folder(target.parent)
     recogniser, identity_not_checked = _recogniser(settings)
-    detector = open_detector(settings.detector, offline=settings.offline, models_dir=settings.models_dir)
-    scanner = Scanner(settings, detector, recogniser, snapshots=options.show_faces)
-    intentions = Intentions(settings, detector, anonymised if anonymised.is_dir() else None)
+    scanner = Scanner(settings, Toolbox(settings), recogniser, snapshots=options.show_faces)
+    intentions = Intentions(settings, scanner.tools, anonymised if anonymised.is_dir() else None)
     with cores_shared_between_stages():
         bar = tqdm(pairs, unit="file", leave=False, disable=not progress or len(pairs) == 1)
         scans = [_scan(scanner, intentions, pair, progress) for pair in bar]

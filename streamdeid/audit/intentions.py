@@ -14,23 +14,24 @@ from streamdeid.media import open_source
 from streamdeid.pipeline.chain import Chain
 from streamdeid.pipeline.find import DetectAndTrack
 from streamdeid.settings import Settings
-from streamdeid.vision.faces.detector import Detector
+from streamdeid.targets.faces import face_detector
 from streamdeid.vision.finder import Search
 from streamdeid.vision.toolbox import Toolbox
 
 # Unless they are given.
-_TAKEN_FROM_TRACKS = {"start", "end", "fps", "width", "zones", "keep_date", "text_exempt_zones", "people_detector"}
+_TAKEN_FROM_TRACKS = {"start", "end", "fps", "width", "zones", "keep_date", "text_exempt_zones"}
 
 
 class Intentions:
-    def __init__(self, settings: Settings, detector: Detector, folder: Path | None) -> None:
+    def __init__(self, settings: Settings, shared: Toolbox, folder: Path | None) -> None:
         """`folder` holds the outputs, if there are several."""
         if settings.tracks and not Path(settings.tracks).exists():
             raise StreamdeidError(f"{settings.tracks}: no such track file or folder")
         if settings.tracks and folder and not Path(settings.tracks).is_dir():
             raise StreamdeidError(f"{settings.tracks}: several files need a folder for their tracks")
         self._settings, self._folder, self._tools = settings, folder, Toolbox(settings)
-        self._tools.load("detector", lambda: detector)
+        self._tools.loaded |= shared.loaded
+        detector = face_detector(self._tools)
         self._checks = Checks(settings.model_copy(update={"pseudonyms": None}), detector) if settings.keep else None
 
     def tracks_of(self, anonymised: Path | None) -> Path | None:

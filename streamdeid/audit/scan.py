@@ -21,8 +21,8 @@ from streamdeid.errors import StreamdeidError
 from streamdeid.media import open_source
 from streamdeid.media.video_source import VideoSource
 from streamdeid.settings import Settings
+from streamdeid.targets.faces import face_detector
 from streamdeid.vision.cuts import CutFinder
-from streamdeid.vision.faces.detector import Detector
 from streamdeid.vision.faces.detectors.embedded import EmbeddedDetector
 from streamdeid.vision.people.choose import people_detector
 from streamdeid.vision.recogniser import MATCH_COSINE, Recogniser
@@ -59,13 +59,15 @@ class Scan:
 
 class Scanner:
     def __init__(
-        self, settings: Settings, detector: Detector, recogniser: Recogniser | None, *, snapshots: bool = False
+        self, settings: Settings, shared: Toolbox, recogniser: Recogniser | None, *, snapshots: bool = False
     ) -> None:
-        spotter = FaceSpotter(detector)
+        """It uses the detectors in `shared`, and adds none to it: a run's recipe lists those."""
+        self.tools = Toolbox(settings)
+        self.tools.loaded |= shared.loaded
+        spotter = FaceSpotter(detector := face_detector(self.tools))
         second = spotter if isinstance(detector, EmbeddedDetector) else FaceSpotter(EmbeddedDetector())
         self._face_tools = FaceTools(spotter, second, recogniser, settings.match_cosine or MATCH_COSINE)
         self._gallery = Gallery(SNAPSHOTS if snapshots else 0)
-        self._tools = Toolbox(settings)
         self._prepare(settings)
 
     def describe(self) -> dict[str, Any]:
@@ -73,10 +75,10 @@ class Scanner:
         tools = self._face_tools
         return {
             "detector": tools.spotter.detector.name,
-            "people_detector": people_detector(self._tools).name,
+            "people_detector": people_detector(self.tools).name,
             "recogniser": tools.recogniser and tools.recogniser.name,
             "match_cosine": tools.match_cosine,
-            "coverage_only": self._tools.settings.coverage_only,
+            "coverage_only": self.tools.settings.coverage_only,
         }
 
     def scan(self, original: Path, anonymised: Path, settings: Settings, on_purpose: OnPurpose, progress: bool) -> Scan:
@@ -95,19 +97,19 @@ class Scanner:
     def _prepare(self, settings: Settings) -> None:
         """A run that was told to find less is not judged more kindly for it."""
         sensitivity = Settings.model_fields["sensitivity"].default
-        self._tools.settings = settings.model_copy(update={"sensitivity": sensitivity})
+        self.tools.settings = settings.model_copy(update={"sensitivity": sensitivity})
         for kind in watched_kinds(settings):
-            TARGETS[kind].load(self._tools)
+            TARGETS[kind].load(self.tools)
 
     def _scan(self, scan: Scan, original: Path, anonymised: Path, skips: int, progress: bool) -> tuple[Scan, int]:
         """Also gives the number of frames that the output lacks, if they are few."""
-        settings, cuts, unrelated_frames = self._tools.settings, CutFinder(), 0
+        settings, cuts, unrelated_frames = self.tools.settings, CutFinder(), 0
         with (
             open_source(original, start_seconds=settings.start, end_seconds=settings.end) as before,
             open_source(anonymised) as after,
         ):
             faces = FaceWatch(self._face_tools, self._gallery)
-            regions = RegionWatch(self._tools, self._gallery, is_still=before.is_picture)
+            regions = RegionWatch(self.tools, self._gallery, is_still=before.is_picture)
             zones = ZoneWatch(settings.zones, self._gallery)
             pairs = FramePairs(before, after, str(anonymised), settings, skips)
             hidden = not progress or after.is_picture

@@ -12,14 +12,14 @@ from streamdeid.corrections.track_file import Finding, TrackFile
 from streamdeid.files.orders import Order
 from streamdeid.files.two_passes import KeptRegions
 from streamdeid.settings import Settings
-from streamdeid.vision.faces.detector import Detector
 from streamdeid.vision.recogniser import Recogniser
+from streamdeid.vision.toolbox import Toolbox
 
 
 class Auditor:
-    def __init__(self, settings: Settings, detector: Detector, recogniser: Recogniser | None, progress: bool) -> None:
+    def __init__(self, settings: Settings, tools: Toolbox, recogniser: Recogniser | None, progress: bool) -> None:
         self._settings, self._progress = settings, progress
-        self._scanner = Scanner(settings, detector, None if settings.coverage_only else recogniser)
+        self._scanner = Scanner(settings, tools, None if settings.coverage_only else recogniser)
 
     def describe(self) -> dict[str, Any]:
         return self._scanner.describe()

@@ -66,7 +66,7 @@ class Worker:
             return None
         from streamdeid.files.verdicts import Auditor  # SciPy's statistics are slow to import
 
-        return Auditor(self._settings, self._models.detector, self._checks.recogniser, self._progress)
+        return Auditor(self._settings, self._models.tools, self._checks.recogniser, self._progress)
 
     @cached_property
     def _signal_reader(self) -> SignalReader:

@@ -20,24 +20,24 @@ from streamdeid.vision.toolbox import Toolbox
 class Models:
     def __init__(self, settings: Settings) -> None:
         open_replacer = MODES[settings.mode]
-        self._tools = Toolbox(settings, cuda_index(settings.device))
+        self.tools = Toolbox(settings, cuda_index(settings.device))
         self.replacer = open_replacer(settings)
         faults = []
         for kind in followed_kinds(settings):
             try:
-                TARGETS[kind].load(self._tools)
+                TARGETS[kind].load(self.tools)
             except StreamdeidError as error:
                 if not settings.permissive_only:
                     raise
                 faults.append(str(error))  # so that every kind without a model is named at once
         if faults:
             raise StreamdeidError(". ".join(dict.fromkeys(faults)))
-        self.detector = face_detector(self._tools)
+        self.detector = face_detector(self.tools)
 
     def describe(self) -> dict[str, Any]:
         """The report's part."""
-        index, people = self._tools.loading.cuda_index, self._tools.loaded.get("people_detector")
-        terms = [model.terms.describe(role, model.name) for role, model in self._tools.loaded.items()]
+        index, people = self.tools.loading.cuda_index, self.tools.loaded.get("people_detector")
+        terms = [model.terms.describe(role, model.name) for role, model in self.tools.loaded.items()]
         if pack := self.replacer.describe():
             terms.append(Terms.stated(pack["terms"]).describe("pack", pack["name"]))
         return {
@@ -49,11 +49,11 @@ class Models:
         }
 
     def hashes(self) -> dict[str, str]:
-        files = {role: model.files for role, model in self._tools.loaded.items()} | {"pack": self.replacer.files}
+        files = {role: model.files for role, model in self.tools.loaded.items()} | {"pack": self.replacer.files}
         return {f"{role}/{name}": sha256 for role, named in files.items() for name, sha256 in named.items()}
 
     def search(self, video: Video) -> Search:
-        return Search(self._tools, video.settings, video.tally.warn, is_live=video.is_live)
+        return Search(self.tools, video.settings, video.tally.warn, is_live=video.is_live)
 
     def chain(self, video: Video) -> Chain[SafeFrame]:
         """Fresh stages for one video."""
