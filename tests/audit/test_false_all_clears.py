@@ -101,10 +101,12 @@ def test_motion_is_checked(audit, video, tmp_path):
 
 
 @pytest.mark.parametrize("mode", ["blur", "solid"])
-def test_a_run_that_hides_heads_passes_its_own_audit_and_one_that_does_not_fails(audit, tmp_path, mode):
+def test_a_run_that_hides_heads_passes_its_own_audit_and_one_that_does_not_fails(audit, tmp_path, caplog, mode):
+    caplog.set_level("INFO", "streamdeid")
     source = write_video(tmp_path / "in.mp4", faces.talking_head(4))
     report = quick(source, tmp_path / "heads.mp4", hide="heads", mode=mode, audit=True, coverage_only=True)
     assert report["files"][0]["audit"]["regions"]["heads"] >= 1
+    assert caplog.text.count("People detector:") == 1  # the audit loads no second one
     assert ("untouched", "heads") in kinds(audit(source, source, "--coverage-only", "--hide=heads").findings)
 
 
