@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from streamdeid.audit.detail import UNTOUCHED_DETAIL
-from streamdeid.audit.track import FaceTrack, Note, PersonTrack, Track, ZoneTrack
+from streamdeid.audit.track import FaceTrack, MeasuredTrack, Note, PersonTrack, ZoneTrack
 from streamdeid.vision.matching import match_threshold
 
 Finding = dict[str, Any]
@@ -26,7 +26,7 @@ def elsewhere_cosine(match_cosine: float) -> float:
     return match_cosine + _ELSEWHERE_SHARE * (1 - match_cosine)
 
 
-def judge(track: Track, match_cosine: float, file_frames: int) -> tuple[list[Finding], list[Finding]]:
+def judge(track: MeasuredTrack, match_cosine: float, file_frames: int) -> tuple[list[Finding], list[Finding]]:
     """What is exposed, and what is in doubt."""
     rows = track.rows
     if isinstance(track, ZoneTrack):

@@ -9,7 +9,7 @@ from streamdeid.audit.detail import UNTOUCHED_DETAIL
 from streamdeid.audit.frames import FramePair
 from streamdeid.audit.gallery import Gallery
 from streamdeid.audit.on_purpose import excused
-from streamdeid.audit.track import Note, PersonTrack, Track
+from streamdeid.audit.track import MeasuredTrack, Note, PersonTrack
 from streamdeid.core.choices import TARGETS
 from streamdeid.core.regions import FACES, Region
 from streamdeid.pipeline.find import followed_kinds, hidden_kinds
@@ -44,9 +44,9 @@ class RegionWatch:
         self._hidden = [kind for kind in hidden_kinds(tools.settings) if kind != FACES]
         self._people, self._persons = search.once(PeopleSearch), Persons(search.track_numbers)
         self._found: dict[str, dict[int, Region]] = {}
-        self._live: dict[tuple[int, str], Track] = {}
+        self._live: dict[tuple[int, str], MeasuredTrack] = {}
         self._live_people: dict[int, PersonTrack] = {}
-        self.tracks: list[Track] = []
+        self.tracks: list[MeasuredTrack] = []
         self.unhidden: list[PersonTrack] = []  # the people of whom nothing was hidden
         self.people = 0
 
@@ -85,7 +85,7 @@ class RegionWatch:
             if changes:
                 change, part = max(changes, key=lambda item: _detail(item[0]))
                 shown = part if region.matte is not None else region
-                track = self._live.setdefault((number, kind), Track(kind))
+                track = self._live.setdefault((number, kind), MeasuredTrack(kind))
                 note = Note.TOO_COMPRESSED if change.may_be_compression else Note.NONE
                 track.add_row(pair, shown.box_px, _detail(change), note)
                 self._gallery.offer(track, pair, shown, _detail(change) / UNTOUCHED_DETAIL)

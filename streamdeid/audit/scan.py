@@ -13,7 +13,7 @@ from streamdeid.audit.gallery import SNAPSHOTS, Gallery
 from streamdeid.audit.metadata import surviving_metadata
 from streamdeid.audit.on_purpose import OnPurpose
 from streamdeid.audit.region_watch import RegionWatch, watched_kinds
-from streamdeid.audit.track import FaceTrack, PersonTrack, Track, ZoneTrack
+from streamdeid.audit.track import FaceTrack, MeasuredTrack, PersonTrack, ZoneTrack
 from streamdeid.audit.zone_watch import ZoneWatch
 from streamdeid.core.choices import TARGETS
 from streamdeid.downloads.hub import sha256_of
@@ -29,7 +29,7 @@ from streamdeid.vision.recogniser import MATCH_COSINE, Recogniser
 from streamdeid.vision.sightings import FaceSpotter
 from streamdeid.vision.toolbox import Toolbox
 
-AnyTrack = TypeVar("AnyTrack", bound=Track)
+AnyTrack = TypeVar("AnyTrack", bound=MeasuredTrack)
 
 
 @dataclass
@@ -43,7 +43,7 @@ class Scan:
     hashes: Sequence[str | None] = (None, None)
     hide: Sequence[str] = ()
     tracks: list[FaceTrack] = field(default_factory=list)
-    others: list[Track] = field(default_factory=list)  # of the kinds that had to be hidden
+    others: list[MeasuredTrack] = field(default_factory=list)  # of the kinds that had to be hidden
     unhidden: list[PersonTrack] = field(default_factory=list)
     zones: list[ZoneTrack] = field(default_factory=list)
     people: int = 0
@@ -52,7 +52,7 @@ class Scan:
     on_purpose: OnPurpose = field(default_factory=OnPurpose)
 
     @property
-    def all_tracks(self) -> list[Track]:
+    def all_tracks(self) -> list[MeasuredTrack]:
         """In the order of their numbers in the report, from 1."""
         return [*self.tracks, *self.others, *self.unhidden, *self.zones]
 

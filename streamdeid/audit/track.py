@@ -40,7 +40,7 @@ class Note(IntFlag):
 
 
 @dataclass
-class Track:
+class MeasuredTrack:
     kind: str = FACES
     severity: float = -np.inf  # of its worst frame; 1 is at a threshold
     snapshot: Snapshot | None = None
@@ -55,7 +55,7 @@ class Track:
 
 
 @dataclass
-class FaceTrack(Track):
+class FaceTrack(MeasuredTrack):
     cosine: float = np.nan  # between the mean embeddings, once the track has ended
     original_mean: np.ndarray | None = None  # likewise
     _grades: Counter[Grade] = field(default_factory=Counter)
@@ -100,14 +100,14 @@ class FaceTrack(Track):
 
 
 @dataclass
-class ZoneTrack(Track):
+class ZoneTrack(MeasuredTrack):
     """The frames in which some of the zones show. Its `detail` is the share that does."""
 
     kind: str = "zones"
 
 
 @dataclass
-class PersonTrack(Track):
+class PersonTrack(MeasuredTrack):
     """The head of someone of whom only the face had to be hidden."""
 
     sure_frames: int = 0

@@ -21,7 +21,14 @@ from streamdeid.experiments.measure import Measurer
 from streamdeid.experiments.methods import BUILT_IN, UNPROTECTED, Method, built_in_methods
 from streamdeid.experiments.recordings import Recording, is_video, list_recordings
 from streamdeid.experiments.results import result_of, same_person_cosine
-from streamdeid.experiments.store import PHOTOS_VERSION, TRACKS_VERSION, Store, code_digest, digest, weights_digest
+from streamdeid.experiments.store import (
+    PHOTOS_VERSION,
+    TRACKS_VERSION,
+    ResultStore,
+    code_digest,
+    digest,
+    weights_digest,
+)
 from streamdeid.experiments.tables import result_row
 from streamdeid.media.inventory import is_media
 from streamdeid.pipeline.cores import cores_shared_between_stages
@@ -63,7 +70,7 @@ def evaluate(folder: Path, options: EvaluateOptions, settings: Settings, *, prog
     of_tracks = _tracks_setup(folder, recordings, options)
     setup = _setup(folder, recordings, layout, measurer, settings) | of_tracks
     version = TRACKS_VERSION if of_tracks else PHOTOS_VERSION
-    store = Store(options.output, version, setup, overwrite=settings.overwrite)
+    store = ResultStore(options.output, version, setup, overwrite=settings.overwrite)
     with cores_shared_between_stages():
         experiment = Experiment(folder, store, measurer, settings, as_tracks=options.as_tracks, progress=progress)
         experiment.find_subjects(recordings)

@@ -14,7 +14,7 @@ from streamdeid.experiments.k_same import KSame
 from streamdeid.experiments.measure import Measurements, Measurer, TrackMeasurements
 from streamdeid.experiments.methods import K_SAME, UNPROTECTED, AsRunWould, Method, Tool
 from streamdeid.experiments.recordings import Excerpt, Recording, comparable
-from streamdeid.experiments.store import Store
+from streamdeid.experiments.store import ResultStore
 from streamdeid.experiments.subjects import Subject, SubjectFinder
 from streamdeid.settings import Settings
 from streamdeid.vision.crops import cut
@@ -28,7 +28,14 @@ class Experiment:
     """Measurements come as a list with one entry for each of `subjects`, in which the photos come first."""
 
     def __init__(
-        self, folder: Path, store: Store, measurer: Measurer, settings: Settings, *, as_tracks: bool, progress: bool
+        self,
+        folder: Path,
+        store: ResultStore,
+        measurer: Measurer,
+        settings: Settings,
+        *,
+        as_tracks: bool,
+        progress: bool,
     ) -> None:
         self._folder, self._store, self._measurer, self._settings = folder, store, measurer, settings
         self._as_tracks, self._progress = as_tracks, progress

@@ -11,7 +11,7 @@ from streamdeid.audit.frames import same_size
 from streamdeid.errors import StreamdeidError
 from streamdeid.experiments.judges import GenderJudge, expression_of
 from streamdeid.experiments.recordings import Excerpt
-from streamdeid.experiments.subjects import Subject, Track
+from streamdeid.experiments.subjects import Subject, SubjectTrack
 from streamdeid.media import array_frame, whole_file
 from streamdeid.signals.reading import SIGNALS, SignalReader
 from streamdeid.vision.crops import cut
@@ -114,7 +114,7 @@ class Measurer:
         return embedding, is_male, expression_of(new), np.square(real - made).mean()
 
 
-def _in_step(original: Excerpt, output: Excerpt, track: Track) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+def _in_step(original: Excerpt, output: Excerpt, track: SubjectTrack) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
     """Frames that are out of step would show no face where the original has one, and pass for private."""
     indices = set(track.detected)
     for before, after in zip(original.frames_at(indices), output.frames_at(indices), strict=True):

@@ -12,7 +12,7 @@ from streamdeid.core.records import SafeFrame, TrackedFrame
 from streamdeid.core.regions import boxes_of
 from streamdeid.corrections.stages import NoteOutcomes, Outcomes
 from streamdeid.experiments.recordings import Recording
-from streamdeid.experiments.subjects import Subject, Track
+from streamdeid.experiments.subjects import Subject, SubjectTrack
 from streamdeid.files.plan import Task
 from streamdeid.files.render import render_file
 from streamdeid.media import array_frame, open_sink
@@ -91,7 +91,7 @@ class AsRunWould:
 
 
 class _MaskedFrames(Outcomes):
-    def __init__(self, track: Track) -> None:
+    def __init__(self, track: SubjectTrack) -> None:
         super().__init__()
         self._boxes_px = {index: track.regions[index].box_px for index in track.detected}
         self._count = 0

@@ -16,7 +16,7 @@ TrackPair = tuple[TrackMeasurements, TrackMeasurements]  # the original's and th
 
 
 @dataclass(frozen=True)
-class Following:
+class Agreement:
     """How one signal follows the original's, in the tracks in which it moves there."""
 
     tracks: int
@@ -25,13 +25,13 @@ class Following:
 
 
 @dataclass(frozen=True)
-class Motion:
-    signals: dict[str, Following]
+class MotionFigures:
+    signals: dict[str, Agreement]
     figures: dict[str, float]  # NaN where one does not apply
 
 
-def motion_of(pairs: Sequence[TrackPair]) -> Motion:
-    signals = {name: _following(pairs, name) for name in SIGNALS}
+def motion_of(pairs: Sequence[TrackPair]) -> MotionFigures:
+    signals = {name: _agreement(pairs, name) for name in SIGNALS}
     figures = {
         "pose_r": _mean(signals[name].r for name in POSE),
         "expression_r": _mean(signals[name].r for name in _EXPRESSION),
@@ -40,18 +40,18 @@ def motion_of(pairs: Sequence[TrackPair]) -> Motion:
         "flicker": _ratio(sum(float(made.movement) for _, made in pairs), sum(float(r.movement) for r, _ in pairs)),
         "masked": _mean(float(made.masked_share) for _, made in pairs),
     }
-    return Motion(signals, figures)
+    return MotionFigures(signals, figures)
 
 
-def _following(pairs: Sequence[TrackPair], name: str) -> Following:
+def _agreement(pairs: Sequence[TrackPair], name: str) -> Agreement:
     columns = ([track.signals[:, SIGNALS.index(name)] for track in pair] for pair in pairs)
     changes = [[_from_mean(values, is_angle=name in POSE) for values in pair] for pair in columns]
     moving = [pair for pair in changes if len(pair[0]) >= _FEWEST_FRAMES and pair[0].std() >= _LEAST_SPREAD[name]]
     if not moving:
-        return Following(0, np.nan, np.nan)
+        return Agreement(0, np.nan, np.nan)
     real, made = np.hstack(moving)
     r = real @ made / (np.linalg.norm(real) * np.linalg.norm(made) + 1e-12)
-    return Following(len(moving), float(r), float(real @ made / (real @ real)))
+    return Agreement(len(moving), float(r), float(real @ made / (real @ real)))
 
 
 def _from_mean(values: np.ndarray, *, is_angle: bool) -> np.ndarray:

@@ -9,7 +9,7 @@ from streamdeid.experiments.attacks import Protocol, attack_scores, best_frame_s
 from streamdeid.experiments.judges import NO_FACE
 from streamdeid.experiments.measure import Measurements, TrackMeasurements
 from streamdeid.experiments.methods import Method
-from streamdeid.experiments.motion import Motion, motion_of
+from streamdeid.experiments.motion import MotionFigures, motion_of
 from streamdeid.experiments.verification import Verification, verify
 
 FALSE_ACCEPT_RATE = 0.01
@@ -21,7 +21,7 @@ class Result:
     attacks: dict[str, Verification]
     axes: dict[str, float]  # the radar's, in order round it
     others: dict[str, float]
-    motion: Motion | None  # if there are videos
+    motion: MotionFigures | None  # if there are videos
 
     @property
     def radar_area(self) -> float:

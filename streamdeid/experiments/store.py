@@ -42,7 +42,7 @@ def code_digest() -> str:
     return digest(_PACKAGE, (name for name in names if name.parts[0] not in ("cli", "audit", "experiments")))
 
 
-class Store:
+class ResultStore:
     def __init__(self, folder: Path, version: int, setup: dict[str, Any], *, overwrite: bool) -> None:
         self.folder, marker = folder, folder / "setup.json"
         if folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir()):

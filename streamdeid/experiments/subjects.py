@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Track:
+class SubjectTrack:
     """Frames count from the recording's start. In a photo there is only frame 0."""
 
     regions: Mapping[int, Region]
@@ -42,7 +42,7 @@ class Track:
 
 @dataclass(frozen=True)
 class Subject:
-    track: Track
+    track: SubjectTrack
     samples: Mapping[int, Sighting]  # by frame: the faces that are judged, each with a mesh
     other_people: int = 0  # tracks in the same video that seem to be someone else's
 
@@ -84,10 +84,10 @@ class SubjectFinder:
         original = recording.original(self._folder)
         if not recording.is_video:
             face = largest_face(self._finder, original.rgb())
-            return [Subject(Track({0: face.region}, {0: 0.0}), {0: face})] if face else []
+            return [Subject(SubjectTrack({0: face.region}, {0: 0.0}), {0: face})] if face else []
         return self._sampled(original, sorted(self._tracks(original), key=lambda t: -t.presence)[:_MOST_CANDIDATES])
 
-    def _tracks(self, original: Excerpt) -> list[Track]:
+    def _tracks(self, original: Excerpt) -> list[SubjectTrack]:
         regions: dict[int, dict[int, Region]] = defaultdict(dict)
         seconds = {}
         with original.open() as source:
@@ -97,9 +97,9 @@ class SubjectFinder:
                     regions[face.track][record.frame.index] = face.region
         for warning in source.warnings:
             log.warning("%s: %s", original.path, warning)
-        return [Track(one, seconds) for one in regions.values()]
+        return [SubjectTrack(one, seconds) for one in regions.values()]
 
-    def _sampled(self, original: Excerpt, tracks: Sequence[Track]) -> list[Subject]:
+    def _sampled(self, original: Excerpt, tracks: Sequence[SubjectTrack]) -> list[Subject]:
         wanted = [set(_spread(track.detected, SAMPLED_FRAMES)) for track in tracks]
         samples: list[dict[int, Sighting]] = [{} for _ in tracks]
         for frame in original.frames_at(set().union(*wanted)) if any(wanted) else ():
@@ -145,7 +145,7 @@ class SubjectFinder:
             part = replace(recording, start_seconds=float(start), end_seconds=float(end), part=name)
             regions = {index - first: region for index, region in track.regions.items() if first <= index <= last}
             seconds = {index: track.seconds[first + index] for index in regions}
-            for sampled in self._sampled(part.original(self._folder), [Track(regions, seconds)]):
+            for sampled in self._sampled(part.original(self._folder), [SubjectTrack(regions, seconds)]):
                 yield part, replace(sampled, other_people=subject.other_people)
 
 

@@ -20,7 +20,7 @@ from streamdeid.files.orders import Order, Outcome, Step
 from streamdeid.files.parts.joining import join
 from streamdeid.files.parts.plan import current_plan, seconds_to_do
 from streamdeid.files.parts.steps import next_steps, take_step
-from streamdeid.files.parts.store import Store
+from streamdeid.files.parts.store import PartStore
 from streamdeid.files.parts.video import SplitVideo
 from streamdeid.files.plan import Task
 from streamdeid.files.render import render_file
@@ -138,7 +138,7 @@ class Worker:
 
     def _take_step(self, order: Order, step: Step, task: Task, noting: NoteSignals | None) -> Outcome:
         _check_unchanged(order, [step.input_stamp])
-        plan = current_plan(store := Store(step.folder), task, step, self._settings)
+        plan = current_plan(store := PartStore(step.folder), task, step, self._settings)
         video = SplitVideo(order, task, store, plan, self._settings, self._models, self._checks, noting)
         if step.frames:
             take_step(video, step)

@@ -12,7 +12,7 @@ from av.container import InputContainer, OutputContainer
 from av.stream import Discard
 
 from streamdeid.media.audio_decoding import sound_formats
-from streamdeid.media.audio_tracks import Track, open_track
+from streamdeid.media.audio_tracks import AudioTrack, open_track
 from streamdeid.media.containers import Container
 from streamdeid.media.demuxing import packets
 from streamdeid.media.muting import Muting
@@ -34,7 +34,7 @@ class Audio:
         muting: Muting,
     ) -> None:
         self._source = source
-        self._tracks: dict[int, Track] = {}
+        self._tracks: dict[int, AudioTrack] = {}
         readable = [stream.index for stream in demuxer.streams.audio if _is_readable(stream)]
         formats = sound_formats(source.path, readable, source.end_seconds + _HEAD_START_SECONDS)
         for stream in demuxer.streams:

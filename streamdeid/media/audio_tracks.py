@@ -24,7 +24,7 @@ _MOST_CHANNELS = {"wmav2": 2, "ac3": 6}
 _BITS_PER_SECOND_PER_CHANNEL = 80_000
 
 
-class Track(ABC):
+class AudioTrack(ABC):
     """Places one track's packets on the video's timeline."""
 
     output_stream: av.AudioStream
@@ -76,7 +76,7 @@ class Track(ABC):
     def finish(self) -> None: ...
 
 
-class _CopiedTrack(Track):
+class _CopiedTrack(AudioTrack):
     def __init__(self, stream: av.AudioStream, source: VideoSource, output: OutputContainer, can_hide: bool) -> None:
         super().__init__(source, output)
         self.output_stream = output.add_stream_from_template(stream)
@@ -98,7 +98,7 @@ class _CopiedTrack(Track):
         """A copy holds nothing back."""
 
 
-class _EncodedTrack(Track):
+class _EncodedTrack(AudioTrack):
     """Writes an unbroken run of samples from time zero: gaps become silence, and overlaps are cut."""
 
     def __init__(
@@ -196,9 +196,9 @@ def open_track(
     output: OutputContainer,
     container: Container,
     muting: Muting,
-) -> Track:
+) -> AudioTrack:
     codec = stream.codec_context.codec.canonical_name
-    track: Track
+    track: AudioTrack
     # A container states a track's format once, so a copy would be garbled from a change on.
     if codec not in container.audio_codecs or len(formats) > 1 or (muting and not codec.startswith("pcm_")):
         track = _EncodedTrack(stream, formats, source, output, str(container.audio_encoder), muting)

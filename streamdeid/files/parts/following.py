@@ -23,7 +23,7 @@ _PATIENCE_SECONDS = 2 * MEMORY_SECONDS  # a person's track lives on after their 
 
 
 @dataclass
-class _Followed:
+class _FollowedRegion:
     region: Region
     seen_seconds: float
     shared_frames: int = 0  # in which both parts detected it
@@ -36,7 +36,7 @@ class FindInPart(Stage[Frame, TrackedFrame]):
         """`found_later` gives the frames after the part as their own parts find them. It is read only at need."""
         self.name, self.takes_turns = find.name, find.takes_turns
         self._find, self._part, self._found_later = find, part, found_later
-        self._followed: dict[tuple[int, str], _Followed] = {}  # by track and kind
+        self._followed: dict[tuple[int, str], _FollowedRegion] = {}  # by track and kind
         self.has_enough = threading.Event()
 
     def prepare(self, record: Frame) -> None:
@@ -48,7 +48,9 @@ class FindInPart(Stage[Frame, TrackedFrame]):
         for record in self._find(frames):
             index, seconds = record.frame.index, record.frame.time_seconds
             if index < self._part.stop:
-                self._followed |= {_key(tracked): _Followed(tracked.region, seconds) for tracked in record.regions}
+                self._followed |= {
+                    _key(tracked): _FollowedRegion(tracked.region, seconds) for tracked in record.regions
+                }
             elif index < self._part.stop + _SHARED_FRAMES:
                 self._follow(record)
             elif self._followed:
@@ -79,7 +81,7 @@ class FindInPart(Stage[Frame, TrackedFrame]):
         for tracked in followed:
             region, before = tracked.region, self._followed.get(_key(tracked))
             shared_frames = (before.shared_frames if before else 0) + _is_among(region, detected_later)
-            self._followed[_key(tracked)] = _Followed(region, record.frame.time_seconds, shared_frames)
+            self._followed[_key(tracked)] = _FollowedRegion(region, record.frame.time_seconds, shared_frames)
         return followed
 
 

@@ -14,7 +14,7 @@ from streamdeid.downloads.hub import sha256_of
 from streamdeid.errors import StreamdeidError
 from streamdeid.files.orders import Step
 from streamdeid.files.parts.cutting import cut, run_in_frames
-from streamdeid.files.parts.store import PLAN, Store
+from streamdeid.files.parts.store import PLAN, PartStore
 from streamdeid.files.plan import Task
 from streamdeid.files.render import open_input, open_output
 from streamdeid.media import open_source
@@ -42,7 +42,7 @@ class SplitPlan:
         return int(np.random.SeedSequence([self.seed, track]).generate_state(1, np.uint64)[0])
 
 
-def read_plan(store: Store) -> SplitPlan:
+def read_plan(store: PartStore) -> SplitPlan:
     return SplitPlan(**{key: value for key, value in store.read(PLAN).items() if key != "version"})
 
 
@@ -52,7 +52,7 @@ def seconds_to_do(path: Path, settings: Settings) -> float:
         return (source.expected_frames or 0) / float(source.frame_rate) if isinstance(source, VideoSource) else 0.0
 
 
-def current_plan(store: Store, task: Task, step: Step, settings: Settings) -> SplitPlan:
+def current_plan(store: PartStore, task: Task, step: Step, settings: Settings) -> SplitPlan:
     """That of an earlier run, if the input and the recipe are the same. Otherwise its parts are thrown away."""
     earlier = _earlier_plan(store)
     if earlier and (earlier.recipe, earlier.input_stamp) == (step.recipe, step.input_stamp):
@@ -73,14 +73,14 @@ def open_video(path: Path, settings: Settings) -> Iterator[VideoSource]:
         yield source
 
 
-def _earlier_plan(store: Store) -> SplitPlan | None:
+def _earlier_plan(store: PartStore) -> SplitPlan | None:
     try:
         return read_plan(store)
     except (StreamdeidError, TypeError):
         return None
 
 
-def _new_plan(store: Store, task: Task, step: Step, settings: Settings, sha256: str) -> SplitPlan:
+def _new_plan(store: PartStore, task: Task, step: Step, settings: Settings, sha256: str) -> SplitPlan:
     with open_video(task.input, settings) as source:
         if source.layout.colour.bits == 16:  # its brightness is set by all the frames before
             raise CannotSplitError("it has 16 bits a sample")

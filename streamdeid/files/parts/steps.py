@@ -6,7 +6,7 @@ from streamdeid.files.orders import Step
 from streamdeid.files.parts.deciding import decide
 from streamdeid.files.parts.finding import find_in_part
 from streamdeid.files.parts.rendering import render_piece
-from streamdeid.files.parts.store import DECISIONS, FOUND, PACKETS, RENDERED, Store, name_of
+from streamdeid.files.parts.store import DECISIONS, FOUND, PACKETS, RENDERED, PartStore, name_of
 from streamdeid.files.parts.video import SplitVideo
 from streamdeid.media.pieces import checksum_of
 
@@ -27,7 +27,7 @@ def next_steps(video: SplitVideo, step: Step) -> list[Step]:
     return [replace(step, work="render", frames=piece) for piece in pieces if not _is_rendered(store, piece)]
 
 
-def _is_rendered(store: Store, piece: range) -> bool:
+def _is_rendered(store: PartStore, piece: range) -> bool:
     notes, packets = name_of(piece, RENDERED), name_of(piece, PACKETS)
     is_there = store.has(notes) and store.has(packets)
     return is_there and store.read(notes)["checksum"] == checksum_of(store.folder / packets)

@@ -27,7 +27,7 @@ def name_of(frames: range, suffix: str) -> str:
     return f"{frames.start:09}-{frames.stop:09}.{suffix}"
 
 
-class Store:
+class PartStore:
     """Each step writes its JSON last, and whole, so a step is done if that is there."""
 
     def __init__(self, folder: Path) -> None:

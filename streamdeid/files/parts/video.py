@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from streamdeid.corrections.track_file import Track
 from streamdeid.files.orders import Order
 from streamdeid.files.parts.plan import SplitPlan
-from streamdeid.files.parts.store import STITCHED, Store, from_stored, name_of
+from streamdeid.files.parts.store import STITCHED, PartStore, from_stored, name_of
 from streamdeid.files.plan import Task
 from streamdeid.pipeline.models import Models
 from streamdeid.settings import Settings
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 class SplitVideo:
     order: Order
     task: Task  # with the place where the output is staged
-    store: Store
+    store: PartStore
     plan: SplitPlan
     settings: Settings
     models: Models
