@@ -139,9 +139,16 @@ def test_an_unknown_preset_lists_the_real_ones():
 
 
 @pytest.mark.parametrize(
-    ("line", "cause"), [('mode =\u00a0"blur"', "no-break space"), ("mode = \u201cblur\u201d", "double quotation mark")]
+    ("line", "cause"),
+    [
+        ('mode =\u00a0"blur"', "no-break space"),
+        ("mode = \u201cblur\u201d", "double quotation mark"),
+        ("zones = [{points = [[0, 0], [50%, 0], [0, 9]]}]", "a share needs quotes"),
+        ('zones = [{points = [(0, 0), ("50%", 0), (0, 9)]}]', "square brackets"),
+        ("audio = False", "small letters"),
+    ],
 )
-def test_a_character_that_came_with_pasted_text_is_named(line, cause, tmp_path):
+def test_a_pasted_character_or_a_slip_in_toml_is_named(line, cause, tmp_path):
     (tmp_path / "pasted.toml").write_text(f"seed = 1\n{line}\n", encoding="utf-8")
     with pytest.raises(StreamdeidError, match=f"line 2.*{cause}"):
         Settings.load(tmp_path / "pasted.toml")

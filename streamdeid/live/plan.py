@@ -17,6 +17,7 @@ from streamdeid.media import PICTURE_SUFFIXES, VIDEO_SUFFIXES
 from streamdeid.settings import Settings
 from streamdeid.settings.live import LiveSettings
 from streamdeid.settings.release import ReleaseSettings
+from streamdeid.settings.zones import Zone
 
 MOST_CAMERAS, MOST_OUTPUTS = 64, 8
 LEAST_FPS = 0.5  # below it, servers hang up and the health check fails between two frames
@@ -132,6 +133,7 @@ def _camera(table: dict[str, Any], default_output: str | Path | None, shared: Se
             raise StreamdeidError(f"{key!r} is shared by all cameras; move it above the first [[cameras]]")
         close = difflib.get_close_matches(key.lower(), _CAMERA_KEYS, n=1)
         raise StreamdeidError(f"unknown key {key!r}" + (f"; did you mean {close[0]!r}?" if close else ""))
+    _check_zone_tables(table)
     own = dict(table)
     name, source, output = _name(own.pop("name", None)), own.pop("input", None), own.pop("output", default_output)
     if not isinstance(source, str | int):
@@ -152,6 +154,15 @@ def _camera(table: dict[str, Any], default_output: str | Path | None, shared: Se
     if address.url in map(_identity, outputs.values()):
         raise StreamdeidError(f"{address}: this is the input, and cannot be the output too")
     return CameraPlan(name, address, outputs, settings)
+
+
+def _check_zone_tables(camera: dict[str, Any]) -> None:
+    """The advice for a plain config would move these to the top of the file, where they apply to every camera."""
+    for key in camera.keys() & {"zones", "text_exempt_zones"}:
+        if not (isinstance(zones := camera[key], list) and all(isinstance(zone, dict) for zone in zones)):
+            raise StreamdeidError(f"write each zone under its own [[cameras.{key}]] heading, with two brackets")
+        for stray in sorted((_CAMERA_KEYS - Zone.model_fields.keys()) & set().union(*zones)):
+            raise StreamdeidError(f"a zone has no {stray!r}; if it is the camera's, move it above [[cameras.{key}]]")
 
 
 def _name(typed: Any) -> str:

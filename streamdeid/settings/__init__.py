@@ -23,6 +23,11 @@ from streamdeid.settings.targets import TargetSettings
 from streamdeid.settings.zones import MissingKeyError, Zone
 
 CONFIG_VERSION = 1
+_TOML_SLIPS = {
+    r"\d ?%": 'a share needs quotes, as in "50%"',
+    r"\(\s*\d": "a point takes square brackets, as in [0, 90]",
+    r"\b(True|False)\b": "write true and false in small letters",
+}
 _PACKAGE = Path(__file__).parents[1]
 # The wheel's build copies configs/ into the package; a checkout reads it where it is.
 _PRESET_FOLDER = _PACKAGE / "presets" if (_PACKAGE / "presets").is_dir() else _PACKAGE.parent / "configs"
@@ -218,7 +223,7 @@ class Settings(TargetSettings, PackSettings, LiveSettings, ReleaseSettings, Reco
         except UnicodeDecodeError:
             raise StreamdeidError(f"{config}: not UTF-8 text; save it with the UTF-8 encoding") from None
         except tomllib.TOMLDecodeError as error:
-            raise StreamdeidError(f"{config}: not valid TOML: {error}{_pasting_advice(text, error)}") from None
+            raise StreamdeidError(f"{config}: not valid TOML: {error}{_typing_advice(text, error)}") from None
         except StreamdeidError as error:
             raise StreamdeidError(f"{config}: {error}") from None
         return cls(**values | overrides)
@@ -234,12 +239,15 @@ def as_settings(given: Settings | Mapping[str, Any] | None) -> Settings:
     raise StreamdeidError(f"settings should be Settings or a dict, not {type(given).__name__}; {advice}")
 
 
-def _pasting_advice(text: str, error: tomllib.TOMLDecodeError) -> str:
-    """Text from a web page or a word processor looks right, so the line and column alone do not help."""
+def _typing_advice(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """These mistakes look right, so the line and column alone do not help."""
     number = re.search(r"at line (\d+)", str(error))
     line = text.split("\n")[int(number[1]) - 1 if number else -1]
     found = re.search("[\u00a0\u2000-\u200b\u202f\u3000\u2018\u2019\u201c-\u201e]", line)
-    return f"; that line has a {unicodedata.name(found[0]).lower()}, so type it again" if found else ""
+    if found:
+        return f"; that line has a {unicodedata.name(found[0]).lower()}, so type it again"
+    unquoted = re.sub(r'"[^"]*"|#.*', "", line)
+    return next((f"; {advice}" for pattern, advice in _TOML_SLIPS.items() if re.search(pattern, unquoted)), "")
 
 
 def _explain(error: ValidationError) -> str:
@@ -260,6 +268,8 @@ def _explain(error: ValidationError) -> str:
         return f"{name} is missing"
     if isinstance(cause := problem.get("ctx", {}).get("error"), MissingKeyError):
         return f"{name}.{cause} is missing"
+    if problem["type"] == "model_type" and len(place) == 2:  # a zone that is no table
+        return f"write each zone under its own [[{place[0]}]] heading, with its keys below"
     if problem["type"] == "tuple_type":
         return f"write each zone under its own [[{name}]] heading, with two brackets"
     if place and isinstance(problem["input"], dict) and problem["type"] == "value_error":

@@ -40,6 +40,8 @@ class Zone(Table):
             raise ValueError(f"has both points and {given[0]}; give a polygon or a rectangle")
         if not self.points and len(given) < len(_SIDES):
             raise MissingKeyError(next(name for name in _SIDES if name not in given))
+        if self.points and {length for point in self.points for length in point} <= {"0", "1"}:
+            raise ValueError('is one pixel wide; write a share of the picture as "100%", not as 1')
         # With pixels and shares along one axis, the shape depends on the picture, and is checked with that.
         axes = zip(*self.points or (), strict=True)
         is_fixed = all(len({length.endswith("%") for length in axis if length != "0"}) < 2 for axis in axes)

@@ -102,6 +102,8 @@ def test_a_metrics_port_in_use_is_named(refusal):
         (DOOR + 'trust_certificate = "gone.pem"', "gone.pem: No such file"),
         (DOOR + 'trust_certificate = "file.mp4"', "holds no PEM certificate"),
         (DOOR + "similarity = 0.5", "move it above"),
+        (DOOR + "[cameras.zones]\nx = 0", "its own [[cameras.zones]] heading"),
+        (DOOR + '[[cameras.zones]]\nx = 0\nmode = "blur"', "move it above [[cameras.zones]]"),
         (DOOR + "fps = 0.1", "at least 0.5"),
         (f"{KEEP_CORNER}{DOOR}{KEEP_CORNER}", "one would uncover what the other hides"),
         (DOOR + "segment = true", "segment should be a number"),

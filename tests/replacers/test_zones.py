@@ -50,6 +50,8 @@ def test_inverted_zones_keep_their_union_and_a_plain_zone_still_hides_within_it(
         ({"points": [[0, 0], [5, 5], [9, 9]]}, "zones.1 encloses nothing"),
         ({"points": [0, 0, 9, 0, 0, 9]}, "zones.1.points should be 3 to 200 pairs"),
         ({"points": [[0, 0], [0.5, 0], [0, 9]]}, "zones.1.points.2.1 should be whole pixels"),
+        ({"points": [[0, 0], [1, 0], [1, 1]]}, "zones.1 is one pixel wide"),
+        ([[0, 0], [9, 0], [0, 9]], "with its keys below"),
         (TRIANGLE | {"x": 0}, "zones.1 has both points and x"),
         (TRIANGLE | {"inverted": True}, "did you mean 'invert'"),
         ({"invert": True}, "zones.1.x is missing"),
