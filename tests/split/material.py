@@ -21,7 +21,7 @@ def numbers_in(pictures):
 
 def long_video(path, frames=None, options=None, **settings):
     options = {"g": "7", "sc_threshold": "0"} | (options or {})
-    return write_video(path, counting() if frames is None else frames, options=options, **settings)
+    return write_video(path, counting() if frames is None else frames, options=options, audio_rate=8000, **settings)
 
 
 def whole_and_split(source, suffix=".mp4", **settings):

@@ -11,8 +11,10 @@ from streamdeid.files.parts.cutting import cut
 from streamdeid.media import open_source
 from streamdeid.media.frame_index import CannotSplitError, FrameIndex
 from streamdeid.media.video_sink import VideoSink
+from tests.media import awkward
 from tests.media.awkward import RATE, join_transport_streams, variable_times
 from tests.media.viewing import listen, watch
+from tests.release.material import quick
 from tests.split.material import FRAMES, counting, long_video, numbers_in, whole_and_split
 
 pytestmark = pytest.mark.usefixtures("no_search")
@@ -40,16 +42,27 @@ def assert_alike(whole, split):
         ("hevc.mp4", {"codec": "libx265"}, ".mp4", {"codec": "hevc"}),
         ("intra.avi", {"codec": "mpeg4", "audio": ["pcm_s16le"]}, ".avi", {}),
         ("bare.mp4", {}, ".h264", {}),
-        ("muted.mp4", {"audio": ["aac"]}, ".mp4", {"mute": ["0-3"], "fps": 3, "width": 32}),
+        ("muted.mp4", {"audio": ["aac"]}, ".mp4", {"mute": ["3-5"], "fps": 3, "width": 32}),
         *(("any.mp4", {}, ".mkv", {"codec": codec}) for codec in ("vp8", "av1", "mpeg4", "mjpeg", "prores", "ffv1")),
         ("any.mp4", {}, ".wmv", {}),
     ],
 )
-def test_the_joins_do_not_show(tmp_path, steps, name, made, suffix, settings):
+def test_the_joins_do_not_show(tmp_path, steps, monkeypatch, name, made, suffix, settings):
+    monkeypatch.setattr(awkward, "BEEP_SECONDS", 4.5)  # after the last join
     whole, split = whole_and_split(long_video(tmp_path / name, **made), suffix, **settings)
     assert split["parts"] > 1 and "parts" not in whole
     numbers = assert_alike(whole, split)
     assert numbers == list(range(FRAMES)) or "fps" in settings
+    beeps = [seconds for track in listen(Path(split["output"])) for seconds in track.beeps]
+    assert beeps == pytest.approx([4.5] if "audio" in made and "mute" not in settings else [], abs=0.03)
+
+
+def test_ray_splits_a_video_too(tmp_path):
+    pytest.importorskip("ray")
+    source = long_video(tmp_path / "in.mp4", counting(40), audio=["aac"])
+    (whole,) = quick(source, tmp_path / "whole.mp4")["files"]
+    (split,) = quick(source, tmp_path / "split.mp4", ray="local", jobs=2)["files"]
+    assert (split["parts"], assert_alike(whole, split)) == (2, list(range(40)))
 
 
 def test_a_trimmed_video_is_split_between_its_start_and_its_end(tmp_path, steps):

@@ -123,6 +123,16 @@ def test_keep_the_audit_and_signals_work_across_a_join(tmp_path, steps, recognis
     assert [(int(row["track"]), int(row["frame"])) for row in rows] == [(n, at) for n in (0, 1) for at in range(16)]
 
 
+def test_the_audit_holds_back_a_face_that_shows_just_after_a_join(tmp_path, steps, no_search):
+    (tmp_path / "in").mkdir()
+    long_video(tmp_path / "in" / "a.mp4", [people()] * 4 + [people(LEFT)] * 2 + [people()] * 2, {"g": "2"}, rate=2)
+    settings = {"audit": True, "coverage_only": True, "extend_frames": 0, "save_tracks": tmp_path / "tracks"}
+    (file,) = quick(tmp_path / "in", tmp_path / "out", jobs=2, **settings)["files"]
+    assert (file["parts"], file["status"], (tmp_path / "out" / "a.mp4").exists()) == (2, "held", False)
+    assert [(found["first_frame"], found["last_frame"]) for found in file["audit"]["findings"]] == [(4, 5)]
+    assert [found.frame in (4, 5) for found in TrackFile.read(tmp_path / "tracks" / "a.mp4.json").findings] == [True]
+
+
 @pytest.mark.parametrize(
     ("earlier", "expected"),
     [([[8, 9, 10, 11]], [[8, 9, 10, 11, 12]]), ([[8, 9], [10, 11]], [[8, 9], [10, 11, 12]])],
