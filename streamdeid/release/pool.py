@@ -45,11 +45,11 @@ class WorkerPool:
         self._models: dict[str, str] | None = None
 
     def launch_all(self) -> None:
-        """Before `start`, where all will be needed, so that their slow imports run side by side."""
+        """Before `start`, where all will be needed, so that they get ready side by side."""
         self._early = {slot: self._launch(self._settings, slot) for slot in range(self.size)}
 
     def start(self) -> dict[str, Any]:
-        """One worker first: a fault in the set-up shows once, and any download happens once."""
+        """One worker first: a fault in the set-up shows once, and those launched later need no download."""
         setup, messages = self._start_worker(0)
         for level, message in messages:
             log.log(level, "%s", message)

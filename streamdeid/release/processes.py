@@ -61,9 +61,12 @@ def _serve(pipe: Connection, settings: Settings, cores: int) -> None:
     from streamdeid.release.remote_worker import RemoteWorker
 
     worker = RemoteWorker(settings, cores, os.curdir)
+    answer = worker.call(None)  # before it is asked to start, so that those launched together load side by side
     with suppress(EOFError, BrokenPipeError):
+        pipe.recv()
         while True:
-            pipe.send(worker.call(pipe.recv()))
+            pipe.send(answer)
+            answer = worker.call(pipe.recv())
 
 
 def _end_with_coordinator() -> None:

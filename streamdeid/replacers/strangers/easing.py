@@ -15,7 +15,6 @@ class Ease(Stage[TrackedFrame, TrackedFrame]):
     """Corrections add up, so by the end of a part a stranger has drifted from how the next part starts them."""
 
     name = "ease"
-    takes_turns = True
 
     def __init__(
         self, pack: AnyPack, targets: Mapping[tuple[int, int], torch.Tensor], frames: range, tally: Tally
