@@ -23,6 +23,7 @@ job train_close_ups --no-compile
 job fit_generator
 job train_refiner --no-compile
 job train_occluders
+job train_glasses
 job label_renders
 job label_blends
 job train_traits

@@ -52,10 +52,10 @@ def _keyed(path: Path) -> np.ndarray | None:
     cutout = np.dstack([rgb / rgb[matte > 0].mean(axis=0), np.ones_like(matte)]) * matte[..., None]
     cutout = cutout[top : top + height - 5, left : left + width].astype(np.float32)
     scale = _PALM_RADIUS_PX / float(palm_px)
-    return _framed(cv2.resize(cutout, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA))
+    return framed(cv2.resize(cutout, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA))
 
 
-def _framed(cutout: np.ndarray) -> np.ndarray:
+def framed(cutout: np.ndarray) -> np.ndarray:
     """Empty on three sides, so that repeating the border lengthens only the arm."""
     return np.pad(cutout, ((1, 0), (1, 1), (0, 0)))
 
@@ -73,22 +73,6 @@ def _add(cutout: np.ndarray, matte: np.ndarray, colour: np.ndarray) -> None:
 
 def _blank() -> np.ndarray:
     return np.zeros((_CANVAS_PX, _CANVAS_PX), np.uint8)
-
-
-def fingers(random: np.random.Generator) -> np.ndarray:
-    """Bent and bunched in ways that the photographed hands are not."""
-    cutout = np.zeros((_CANVAS_PX, _CANVAS_PX, 4), np.float32)
-    thickness, count = int(random.integers(6, 10)), int(random.integers(1, 6))
-    fan, bend = random.uniform(-0.15, 0.2), random.normal(0, 0.5)
-    for place in random.permutation(count) - (count - 1) / 2:
-        angles = place * fan + bend * np.array([-0.5, 0.5, 1.3]) + random.normal(0, 0.08, 3)
-        bones = np.c_[np.sin(angles), -np.cos(angles)] * [[18], [12], [9]] * random.uniform(0.75, 1.15)
-        joints = np.cumsum([(48 + place * thickness, 52), *bones], axis=0)
-        finger = cv2.polylines(_blank(), [joints.astype(np.int32)], False, (1,), thickness)
-        _add(cutout, finger, (0.4 + 0.7 * _rounded(finger, thickness * 0.7)) * random.uniform(0.85, 1.1))
-    back = cv2.line(_blank(), (48, 62), (int(random.integers(38, 58)), 110), (1,), int(random.integers(26, 38)))
-    _add(cutout, back, 0.6 + 0.45 * _rounded(back, 14))
-    return _framed(cutout)
 
 
 def _paint(random: np.random.Generator) -> np.ndarray:
@@ -133,4 +117,4 @@ def thing(scenes: list[np.ndarray], random: np.random.Generator) -> np.ndarray:
         if kind == "cup":
             rim = cv2.ellipse(_blank(), (48, 9), (half, int(random.integers(2, 8))), 0, 0, 360, (1,), cv2.FILLED)
             _add(cutout, rim, _paint(random))
-    return _framed(cutout)
+    return framed(cutout)

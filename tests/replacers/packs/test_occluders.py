@@ -54,7 +54,7 @@ def test_the_network_is_under_a_megabyte():
 def test_a_thing_in_front_is_kept_and_the_face_round_it_is_not(finder, seen, shape, colour):
     shading = 0.6 + 0.1 * cv2.distanceTransform(shape, cv2.DIST_L2, 3).clip(max=4)
     real = np.where(shape[..., None], shading[..., None] * colour, seen.real).astype(np.uint8)
-    matte = finder.find(cv2.blur(real, (3, 3)), seen.points)
+    matte = finder.find(cv2.blur(real, (3, 3)), seen.points).matte
     assert (matte.shape, matte.dtype, matte.min(), matte.max()) == ((MAP_PX, MAP_PX), np.float32, 0, 1)
     assert matte[shape > 0].mean() > 0.5
     face = raster.polygons([seen.points[PARTS["outline"]]], MAP_PX) > 0.5
@@ -74,11 +74,11 @@ def test_a_thing_in_front_is_kept_and_the_face_round_it_is_not(finder, seen, sha
     ids=["plain", "dim", "grey", "blurred", "in a hand's shadow", "black"],
 )
 def test_nothing_of_a_bare_face_is_kept(finder, seen, change):
-    assert finder.find(change(seen.real).astype(np.uint8), seen.points) is None
+    assert finder.find(change(seen.real).astype(np.uint8), seen.points).matte is None
 
 
 def test_nothing_of_a_talking_face_is_kept(finder, observe):
-    assert all(finder.find(seen.real, seen.points) is None for seen in map(observe, faces.talking_head()[::4]))
+    assert all(finder.find(seen.real, seen.points).matte is None for seen in map(observe, faces.talking_head()[::4]))
 
 
 def test_only_a_piece_that_reaches_in_from_outside_is_kept(seen):
@@ -114,7 +114,7 @@ def test_a_piece_is_held_through_doubt_but_not_once_it_has_gone(seen):
 def test_nothing_is_kept_on_a_burnt_out_face(finder, seen):
     real = cv2.convertScaleAbs(seen.real, alpha=1.7)
     real[microphone() > 0] = 40, 60, 170
-    assert finder.find(real, seen.points) is None
+    assert finder.find(real, seen.points).matte is None
 
 
 def with_microphone():

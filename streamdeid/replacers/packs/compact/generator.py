@@ -9,6 +9,7 @@ from torch.nn import functional
 from streamdeid.core.patches import DevicePatch
 from streamdeid.replacers.packs.compact import raster
 from streamdeid.replacers.packs.compact.canvas import WARP_ALPHA_GAIN, Canvas
+from streamdeid.replacers.packs.compact.lenses import with_blank_lenses
 from streamdeid.replacers.packs.compact.morphable import MorphableModel
 from streamdeid.replacers.packs.compact.observation import MAP_PX, WARP_GRID_PX, CompactObservation
 from streamdeid.replacers.packs.compact.refiner import Refiner
@@ -43,7 +44,7 @@ class Generator:
         if codes is None:
             return sample(self._pictures([seen.real for seen in faces]), self._template_grid(points, side_px))
         pairs, whole = zip(faces, self.teeth(codes), strict=True), np.eye(2, 3) * MAP_PX
-        real = self._pictures([with_own_teeth(seen.real, whole, seen, teeth, self.new_share) for seen, teeth in pairs])
+        real = self._pictures([self._retouched(seen.real, whole, seen, teeth) for seen, teeth in pairs])
         offsets = self.offsets(faces, codes)
         at = self._template_grid(points + offsets, side_px)
         return self._draw(
@@ -76,7 +77,13 @@ class Generator:
     def behind(self, seen: CompactObservation, canvas: Canvas, size: tuple[int, int], teeth: np.ndarray) -> np.ndarray:
         """What shows round the new skin and between its lips."""
         from_window = canvas.from_window * np.array(size)[:, None]
-        return with_own_teeth(canvas.real(size), from_window, seen, teeth, self.new_share)
+        return self._retouched(canvas.real(size), from_window, seen, teeth)
+
+    def _retouched(
+        self, rgb: np.ndarray, from_window: np.ndarray, seen: CompactObservation, teeth: np.ndarray
+    ) -> np.ndarray:
+        rgb = with_blank_lenses(rgb, from_window, seen, self.new_share)
+        return with_own_teeth(rgb, from_window, seen, teeth, self.new_share)
 
     def five_points_px(self, seen: CompactObservation, codes: torch.Tensor) -> np.ndarray:
         """Where the new face's eyes, nose and mouth corners are in the frame."""

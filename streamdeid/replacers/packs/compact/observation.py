@@ -8,6 +8,7 @@ import numpy as np
 from streamdeid.replacers.packs.compact.creases import Creases
 from streamdeid.replacers.packs.compact.eyeballs import Gaze
 from streamdeid.replacers.packs.compact.footage_stats import FootageStats
+from streamdeid.replacers.packs.compact.occluders import Occluders
 from streamdeid.vision.mesh.close_ups import CloseUps
 from streamdeid.vision.mesh.fitting import Mesh, Surroundings
 from streamdeid.vision.mesh.geometry import Window
@@ -33,7 +34,7 @@ class CompactObservation:
     # Over the window:
     real: np.ndarray  # side x side x 3 bytes
     maps: np.ndarray  # side x side x 4: texture coordinates (2), the mesh's silhouette, the mouth's opening
-    occluder: np.ndarray | None  # 1 on a hand or thing in front, which the silhouette leaves out
+    occluder: np.ndarray | None  # 1 on a hand, a thing or glasses in front, which the silhouette leaves out
     warp_weight: np.ndarray  # 1 on the face, falling to 0 where new proportions stop moving the surroundings
     # In the atlas:
     light: np.ndarray  # log RGB
@@ -42,4 +43,5 @@ class CompactObservation:
     creases: Creases | None
     halved: bool = False  # its pixels are those of the frame's HalvedFrame
     occluded_share: float = 0.0
+    occluders: Occluders | None = None  # what `occluder` is made of
     head: Any = None  # what `Heads` keeps from frame to frame

@@ -48,10 +48,9 @@ class Observer:
         points = transform(points_px, cv2.invertAffineTransform(window.to_picture))
         rotation, scale = head_pose(points, atlas.frontal)
         motion, real = motion_features(close_ups.mesh.expression, rotation), surroundings.cut(window, MAP_PX)
-        frames_seen, last_occluder = (previous.frames_seen + 1, previous.occluder) if previous else (0, None)
-        # To notice a hand a frame late exposes nothing.
-        is_due = last_occluder is not None or not frames_seen % 2
-        occluder = self._occluders.find(real, points, last_occluder) if self._occluders and is_due else None
+        frames_seen, occluders = (previous.frames_seen + 1, previous.occluders) if previous else (0, None)
+        occluders = self._occluders.find(real, points, occluders) if self._occluders else None
+        occluder = occluders.matte if occluders else None
         usual = points.mean(axis=0) + scale * self._usual_shape(motion) @ rotation.T
         plain = self._plain_features(points, usual, rotation[2])
         maps, covered, occluded_share = _maps(atlas, plain, occluder)
@@ -103,6 +102,7 @@ class Observer:
             light_thumbnail=thumbnail,
             creases=creases,
             occluded_share=occluded_share,
+            occluders=occluders,
         )
 
 

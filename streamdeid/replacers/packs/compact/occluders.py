@@ -1,11 +1,13 @@
 """Find what is in front of a face. A false positive would show the real face, so doubtful cases are drawn over."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from streamdeid.replacers.packs.compact import raster
+from streamdeid.replacers.packs.compact.glasses import GLASSES_FILE, Glasses, GlassesFinder
 from streamdeid.vision.mesh.topology import PARTS
 from streamdeid.vision.network import Network
 from streamdeid.vision.weights import WEIGHTS
@@ -17,6 +19,21 @@ TRACKED_CORE_LOGIT = 1.5  # enough where the last frame's matte was, or a hand n
 # As shares of the face's area:
 LEAST_CORE, LEAST_OUTSIDE, MOST_COVERED = 0.02, 0.02, 0.6
 MOST_OVEREXPOSED = 0.25  # of the window's middle: overexposed skin looks like paper
+BARE_EVERY_FRAMES = 8  # how often a face without glasses is searched for them
+
+
+@dataclass(frozen=True)
+class Occluders:
+    held: np.ndarray | None  # the matte of hands and things
+    glasses: Glasses | None
+    frames_seen: int  # before this one
+
+    @property
+    def matte(self) -> np.ndarray | None:
+        """Float32 over the window, 1 where its pixels stay in front, or None if none do."""
+        if self.glasses is None:
+            return self.held
+        return self.glasses.matte if self.held is None else np.maximum(self.held, self.glasses.matte)
 
 
 class OccluderFinder:
@@ -24,13 +41,26 @@ class OccluderFinder:
 
     def __init__(self, folder: Path = WEIGHTS) -> None:
         self._network = Network((folder / OCCLUDERS_FILE).read_bytes(), cuda_index=None)
+        self._glasses = GlassesFinder(folder / GLASSES_FILE) if (folder / GLASSES_FILE).exists() else None
 
-    def find(self, real: np.ndarray, points: np.ndarray, previous: np.ndarray | None = None) -> np.ndarray | None:
-        """A float32 matte over `real`, 1 where its pixels stay in front, or None if none do.
+    def find(self, real: np.ndarray, points: np.ndarray, previous: Occluders | None = None) -> Occluders:
+        """`real` is the mesh's window as RGB bytes, and `points` is the mesh in that window's unit square.
 
-        `real` is the mesh's window as RGB bytes, and `points` is the mesh in that window's unit square.
-        `previous` is the answer for the same face in the frame before.
+        `previous` is the answer for the same face in the frame before. To notice a thing late exposes nothing, so
+        the networks take turns.
         """
+        held, glasses = (previous.held, previous.glasses) if previous else (None, None)
+        frames_seen = previous.frames_seen + 1 if previous else 0
+        if held is not None or not frames_seen % 2:
+            held = self._held(real, points, held)
+        every_frames = 2 if glasses or frames_seen < BARE_EVERY_FRAMES else BARE_EVERY_FRAMES
+        if self._glasses and (not previous or frames_seen % every_frames == 1 or (glasses and glasses.are_dark)):
+            glasses = self._glasses.find(real, points, glasses)
+        elif glasses:
+            glasses = glasses.moved_to(points)
+        return Occluders(held, glasses, frames_seen)
+
+    def _held(self, real: np.ndarray, points: np.ndarray, previous: np.ndarray | None) -> np.ndarray | None:
         small = cv2.resize(real, (OCCLUDERS_PX, OCCLUDERS_PX), interpolation=cv2.INTER_AREA)
         middle = small[OCCLUDERS_PX // 4 : -OCCLUDERS_PX // 4, OCCLUDERS_PX // 4 : -OCCLUDERS_PX // 4, 1]
         if np.count_nonzero(middle >= 250) > MOST_OVEREXPOSED * middle.size:
