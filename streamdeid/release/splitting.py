@@ -19,7 +19,7 @@ from streamdeid.core.paths import has_suffix
 from streamdeid.downloads.hub import sha256_of
 from streamdeid.errors import StreamdeidError
 from streamdeid.files.orders import Order, Outcome, Step
-from streamdeid.files.parts.cutting import run_in_seconds
+from streamdeid.files.parts.cutting import run_in_seconds, run_ins_to_fill_workers
 from streamdeid.files.parts.plan import seconds_to_do
 from streamdeid.files.report import speed_of
 from streamdeid.files.stamps import stamp_of
@@ -38,12 +38,15 @@ log = logging.getLogger(__name__)
 def is_long(path: Path, settings: Settings) -> bool:
     """Whatever is wrong with the file is for its worker to say."""
     with suppress(StreamdeidError):
-        return seconds_to_do(path, settings) >= _shortest_split_seconds(settings)
+        seconds, least_seconds = seconds_to_do(path, settings), _shortest_split_seconds(settings)
+        if 0 < seconds < least_seconds:
+            log.info("%s is done in one piece: --jobs splits a video of %g min or more", path, least_seconds / 60)
+        return seconds >= least_seconds
     return False
 
 
 def _shortest_split_seconds(settings: Settings) -> float:
-    return 2 * LEAST_RUN_INS * run_in_seconds(settings)
+    return 2 * run_ins_to_fill_workers(settings, LEAST_RUN_INS) * run_in_seconds(settings)
 
 
 @dataclass

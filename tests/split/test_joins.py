@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 import pytest
 
-from streamdeid.files.parts.cutting import cut
+from streamdeid import Settings
+from streamdeid.files.parts.cutting import cut, run_ins_to_fill_workers
 from streamdeid.media import open_source
 from streamdeid.media.frame_index import CannotSplitError, FrameIndex
 from streamdeid.media.video_sink import VideoSink
@@ -147,12 +148,27 @@ def test_a_bare_stream_has_no_index(tmp_path):
         FrameIndex.of(source)
 
 
+@pytest.mark.parametrize(("minutes", "workers", "count"), [(19, 8, 1), (30, 8, 3), (160, 2, 2)])
+def test_a_long_run_in_is_repeated_only_to_give_every_worker_a_part(minutes, workers, count):
+    stamps, run_in, least = np.arange(60 * minutes), 180, 15
+    filling = run_ins_to_fill_workers(Settings(hide="people"), least)
+    assert (
+        len(cut(FrameIndex(stamps, np.c_[stamps, stamps]), workers, least * run_in, run_in, filling * run_in)) == count
+    )
+
+
+def test_a_video_that_is_too_short_to_split_says_so(tmp_path, steps, caplog):
+    caplog.set_level("INFO", "streamdeid")
+    (file,) = quick(long_video(tmp_path / "in.mp4", counting(9)), jobs=2)["files"]
+    assert "parts" not in file and "is done in one piece: --jobs splits a video of" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("frames", "key_every", "workers", "count"),
     [(1500, 250, 2, 2), (9000, 50, 2, 6), (2_160_000, 50, 16, 288), (9000, 9000, 2, 1)],
 )
 def test_parts_are_even_and_cover_every_frame_once(frames, key_every, workers, count):
     stamps = np.arange(frames)
-    parts = cut(FrameIndex(stamps, np.c_[stamps[::key_every], stamps[::key_every]]), workers, 750, 50)
+    parts = cut(FrameIndex(stamps, np.c_[stamps[::key_every], stamps[::key_every]]), workers, 750, 50, 750)
     assert [0, *(part.stop for part in parts)] == [*(part.start for part in parts), frames]
     assert len(parts) == count and max(map(len, parts)) < 1.1 * min(map(len, parts))

@@ -13,6 +13,7 @@ from streamdeid.vision.motion.search import MOTION, WARM_UP_SECONDS
 from streamdeid.vision.people.detector import PEOPLE
 
 _USUAL_LENGTH, _LONGEST_LENGTH = 2, 10  # of a part, as a multiple of the shortest
+_WORTH_A_WORKER_SECONDS = 600  # a part this long is worth its run-in, where a worker would otherwise be idle
 _MOST_ROUNDS = 4  # more parts than workers even out busy and empty scenes
 _SNAP_SHARE = 0.02  # of a part: how far a cut may move to spare the decoding from a key frame
 
@@ -28,12 +29,19 @@ def run_in_frames(settings: Settings, frame_rate: Fraction | float) -> int:
     return max(math.ceil(run_in_seconds(settings) * frame_rate), bridged_frames)
 
 
-def cut(index: FrameIndex, workers: int, shortest_frames: float, run_in: int) -> list[range]:
-    """Parts of about equal length. Each is decoded from a key frame, so a cut that has none near it is left out."""
+def run_ins_to_fill_workers(settings: Settings, least_run_ins: float) -> float:
+    return min(least_run_ins, _WORTH_A_WORKER_SECONDS / run_in_seconds(settings))
+
+
+def cut(index: FrameIndex, workers: int, shortest_frames: float, run_in: int, filling_frames: float) -> list[range]:
+    """Parts of about equal length. Each is decoded from a key frame, so a cut that has none near it is left out.
+
+    To give every worker one, they may be as short as `filling_frames`.
+    """
     total, keys = len(index.stamps), index.key_frames
     share = total / workers / shortest_frames
     rounds = max(math.ceil(share / _LONGEST_LENGTH), min(_MOST_ROUNDS, int(share / _USUAL_LENGTH)))
-    count = max(1, min(workers * rounds, int(total / shortest_frames)))
+    count = max(1, min(workers * rounds, int(total / shortest_frames)), min(workers, int(total / filling_frames)))
     length, cuts = total / count, [0]
     for wanted in (round(length * number) - run_in for number in range(1, count)):
         before = keys[keys <= wanted]

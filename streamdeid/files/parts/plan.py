@@ -13,7 +13,7 @@ from streamdeid.core.paths import make_folder
 from streamdeid.downloads.hub import sha256_of
 from streamdeid.errors import StreamdeidError
 from streamdeid.files.orders import Step
-from streamdeid.files.parts.cutting import cut, run_in_frames
+from streamdeid.files.parts.cutting import cut, run_in_frames, run_ins_to_fill_workers
 from streamdeid.files.parts.store import PLAN, PartStore
 from streamdeid.files.plan import Task
 from streamdeid.files.render import open_input, open_output
@@ -91,7 +91,8 @@ def _new_plan(store: PartStore, task: Task, step: Step, settings: Settings, sha2
         index = FrameIndex.of(source)
         rate = len(index.stamps) / (index.times_seconds(source)[-1] + 1 / source.frame_rate)
         run_in = run_in_frames(settings, rate)
-        if len(parts := cut(index, step.workers, step.least_run_ins * run_in, run_in)) < 2:
+        filling_frames = run_ins_to_fill_workers(settings, step.least_run_ins) * run_in
+        if len(parts := cut(index, step.workers, step.least_run_ins * run_in, run_in, filling_frames)) < 2:
             raise CannotSplitError("it has too few frames or key frames")
         index = index.with_true_end(source)
     cuts = [part.start for part in parts if part.start < len(index.stamps)] + [len(index.stamps)]
