@@ -29,7 +29,7 @@ def picture(tmp_path):
 def test_a_mask_mode_names_the_terms_of_each_model(picture, capsys):
     assert main(["run", str(picture), "--mode", "blur", "--detector", "embedded", "--hide", "heads"]) == 0
     said = capsys.readouterr().out
-    assert all(f"Terms of the embedded {role} detector: CC BY-NC-SA 4.0" in said for role in ("face", "people"))
+    assert "Terms of the embedded face detector and the embedded people detector: CC BY-NC-SA 4.0" in said
 
 
 def test_a_mask_mode_does_not_import_torch(picture):

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from streamdeid.core.mask_reasons import MaskReason
 from streamdeid.core.terms import terms_in_words
 from streamdeid.core.wording import clock, count
 
@@ -12,9 +13,13 @@ _LISTED = 5
 
 
 def replaced_and_masked(counts: dict[str, Any]) -> str:
-    reasons = ", ".join(f"{n:,} {reason.replace('_', ' ')}" for reason, n in counts["mask_reasons"].items())
+    reasons = ", ".join(f"{n:,} {_in_words(reason)}" for reason, n in counts["mask_reasons"].items())
     masked = f"{counts['faces_masked']:,} masked" + (f" ({reasons})" if reasons else "")
     return f"{counts['faces_replaced']:,} replaced, {masked}"
+
+
+def _in_words(reason: str) -> str:
+    return "not clearly seen" if reason == MaskReason.HIDDEN else reason.replace("_", " ")
 
 
 def other_kinds(counts: dict[str, Any], asked: Sequence[str]) -> str:
@@ -24,7 +29,7 @@ def other_kinds(counts: dict[str, Any], asked: Sequence[str]) -> str:
     return listed and f"Also masked, counted in every frame: {listed}."
 
 
-def _where_kept(files: list[dict[str, Any]]) -> Iterator[str]:
+def _where_kept(files: list[dict[str, Any]], *, has_tracks: bool) -> Iterator[str]:
     places: dict[str, list[str]] = {}
     for file in files:
         for person in file["kept"]:
@@ -38,7 +43,8 @@ def _where_kept(files: list[dict[str, Any]]) -> Iterator[str]:
         if found:
             yield f"Kept the person in {photo}: {', '.join(found[:_LISTED])}{more}."
         else:
-            yield f"The person in {photo} was never found. If they are there, keep them with `streamdeid review`."
+            how = "`streamdeid review`" if has_tracks else "--save-tracks and then `streamdeid review`"
+            yield f"The person in {photo} was never found. If they are there, keep them with {how}."
 
 
 def summary(report: dict[str, Any]) -> Iterator[str]:
@@ -60,7 +66,9 @@ def summary(report: dict[str, Any]) -> Iterator[str]:
         yield "No faces were found."
     if written and (others := other_kinds(report, report["settings"]["hide"])):
         yield others
-    yield from _where_kept(report["files"])
+    yield from _where_kept(
+        report["files"], has_tracks=any(report["settings"][key] for key in ("save_tracks", "tracks"))
+    )
     if audits := [file["audit"] for file in report["files"] if "audit" in file]:
         passed = [audit for audit in audits if audit["verdict"] == "clean"]
         yield (

@@ -25,7 +25,10 @@ USERS_OWN = Terms("your own file, whose terms are yours to check", allows_commer
 
 
 def terms_in_words(entries: Iterable[Mapping[str, Any]]) -> Iterator[str]:
-    """A line for each entry of a report's `terms`."""
+    """From a report's `terms`. Models with the same terms share a line."""
+    models: dict[str, list[str]] = {}
     for entry in entries:
         role = "face detector" if entry["role"] == "detector" else entry["role"].replace("_", " ")
-        yield f"Terms of the {entry['model']} {role}: {entry['terms'].rstrip('.')}."
+        models.setdefault(entry["terms"].rstrip("."), []).append(f"{entry['model']} {role}")
+    for terms, names in models.items():
+        yield f"Terms of the {' and the '.join(names)}: {terms}."
