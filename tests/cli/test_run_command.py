@@ -43,7 +43,12 @@ def test_the_summary_names_output_faces_voices_and_terms(run):
     for expected in ("clip_anonymised.mp4", "10 frames", "10 replaced", "voices", "non-commercial"):
         assert expected in out
     assert err.count("Detector: embedded") == 1
-    assert "0/10" in err
+    assert "0/10" not in err  # a log gets no bar
+
+
+def test_a_terminal_gets_a_progress_bar(run, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert "0/10" in run("clip.mp4 --mode solid")[2]
 
 
 def test_flags_win_over_a_preset(run):
