@@ -1,9 +1,7 @@
 """Every choice a user can make, checked once. Config files hold the same names."""
 
-import difflib
 import re
 import tomllib
-import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -16,18 +14,14 @@ from streamdeid.errors import StreamdeidError
 from streamdeid.settings.fields import Count, FloatFromFile, Keyword, Number, PositiveCount, Seconds, Table
 from streamdeid.settings.flags import Flag, Group
 from streamdeid.settings.live import LiveSettings
+from streamdeid.settings.mistakes import explain, typing_advice
 from streamdeid.settings.packs import PackSettings
 from streamdeid.settings.record import RecordSettings
 from streamdeid.settings.release import ReleaseSettings
 from streamdeid.settings.targets import TargetSettings
-from streamdeid.settings.zones import MissingKeyError, Zone
+from streamdeid.settings.zones import Zone
 
 CONFIG_VERSION = 1
-_TOML_SLIPS = {
-    r"\d ?%": 'a share needs quotes, as in "50%"',
-    r"\(\s*\d": "a point takes square brackets, as in [0, 90]",
-    r"\b(True|False)\b": "write true and false in small letters",
-}
 _PACKAGE = Path(__file__).parents[1]
 # The wheel's build copies configs/ into the package; a checkout reads it where it is.
 _PRESET_FOLDER = _PACKAGE / "presets" if (_PACKAGE / "presets").is_dir() else _PACKAGE.parent / "configs"
@@ -192,7 +186,7 @@ class Settings(TargetSettings, PackSettings, LiveSettings, ReleaseSettings, Reco
         try:
             super().__init__(**values)
         except ValidationError as error:
-            raise StreamdeidError(_explain(error)) from None
+            raise StreamdeidError(explain(error, Settings, Weights)) from None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -223,7 +217,7 @@ class Settings(TargetSettings, PackSettings, LiveSettings, ReleaseSettings, Reco
         except UnicodeDecodeError:
             raise StreamdeidError(f"{config}: not UTF-8 text; save it with the UTF-8 encoding") from None
         except tomllib.TOMLDecodeError as error:
-            raise StreamdeidError(f"{config}: not valid TOML: {error}{_typing_advice(text, error)}") from None
+            raise StreamdeidError(f"{config}: not valid TOML: {error}{typing_advice(text, error)}") from None
         except StreamdeidError as error:
             raise StreamdeidError(f"{config}: {error}") from None
         return cls(**values | overrides)
@@ -237,41 +231,3 @@ def as_settings(given: Settings | Mapping[str, Any] | None) -> Settings:
         return Settings(**{str(key): value for key, value in (given or {}).items()})
     advice = "Settings.load reads a preset or a file"
     raise StreamdeidError(f"settings should be Settings or a dict, not {type(given).__name__}; {advice}")
-
-
-def _typing_advice(text: str, error: tomllib.TOMLDecodeError) -> str:
-    """These mistakes look right, so the line and column alone do not help."""
-    number = re.search(r"at line (\d+)", str(error))
-    line = text.split("\n")[int(number[1]) - 1 if number else -1]
-    found = re.search("[\u00a0\u2000-\u200b\u202f\u3000\u2018\u2019\u201c-\u201e]", line)
-    if found:
-        return f"; that line has a {unicodedata.name(found[0]).lower()}, so type it again"
-    unquoted = re.sub(r'"[^"]*"|#.*', "", line)
-    return next((f"; {advice}" for pattern, advice in _TOML_SLIPS.items() if re.search(pattern, unquoted)), "")
-
-
-def _explain(error: ValidationError) -> str:
-    # A misspelt key also makes the right one missing, so it goes first.
-    problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
-    place = problem["loc"]
-    name = ".".join(str(part + 1 if isinstance(part, int) else part) for part in place)
-    reason = problem["msg"].removeprefix("Value error, ").removeprefix("Input ").partition(", unable to")[0]
-    if problem["type"] == "extra_forbidden":
-        if len(place) > 1 and place[-1] in Settings.model_fields:
-            return f"{place[-1]!r} stands under [{place[0]}]; move it above the first table"
-        if name.lower() in ("camera", "cameras"):
-            return "write each camera under [[cameras]], and give the file as the input, not as --config"
-        table: type[Table] = Settings if len(place) == 1 else Weights if place[0] == "weights" else Zone
-        close = difflib.get_close_matches(str(place[-1]).lower(), table.model_fields, n=1)
-        return f"unknown setting {name!r}" + (f"; did you mean {close[0]!r}?" if close else "")
-    if problem["type"] == "missing":
-        return f"{name} is missing"
-    if isinstance(cause := problem.get("ctx", {}).get("error"), MissingKeyError):
-        return f"{name}.{cause} is missing"
-    if problem["type"] == "model_type" and len(place) == 2:  # a zone that is no table
-        return f"write each zone under its own [[{place[0]}]] heading, with its keys below"
-    if problem["type"] == "tuple_type":
-        return f"write each zone under its own [[{name}]] heading, with two brackets"
-    if place and isinstance(problem["input"], dict) and problem["type"] == "value_error":
-        return f"{name} {reason}"
-    return f"{name} {reason}, not {problem['input']!r}" if place else reason
