@@ -1,7 +1,6 @@
 """The whole of `streamdeid audit`."""
 
 import itertools
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,7 @@ from streamdeid.audit.report import build_report
 from streamdeid.audit.scan import Scan, Scanner
 from streamdeid.core.paths import check_targets, make_folder
 from streamdeid.errors import StreamdeidError
-from streamdeid.media import whole_file
+from streamdeid.media.writing import write_json
 from streamdeid.pipeline.cores import cores_shared_between_stages
 from streamdeid.settings import Settings
 from streamdeid.vision.recogniser import NoRecogniserError, Recogniser, open_recogniser
@@ -50,8 +49,7 @@ def audit(
     setup = scanner.describe() | {"identity_not_checked": identity_not_checked, "case": settings.case}
     report = build_report(scans, setup, skipped)
     if options.report:
-        with whole_file(options.report) as unfinished:
-            unfinished.write_text(json.dumps(report, indent=2) + "\n", encoding="utf-8")
+        write_json(options.report, report)
     if options.html:
         tracks = [intentions.tracks_of(path) for _, path in pairs]
         write_page(

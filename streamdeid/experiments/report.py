@@ -1,6 +1,5 @@
 """Write an evaluation's tables and plots, with the notes that a reader of them needs."""
 
-import json
 import math
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -16,7 +15,7 @@ from streamdeid.experiments.recordings import Recording
 from streamdeid.experiments.results import Result
 from streamdeid.experiments.subjects import SAMPLED_FRAMES, Subject
 from streamdeid.experiments.tables import motion_rows, roc_rows, subject_rows, write_csv
-from streamdeid.media import whole_file
+from streamdeid.media.writing import write_json
 
 _STRIP_LEVELS, _STRIP_PEOPLE, _STRIP_PX = (0.9, 0.5, 0.1), 6, 160
 _ATTRIBUTES = ("gender", "expression")
@@ -63,8 +62,7 @@ def write_results(folder: Path, content: dict[str, Any], results: list[Result]) 
     independent = {f"{what}_judge_independent": content["judges"][what]["independent"] for what in _ATTRIBUTES}
     write_csv(folder / "results.csv", [row | independent for row in content["results"]], content["version"])
     write_csv(folder / "roc.csv", [row for result in results for row in roc_rows(result)], content["version"])
-    with whole_file(folder / "results.json") as unfinished:
-        unfinished.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+    write_json(folder / "results.json", content)
     sample = _sample_and_recogniser(content)
     with_intervals = f"{sample} 95% intervals from a bootstrap over people."
     plots.plot_roc(folder / "roc.png", results, with_intervals)

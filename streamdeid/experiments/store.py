@@ -11,7 +11,7 @@ from typing import Any
 import streamdeid
 from streamdeid.downloads.hub import sha256_of
 from streamdeid.errors import StreamdeidError
-from streamdeid.media import whole_file
+from streamdeid.media.writing import write_json
 from streamdeid.replacers.packs.choose import pack_files
 from streamdeid.settings import Settings
 
@@ -54,8 +54,7 @@ class ResultStore:
                 advice = "use --overwrite to start again, or another --output"
                 raise StreamdeidError(f"{folder}: cannot resume, since these have changed: {what}; {advice}")
         folder.mkdir(parents=True, exist_ok=True)
-        with whole_file(marker) as unfinished:
-            unfinished.write_text(json.dumps({_VERSION_KEY: version, **setup}, indent=2) + "\n", encoding="utf-8")
+        write_json(marker, {_VERSION_KEY: version, **setup})
         (folder / "measurements").mkdir(exist_ok=True)
 
     def pictures(self, label: str) -> Path:

@@ -1,6 +1,5 @@
 """What every job on files does before and after the work itself."""
 
-import json
 import logging
 import tempfile
 import time
@@ -15,8 +14,7 @@ from streamdeid.files.orders import Order, Outcome, Workers
 from streamdeid.files.plan import Plan
 from streamdeid.files.report import report_on
 from streamdeid.files.sequences import joined, parted
-from streamdeid.media import whole_file
-from streamdeid.media.writing import write_errors
+from streamdeid.media.writing import write_errors, write_json
 from streamdeid.replacers.packs.choose import check_files
 from streamdeid.settings import Settings
 
@@ -39,9 +37,7 @@ def run_job(plan: Plan, settings: Settings, report: Path | None, work: Callable[
     places = {str(task.input): place for place, task in enumerate(plan.tasks)}
     content = report_on(setup, sorted(files, key=lambda file: places[file["input"]]), plan.skipped)
     if report:
-        with whole_file(report) as unfinished, unfinished.open("w", encoding="utf-8") as file:
-            json.dump(content, file, indent=2)
-            file.write("\n")
+        write_json(report, content)
     return content
 
 

@@ -1,6 +1,5 @@
 """Relay cameras until told to stop."""
 
-import json
 import logging
 import tempfile
 import threading
@@ -20,7 +19,7 @@ from streamdeid.live.reloads import Reloads
 from streamdeid.live.report import build_report
 from streamdeid.live.status import reason_for
 from streamdeid.live.systemd import Systemd
-from streamdeid.media import whole_file
+from streamdeid.media.writing import write_json
 from streamdeid.pipeline.cores import cores_shared_between_stages
 from streamdeid.settings import Settings
 
@@ -70,8 +69,7 @@ def relay(
     used = {"settings": running.setup.settings.model_dump(mode="json"), "stopped_in_time": in_time}
     content = build_report(running.setup.describe() | used, fleet.totals.entries(), seconds)
     if report is not None:
-        with whole_file(Path(report)) as unfinished:
-            unfinished.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+        write_json(Path(report), content)
     last_names = {plan.name for plan in running.setup.plans}
     for entry in content["cameras"] if ran_to_end else ():
         if entry["name"] in last_names and not any(entry["frames_written"].values()):

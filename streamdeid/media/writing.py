@@ -1,6 +1,7 @@
 """Files that appear whole or not at all."""
 
 import hashlib
+import json
 import os
 import secrets
 import stat
@@ -22,6 +23,13 @@ def whole_file(path: Path, mode: int = 0o666) -> Iterator[Path]:
     """
     with staged_file(path, mode) as partial, write_errors(path):
         yield partial
+
+
+def write_json(path: Path, content: object) -> None:
+    """Whole, and laid out for people to read."""
+    with whole_file(path) as partial, partial.open("w", encoding="utf-8") as file:
+        json.dump(content, file, indent=2)
+        file.write("\n")
 
 
 @contextmanager
