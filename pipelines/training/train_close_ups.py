@@ -90,7 +90,7 @@ def _warped_eye(crop: np.ndarray, points: np.ndarray, random: np.random.Generato
     reaches = np.array([[0.22, 0.1], [0.22, 0.11], [0.35 * width, 0.6 * height + 0.01], [0.33 * width, 0.06]])
     follows = np.ones((len(points), len(centres)))
     follows[:-1, -1] = follows[-1, -2] = 0
-    pulls = random.normal(0, [[0.008, 0.025], [0.018, 0.035], [0, 0], [0.11 * width, 0]])
+    pulls = random.normal(0, np.array([[0.008, 0.025], [0.018, 0.035], [0, 0], [0.11 * width, 0]]))
     pulls[2, 1] = random.uniform(0, 0.6) * height * (random.random() < 0.3)
     return _warped(crop, points, centres, reaches, pulls, follows)
 

@@ -44,7 +44,7 @@ class Atlas:
     def eye_depths(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """How far places lie inside the nearer eye: from its corners, below its upper lid and above its lower."""
         loop, x = self.points[PARTS["left_eye"], :2], 0.5 - np.abs(x - 0.5)
-        upper, lower = (np.polyval(np.polyfit(*lid.T, 3), x) for lid in (loop[[0, 7, 6, 5, 4]], loop[:5]))
+        upper, lower = (np.polyval(np.polyfit(lid[:, 0], lid[:, 1], 3), x) for lid in (loop[[0, 7, 6, 5, 4]], loop[:5]))
         depths = np.minimum(x - loop[0, 0], loop[4, 0] - x), y - upper, lower - y
         from_corner, below_lid, above_lid = (depth.astype(np.float32) for depth in depths)
         return from_corner, below_lid, above_lid

@@ -14,7 +14,7 @@ from streamdeid.replacers.packs.compact.light import colour_match, estimate_ligh
 from streamdeid.replacers.packs.compact.morphable import MorphableModel, motion_features
 from streamdeid.replacers.packs.compact.observation import MAP_PX, WARP_GRID_PX, CompactObservation
 from streamdeid.replacers.packs.compact.occluders import OccluderFinder
-from streamdeid.replacers.packs.compact.plain_features import PlainFeatures
+from streamdeid.replacers.packs.compact.plain_features import PlainFeatures, emphasised
 from streamdeid.vision.mesh.close_ups import EYES, CloseUpReader
 from streamdeid.vision.mesh.fitting import Mesh, Surroundings
 from streamdeid.vision.mesh.geometry import Window, head_pose, transform
@@ -47,12 +47,13 @@ class Observer:
         points_px = with_lids_shut(close_ups.mesh.points_px, blinks)
         points = transform(points_px, cv2.invertAffineTransform(window.to_picture))
         rotation, scale = head_pose(points, atlas.frontal)
-        motion, real = motion_features(close_ups.mesh.expression, rotation), surroundings.cut(window, MAP_PX)
+        expression, real = close_ups.mesh.expression, surroundings.cut(window, MAP_PX)
+        read, motion = (motion_features(scores, rotation) for scores in (expression, emphasised(expression)))
         frames_seen, occluders = (previous.frames_seen + 1, previous.occluders) if previous else (0, None)
         occluders = self._occluders.find(real, points, occluders) if self._occluders else None
         occluder = occluders.matte if occluders else None
-        usual = points.mean(axis=0) + scale * self._usual_shape(motion) @ rotation.T
-        plain = self._plain_features(points, usual, rotation[2])
+        usual, emphasis = (scale * self._usual_shape(each) @ rotation.T for each in (read, motion - read))
+        plain = self._plain_features(points, points.mean(axis=0) + usual, rotation[2], emphasis)
         maps, covered, occluded_share = _maps(atlas, plain, occluder)
 
         thumbnail = cv2.resize(real, (_THUMBNAIL_PX, _THUMBNAIL_PX), interpolation=cv2.INTER_AREA)

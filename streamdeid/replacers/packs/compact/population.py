@@ -34,9 +34,7 @@ class Population:
         noise = np.clip(random.standard_normal(self._trends.shape[1]), -_MOST_DEVIATIONS, _MOST_DEVIATIONS)
         if self._kinds:
             odds = self._kinds["odds"]  # genders x parts x kinds
-            kinds = (
-                (odds.cumsum(axis=2) < random.random(odds.shape[1])[:, None]).sum(axis=2).clip(max=odds.shape[2] - 1)
-            )
+            kinds = (odds.cumsum(axis=2) < random.random((odds.shape[1], 1))).sum(axis=2).clip(max=odds.shape[2] - 1)
             means, spreads = (
                 np.take_along_axis(self._kinds[name], kinds[:, None, self._part_of_code], axis=1)[:, 0]
                 for name in ("means", "spreads")
