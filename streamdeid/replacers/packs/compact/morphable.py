@@ -17,6 +17,7 @@ EYE_STYLE_SIZE, TEETH_STYLE_SIZE = 3, 3
 STYLE_SIZE = EYE_STYLE_SIZE + TEETH_STYLE_SIZE
 # Below and above the mean, in standard deviations. The upper face has tighter limits, or pale brows become smudges.
 _LUMA_LIMITS, _UPPER_LUMA_LIMITS, _CHROMA_LIMITS = (1.5, 1.7), (1.35, 1.1), (1.1, 1.1)
+_ROOM_TO_LIGHTEN = 1.1  # round the eyes, where a dark patch passes for a shadow and a pale one glows
 _SHAPE_GAIN = 1.6  # meshes lean towards the mean face, and so understate the real proportions that must be undone
 _STRANGER_SHAPE_GAIN = 1.1  # with more, the optimiser draws caricatures
 Limit = torch.Tensor | float
@@ -61,9 +62,11 @@ class _BoundedLinearModel:
 def _luma(mean: torch.Tensor, parts: Sequence[torch.Tensor], room: float) -> _BoundedLinearModel:
     upper = mean.new_tensor(raster.ramp(raster.pixel_centres(mean.shape[-1])[1], 0.5, 0.42))
     darkest, lightest = (
-        room * (usual + upper * (high - usual)) for usual, high in zip(_LUMA_LIMITS, _UPPER_LUMA_LIMITS, strict=True)
+        usual + upper * (high - usual) for usual, high in zip(_LUMA_LIMITS, _UPPER_LUMA_LIMITS, strict=True)
     )
-    return _BoundedLinearModel(mean, parts, darkest, lightest)
+    return _BoundedLinearModel(
+        mean, parts, room * darkest, (room + upper * (min(room, _ROOM_TO_LIGHTEN) - room)) * lightest
+    )
 
 
 class MorphableModel:

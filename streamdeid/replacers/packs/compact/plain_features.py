@@ -7,12 +7,20 @@ the few movements that muscles make, and otherwise becomes the mean face's.
 import numpy as np
 
 from streamdeid.replacers.packs.compact import raster
-from streamdeid.vision.mesh.topology import EXPRESSION_COUNT, MOUTH_CORNERS, PARTS, POINT_COUNT, RAISED_BROWS, SMILES
+from streamdeid.vision.mesh.topology import (
+    EXPRESSION_COUNT,
+    FROWNS,
+    MOUTH_CORNERS,
+    PARTS,
+    POINT_COUNT,
+    RAISED_BROWS,
+    SMILES,
+)
 
 _BROW_GAIN = 1.2  # the networks lean towards the mean face, and so understate how far a brow moves
 _UPPER_LID, _LOWER_LID = [0, 0, 0, 0, 0, 0.7, 1, 0.6], [0, 0.6, 1, 0.7, 0, 0, 0, 0]  # round an eye's loop
 _EMPHASIS = np.zeros(EXPRESSION_COUNT, np.float32)
-_EMPHASIS[SMILES], _EMPHASIS[RAISED_BROWS] = 0.6, 0.5
+_EMPHASIS[SMILES], _EMPHASIS[RAISED_BROWS + FROWNS] = 0.8, 0.6
 
 
 def emphasised(expression: np.ndarray) -> np.ndarray:

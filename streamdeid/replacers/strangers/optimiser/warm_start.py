@@ -28,6 +28,9 @@ CHECK_AFTER_TURN_DEGREES = 12
 CHECK_AFTER_OCCLUDED_SUM = 0.7  # the occluded share, times the frames since the last check
 CHECK_AFTER_OCCLUDED_RISE = 0.08  # in the occluded share, since the last check
 
+RELAXED_SHARE = 0.2  # of what corrections have added, given back at a check that follows an easy one
+_LEAST_CORRECTED = 0.05  # as a root mean square
+
 HIDDEN_BETWEEN_SHARES, OCCLUDED_ALLOWANCE = (0.08, 0.22), 0.3
 
 
@@ -50,6 +53,8 @@ class _LatentState:
     checked_occluded_share: float = 0.0
     identity: torch.Tensor | None = None  # a running mean of the real face's, which is steadier than one frame's
     initial_error: float = 0.0  # after the full optimisation
+    initial_latent: torch.Tensor | None = None
+    drift: float = 0.0  # at the last check
     safe: bool = False
     unchecked_frames: int = 0
 
@@ -122,6 +127,8 @@ class WarmStarter:
             if far_off and self._settings.warm_start and not hurried:
                 self._optimise_fully(far_off)
         if carried:
+            for track in () if hurried else carried:
+                _relax(track)
             real_faces = self._real_faces(carried)
             corrections = list(map(_correction_for, carried, self._verify(carried, real_faces)))
             for correction in () if hurried else (SMALL_CORRECTION, LARGE_CORRECTION):
@@ -133,7 +140,7 @@ class WarmStarter:
             track.safe = False
         errors = self._optimise(tracks, self._real_faces(tracks), self._settings.steps, 1.0)
         for track, error in zip(tracks, errors, strict=True):
-            track.initial_error = error
+            track.initial_error, track.initial_latent, track.drift = error, track.latent, 0.0
 
     def _optimise(
         self, tracks: list[_LatentState], real_faces: RealFaces, steps: int, rate_scale: float
@@ -175,10 +182,19 @@ def _clarity(track: _LatentState) -> float:
     return float(np.interp(track.observation.occluded_share, HIDDEN_BETWEEN_SHARES, (1, 0)))
 
 
+def _relax(track: _LatentState) -> None:
+    """What a turn or a hand called for would leave the stranger overdone for the rest of the track."""
+    if track.initial_latent is not None and track.drift < SMALL_DRIFT / 2:
+        added = track.latent - track.initial_latent
+        if added.square().mean() > _LEAST_CORRECTED**2:
+            track.latent = track.latent - RELAXED_SHARE * added
+
+
 def _correction_for(track: _LatentState, error: float) -> Correction | None:
-    if (drift := error - track.initial_error) > LARGE_DRIFT or not track.safe:
+    track.drift = error - track.initial_error if track.safe else math.inf
+    if track.drift > LARGE_DRIFT:
         return LARGE_CORRECTION
-    return SMALL_CORRECTION if drift > SMALL_DRIFT else None
+    return SMALL_CORRECTION if track.drift > SMALL_DRIFT else None
 
 
 def _needs_early_check(track: _LatentState) -> bool:
