@@ -10,6 +10,7 @@ from streamdeid.core.patches import Patch
 from streamdeid.replacers.packs.compact import raster
 from streamdeid.replacers.packs.compact.atlas import Atlas
 from streamdeid.replacers.packs.compact.head.drawing import draw_head
+from streamdeid.replacers.packs.compact.head.forehead import Foreheads
 from streamdeid.replacers.packs.compact.head.hair import Hair
 from streamdeid.replacers.packs.compact.head.matte import MatteFinder
 from streamdeid.replacers.packs.compact.head.scene import read_scene
@@ -25,16 +26,13 @@ _MOST_HAIRS = 48  # kept at once; another is grown again
 
 class Heads:
     def __init__(self, atlas: Atlas) -> None:
-        self._atlas, self._finder = atlas, MatteFinder()
+        self._atlas, self._finder, self._foreheads = atlas, MatteFinder(), Foreheads(atlas)
         self._style, self._hair = lru_cache(_MOST_HAIRS)(style_of), lru_cache(_MOST_HAIRS)(Hair)
 
     def observe(self, seen: CompactObservation, previous: CompactObservation | None) -> CompactObservation:
         """Once for each face and frame, before the stranger is known."""
-        # The real fringe is drawn over too, and its shadow is taken out of the light.
-        atlas = self._atlas
-        even = raster.weighted_blur(seen.light, atlas.core, 0.13)
-        seen = replace(seen, matte=atlas.drawn, light=even + raster.blur(atlas.core, 0.06) * (seen.light - even))
-        return replace(seen, head=read_scene(seen, previous.head if previous else None, atlas, self._finder))
+        seen = self._foreheads.bared(seen, previous)
+        return replace(seen, head=read_scene(seen, previous.head if previous else None, self._atlas, self._finder))
 
     def sample_style(
         self, seen: CompactObservation, maleness: float, age: float, random: np.random.Generator
@@ -56,7 +54,8 @@ class Heads:
         fringe = cv2.blur(sheet.through(drawing.fringe, seen.window, MAP_PX), (3, 3))
         silhouette = silhouette * raster.ramp(fringe, 0.5, 0)
         # The new face is drawn later, and reads the real one where it covers all of that.
-        matte = cv2.remap(seen.matte, u * len(seen.matte) - 0.5, v * len(seen.matte) - 0.5, cv2.INTER_LINEAR)
+        drawn = self._atlas.drawn  # over the real fringe too
+        matte = cv2.remap(drawn, u * len(drawn) - 0.5, v * len(drawn) - 0.5, cv2.INTER_LINEAR)
         spared = np.maximum(raster.ramp(matte * silhouette, 0.97, 1), cv2.dilate(openings, np.ones((3, 3))))
         if seen.occluder is not None:
             spared = np.maximum(spared, seen.occluder)
@@ -67,7 +66,7 @@ class Heads:
         rgb, opacity, own = (sheet.enlarged(layer) for layer in (drawing.rgb, opacity * shows, own * shows))
         around = Surroundings(cv2.blendLinear(rgb, real, opacity, 1 - opacity), sheet.low_px)
         maps = cv2.merge([u, v, silhouette, openings])
-        with_head = replace(seen, surroundings=around, real=around.cut(seen.window, MAP_PX), maps=maps)
+        with_head = replace(seen, surroundings=around, real=around.cut(seen.window, MAP_PX), maps=maps, matte=drawn)
         return with_head, Patch(int(sheet.low_px[0]), int(sheet.low_px[1]), rgb, opacity, own)
 
     def patch(self, face: Patch, with_head: CompactObservation, head: Patch) -> Patch:

@@ -10,7 +10,9 @@ from streamdeid.replacers.packs.compact.raster import ramp
 _X, _Y = stage.places(stage.MATTE_PX)
 _NECK_RADIUS = 0.215
 _JAW_ROW = int(np.searchsorted(_Y[:, 0], 0.32))
-_JAW_SHADOW = 0.22, 0.27, 0.29  # skin is redder in shadow
+_WISP, _MARGIN = np.ones((7, 7), np.uint8), cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+_AROUND = 31, 31
+_JAW_SHADOW = 0.28, 0.33, 0.35  # skin is redder in shadow
 
 
 def spread(picture: np.ndarray, known: np.ndarray) -> np.ndarray:
@@ -25,16 +27,21 @@ def spread(picture: np.ndarray, known: np.ndarray) -> np.ndarray:
     return filled[..., :3] / (filled[..., 3:] + 1e-12)
 
 
-def stray_hairs(rgb: np.ndarray, matte: Matte, hole: np.ndarray) -> np.ndarray:
-    """Thin things on a plain ground beside the head. The network misses them, and they would float in the air."""
-    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
-    ground = cv2.medianBlur(grey, 5)
-    away = ramp(np.maximum(hole, matte.person), 0.6, 0.2)
-    slopes = cv2.morphologyEx(ground, cv2.MORPH_GRADIENT, np.ones((3, 3))).clip(max=30)
-    is_plain = ramp(cv2.blur(slopes * away, (15, 15)) / (cv2.blur(away, (15, 15)) + 1e-3), 9, 5)
-    is_thin = ramp(cv2.dilate(cv2.absdiff(grey, ground), np.ones((3, 3))).astype(np.float32), 4, 10)
-    is_near = ramp(cv2.blur(hole, (17, 17)), 0, 0.08) * ramp(matte.person * (1 - hole), 0.6, 0.3)
-    return (1.5 * cv2.blur(is_thin * is_plain * is_near, (3, 3))).clip(max=1)
+def stray_hairs(sharp: np.ndarray, matte: Matte, hole: np.ndarray) -> np.ndarray:
+    """Thin things on a plain ground beside the head. The network misses them, and they would float in the air.
+
+    `sharp` is the stage with more pixels than the matte has.
+    """
+    grey = cv2.cvtColor(sharp, cv2.COLOR_RGB2GRAY)
+    darker, lighter = (cv2.morphologyEx(grey, kind, _WISP) for kind in (cv2.MORPH_BLACKHAT, cv2.MORPH_TOPHAT))
+    thin = cv2.resize(cv2.max(darker, lighter).astype(np.float32), hole.shape, interpolation=cv2.INTER_AREA)
+    body = cv2.dilate(ramp(matte.person * (1 - hole), 0.3, 0.6), np.ones((3, 3)))
+    ground = ramp(hole, 0.6, 0.2) * (1 - body)
+    # The mean of logs is that of the many smooth pixels, and not of the few hairs among them.
+    usual = np.exp(cv2.blur(np.log(thin + 0.5) * ground, _AROUND) / (cv2.blur(ground, _AROUND) + 1e-3))
+    is_thin = ramp(cv2.dilate(thin, _MARGIN) / (usual + 0.4), 1.2, 2.2)
+    is_near = ramp(cv2.blur(hole, (23, 23)), 0, 0.05)
+    return (1.5 * cv2.blur(is_thin * ramp(usual, 3.2, 2) * is_near, (3, 3))).clip(max=1) * (1 - body)
 
 
 def room(rgb: np.ndarray, matte: Matte, known: np.ndarray) -> np.ndarray:
@@ -53,9 +60,9 @@ def body(
     sure = np.maximum(known, ramp(matte.head, 0.5, 0.2))
     near, seen = (cv2.GaussianBlur(layer, (0, 0), 0.8, sigmaY=2) for layer in (sure, sure * matte.person))
     field = (seen + 0.1 * usual) / (near + 0.1)
-    field = np.minimum(field, ramp(np.minimum(past_neck - 0.08, past_shoulders - 0.17), 0.07, -0.07) + known)
+    field = np.minimum(field, ramp(np.minimum(past_neck - 0.11, past_shoulders - 0.17), 0.07, -0.07) + known)
     # A neck goes on up behind the jaw, however wide it is.
-    risen = np.minimum(field[_JAW_ROW], ramp(np.maximum(aside - 0.28 + 0.15 * (0.3 - _Y), -_Y), 0.05, -0.05))
+    risen = np.minimum(field[_JAW_ROW], ramp(np.maximum(aside - 0.31 + 0.3 * (0.3 - _Y), -_Y), 0.05, -0.05))
     field = np.maximum.reduce([field, risen * (_Y[_JAW_ROW] > _Y), ramp(past_neck, 0.06, -0.12)])
 
     shows = known * ramp(cv2.erode(matte.person, np.ones((3, 3))), 0.5, 0.9) * ramp(_Y, 0.1, 0.3)

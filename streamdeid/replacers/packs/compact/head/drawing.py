@@ -20,7 +20,7 @@ from streamdeid.vision.mesh.topology import PARTS, TEMPLES
 LARGEST_UNIT_PX = 224  # a larger head is drawn at this size and enlarged
 _SCALP_PX = 48
 _WINDOW = np.array([(x, y, 1) for x in (-0.05, 1.05) for y in (-0.05, 1.05)])  # with room for the face's patch
-_USUAL_SKIN = np.array([1.2, 0.94, 0.8])  # over its luma
+_SKIN_TINT = np.array([0.19, -0.055, -0.21])  # the log of its usual colour over its luma
 _BYTES = np.arange(256, dtype=np.float32) / 255
 _OUTLINE, _WELL_INSIDE = raster.ramp(_BYTES, 0.44, 0.56), raster.ramp(_BYTES, 0.7, 0.92)
 
@@ -74,10 +74,7 @@ def _sheet(seen: CompactObservation, scene: Scene, hair_px: np.ndarray) -> Sheet
 
 def _scalp(scene: Scene) -> np.ndarray:
     """Over the stage: its colour, and a field that passes a half on its outline."""
-    pose, (across, down) = scene.pose, raster.pixel_centres(_SCALP_PX)
-    rows = zip(scene.stage.to_picture / pose.unit_px, pose.origin_px / pose.unit_px, strict=True)
-    x, y = (float(a) * across + float(b) * down + float(shift - origin) for (a, b, shift), origin in rows)
-    distance, _ = skull.ellipsoid(pose.turned, x, y)
+    distance, _ = skull.ellipsoid(scene.pose.turned, *scene.pose.places(scene.stage, _SCALP_PX))
     shade = 1.05 - 0.2 * raster.ramp(distance, 0.6, 1.1)
     colours = cv2.split(cv2.resize(scene.skin, (_SCALP_PX, _SCALP_PX)))
     field = np.maximum(255 * (2.5 - 2 * distance), 0)
@@ -103,14 +100,22 @@ def _shadow(hair: np.ndarray, unit_px: float) -> np.ndarray:
 def _colouring(seen: CompactObservation, scene: Scene, wearer: Wearer, style: Style) -> np.ndarray:
     """4 x 5, from a view's layers to RGB. The light is judged from the skin, so hair does not glow in a dark room."""
     luma = scene.skin_luma
-    cast = ((scene.skin_colour + 1) / (luma + 1) / _USUAL_SKIN) ** 0.4
-    colours = np.array([style.colour, (1, 0.98, 0.96)]) * cast
+    colours = np.array([style.colour, (1, 0.98, 0.96)]) * _light_colour(scene.skin_colour)
     grey = (colours @ LUMA)[:, None]
     colours = grey + min(2.5 * seen.footage_stats.colourfulness, 1) * (colours - grey)
     matrix = np.zeros((4, 5))
     matrix[:3, :2] = colours.T * min(luma / wearer.skin_luma, 280) / SHADE_LEVELS
     matrix[:3, 4] = 0.5 * min(scene.behind.black, 0.2 * luma)  # hazy footage has no true black
     return matrix
+
+
+def _light_colour(skin: np.ndarray) -> np.ndarray:
+    """Skins differ mostly in saturation. Any other tint is the light's."""
+    tint = np.log(skin + 12)
+    tint -= tint @ LUMA
+    saturation = float(tint @ _SKIN_TINT / (_SKIN_TINT @ _SKIN_TINT))
+    colour = np.exp(0.85 * (tint - np.clip(0.4 + 0.6 * saturation, 0.6, 1.4) * _SKIN_TINT))
+    return colour / (colour @ LUMA)
 
 
 def _channel(picture: np.ndarray, channel: int, table: np.ndarray = _BYTES) -> np.ndarray:

@@ -13,6 +13,7 @@ GUIDES, _LOCKS = 800, 70  # the first guides each lead a lock
 _STEPS = 14
 _CROWN, _TIE = np.array([[0.03], [-0.48], [0.53]], np.float32), np.array([[0], [-0.14], [0.7]], np.float32)
 _ABOVE_BROWS = -0.25
+_DIPS_PER_UNIT = 9  # in radians
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Guides:
     normals: np.ndarray  # of the mass of hair
     arcs: np.ndarray  # guides x points: the way from the root
     shade: np.ndarray  # likewise, about 1
-    sheen_shift: np.ndarray  # guides x 1
+    sheen_shift: np.ndarray  # likewise
 
 
 def leaders(style: Style, roots: np.ndarray, count: int) -> np.ndarray:
@@ -53,8 +54,10 @@ def groom(style: Style, roots: np.ndarray, inset: np.ndarray, random: np.random.
     across = np.cross(_tangents(paths), normals, axis=0)
     radius = cut.curl.radius * ramp(arcs, 0, min(cut.length / 2, 1.5 * cut.curl.length))
     paths += radius * (np.sin(phases) * across + 0.8 * np.cos(phases) * normals)
-    shade = np.exp(0.16 * noise[7, :, None]) * _daylight(cut, paths, arcs)
-    return Guides(paths, _tangents(paths), normals, arcs, shade, 0.08 * noise[0, :, None])
+    # A lock dips under its neighbours and comes out again, which breaks up the sheen.
+    dipping = np.sin(_DIPS_PER_UNIT * arcs + 3 * of_lock[3, :, None] + 0.4 * own[3, :, None])
+    shade = np.exp(0.18 * noise[7, :, None] + 0.16 * cut.hangs * dipping) * _daylight(cut, paths, arcs)
+    return Guides(paths, _tangents(paths), normals, arcs, shade, 0.08 * noise[0, :, None] + 0.14 * cut.hangs * dipping)
 
 
 def _side(style: Style, roots: np.ndarray) -> np.ndarray:

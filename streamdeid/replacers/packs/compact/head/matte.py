@@ -1,6 +1,7 @@
 """Find the real head, with its hair, hat and ears, and the body under it."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -12,14 +13,16 @@ from streamdeid.vision.weights import WEIGHTS
 
 MATTE_FILE = WEIGHTS / "head" / "matte.onnx"
 LEAST_CHANCE = 0.2  # of being head, at which a pixel is covered: a doubtful one goes
-_LEAST_CHANCE_ON_FACE = 0.8
+_LEAST_CHANCE_ON_FACE, _LEAST_FOUND_OF_CRANIUM = 0.8, 0.7
 _FORGETTING, _SMOOTHING = 0.25, 0.4
 _X, _Y = stage.places(stage.MATTE_PX)
 _ANY_HEAD = ramp(np.hypot(_X / 0.8, (_Y + 0.05) / 0.95), 1.05, 0.95)
 _REACH = ramp(np.maximum(np.abs(_X), np.abs(_Y - stage.DROP)), stage.SPAN / 2, stage.SPAN / 2 - 0.15)
 _UNDER_CHIN = ramp(_Y, 0.15, 0.25) * ramp(np.abs(_X), 0.23, 0.1)
 _BESIDE_JAW = ramp(_Y, 0.15, 0.25) * ramp(np.abs(_X), 0.36, 0.28)
-_BESIDE_NECK = ramp(_Y, 0, 0.15) * ramp(np.abs(_X), 0.12, 0.2)
+_BESIDE_NECK = ramp(_Y, 0, 0.15) * ramp(np.abs(_X), 0.12, 0.2) * ramp(np.abs(_X), 0.8, 0.55)
+# Further down, doubtful pixels would lead along the edges of dark clothes.
+_LEAST_TO_JOIN = LEAST_CHANCE * (0.3 + 0.7 * ramp(_Y, 0.4, 0.7))
 _COLOUR_BINS, _SAME_COLOUR_LOGIT = (12 * np.sqrt(np.arange(256) / 256)).astype(np.int16), 3
 _MARGIN = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (3, 3))
 
@@ -50,17 +53,26 @@ class Matte:
         return float(_Y[widths > 0.12, 0].max(initial=0))
 
 
+class Expected(NamedTuple):
+    """Where the mesh puts the parts of a head, over the stage. They are covered whatever the network says."""
+
+    face: np.ndarray
+    cranium: np.ndarray  # as far as the frame shows it
+    ears: np.ndarray
+
+
 class MatteFinder:
     """Always on the CPU, like the mesh. Threads can share it."""
 
     def __init__(self) -> None:
         self._network = Network(MATTE_FILE.read_bytes(), cuda_index=None)
 
-    def find(self, rgb: np.ndarray, face: np.ndarray) -> Matte:
-        """`rgb` is the stage as bytes, and `face` is 1 inside the mesh."""
+    def find(self, rgb: np.ndarray, expected: Expected) -> Matte:
+        """`rgb` is the stage as bytes."""
         logits = self._network.run(rgb[None], ["logits"])[0][0]
-        logits[0] += _SAME_COLOUR_LOGIT * _is_coloured_like_hair(rgb, (logits[0] > 1) & (face == 0) & (_Y < 0.4))
-        return guarded_matte(logits, face)
+        hair = (logits[0] > 1) & (expected.face == 0) & (_Y < 0.4)
+        logits[0] += _SAME_COLOUR_LOGIT * _is_coloured_like_hair(rgb, hair)
+        return guarded_matte(logits, expected)
 
 
 def _is_coloured_like_hair(rgb: np.ndarray, hair: np.ndarray) -> np.ndarray:
@@ -71,12 +83,14 @@ def _is_coloured_like_hair(rgb: np.ndarray, hair: np.ndarray) -> np.ndarray:
     return (in_hair / (in_hair + elsewhere + 2)).astype(np.float32).take(bins) * _BESIDE_NECK
 
 
-def guarded_matte(logits: np.ndarray, face: np.ndarray) -> Matte:
-    """A network that misses the face cannot be trusted with the hair, so all that could be head is then covered."""
+def guarded_matte(logits: np.ndarray, expected: Expected) -> Matte:
+    """A network that misses the face or the cranium cannot be trusted, so all that could be head is then covered."""
     head, person = (np.tanh(np.nan_to_num(logits, nan=-np.inf) / 2) + 1) / 2
-    if (head * face).sum() < _LEAST_CHANCE_ON_FACE * face.sum():
+    face, cranium = expected.face, expected.cranium * (1 - expected.face)
+    misses_face = (head * face).sum() < _LEAST_CHANCE_ON_FACE * face.sum()
+    if misses_face or cranium[head > LEAST_CHANCE].sum() < _LEAST_FOUND_OF_CRANIUM * cranium.sum():
         head = np.maximum(head, _ANY_HEAD)
-    head = np.maximum(head, face)
+    head = np.maximum.reduce([head, face, LEAST_CHANCE * expected.cranium, LEAST_CHANCE * expected.ears])
     # What does not touch this head is someone else's, or a mistake.
-    _, pieces = cv2.connectedComponents((head > 0.3 * LEAST_CHANCE).view(np.uint8))
+    _, pieces = cv2.connectedComponents((head > _LEAST_TO_JOIN).view(np.uint8))
     return Matte(head * (pieces == pieces.flat[face.argmax()]), person)

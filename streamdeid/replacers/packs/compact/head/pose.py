@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from streamdeid.vision.mesh.geometry import head_pose
+from streamdeid.replacers.packs.compact.raster import pixel_centres
+from streamdeid.vision.mesh.geometry import Window, head_pose
 from streamdeid.vision.mesh.topology import PARTS
 
 # The points that neither the jaw nor the brows move.
@@ -40,6 +41,13 @@ class Pose:
     def place(self, points: np.ndarray) -> np.ndarray:
         """From the head's axes to the frame's pixels."""
         return self.origin_px + self.unit_px * points @ self.turned[:2].T
+
+    def places(self, window: Window, side_px: int) -> tuple[np.ndarray, np.ndarray]:
+        """The x and y of each pixel of a picture of a window, in units from the origin."""
+        across, down = pixel_centres(side_px)
+        rows = zip((window.to_picture / self.unit_px).tolist(), (self.origin_px / self.unit_px).tolist(), strict=True)
+        x, y = (a * across + b * down + (shift - origin) for (a, b, shift), origin in rows)
+        return x, y
 
 
 def _views(turned: np.ndarray, previous: Pose | None) -> tuple[tuple[int, int], tuple[int, int], float]:

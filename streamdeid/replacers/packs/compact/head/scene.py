@@ -8,8 +8,8 @@ import numpy as np
 
 from streamdeid.replacers.packs.compact import raster
 from streamdeid.replacers.packs.compact.atlas import LOG_OFFSET, LUMA, Atlas
-from streamdeid.replacers.packs.compact.head import backdrop, stage
-from streamdeid.replacers.packs.compact.head.matte import Matte, MatteFinder
+from streamdeid.replacers.packs.compact.head import backdrop, skull, stage
+from streamdeid.replacers.packs.compact.head.matte import Expected, Matte, MatteFinder
 from streamdeid.replacers.packs.compact.head.pose import Pose
 from streamdeid.replacers.packs.compact.observation import CompactObservation
 from streamdeid.vision.mesh.geometry import Window
@@ -83,14 +83,17 @@ def read_scene(seen: CompactObservation, previous: Scene | None, atlas: Atlas, f
         return Scene(square, pose, previous.behind, skin, scale)
 
     face = raster.polygons([cv2.convexHull(points)[:, 0]], stage.MATTE_PX)
-    matte, black = finder.find(rgb, face), float(np.partition(rgb[::2, ::2, 1].ravel(), _DARKEST_PX)[_DARKEST_PX])
+    # Past the frame's edge the stage repeats that edge, hair included.
+    frame_px = seen.surroundings.corner_px + _SQUARE * seen.surroundings.rgb.shape[1::-1]
+    in_frame = raster.polygons([stage.in_unit_square(square, frame_px)], stage.MATTE_PX)
+    cranium, ears = skull.cranium_and_ears(pose.turned, *pose.places(square, stage.MATTE_PX))
+    matte = finder.find(rgb, Expected(face, cranium * in_frame, ears))
+    black = float(np.partition(rgb[::2, ::2, 1].ravel(), _DARKEST_PX)[_DARKEST_PX])
     if previous:
         matte, black = matte.after(previous.behind.matte), 0.2 * black + 0.8 * previous.behind.black
     hole = matte.hole()
-    hole = np.maximum(hole, backdrop.stray_hairs(rgb, matte, hole))
-    # Past the frame's edge the stage repeats that edge, hair included.
-    frame_px = seen.surroundings.corner_px + _SQUARE * seen.surroundings.rgb.shape[1::-1]
-    known = raster.ramp(hole, 0.5, 0) * raster.polygons([stage.in_unit_square(square, frame_px)], stage.MATTE_PX)
+    hole = np.maximum(hole, backdrop.stray_hairs(seen.surroundings.cut(square, 2 * stage.MATTE_PX), matte, hole))
+    known = raster.ramp(hole, 0.5, 0) * in_frame
     neck_x = float(stage.in_unit_square(square, pose.place(_NECK))[0, 0] - 0.5) * stage.SPAN
     colours, field = backdrop.body(rgb, matte, known, cv2.resize(skin, hole.shape), neck_x, face)
     layers = (backdrop.room(rgb, matte, known), hole), (colours, field)

@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from streamdeid.replacers.packs.compact.raster import ramp
+
 CENTRE, RADII = np.array([0, -0.19, 0.3], np.float32), np.array([0.312, 0.365, 0.39], np.float32)
 # The jaw and the ears, each as a centre and radii.
 _OTHER_PARTS = np.array(
@@ -13,7 +15,7 @@ _OTHER_PARTS = np.array(
         [(0.32, -0.02, 0.31), (0.04, 0.11, 0.06)],
     ]
 )
-_NECK_Z = 0.3
+_NECK_Z, _EAR_MARGIN = 0.3, 0.015
 
 
 def rotation(yaw: float, pitch: float) -> np.ndarray:
@@ -33,6 +35,12 @@ def ellipsoid(
     lean = (xz * x + yz * y) / zz
     squared = (xx * x * x + 2 * xy * x * y + yy * y * y - zz * lean * lean).clip(min=0)
     return np.sqrt(squared), centre_z - lean - np.sqrt((1 - squared).clip(min=0) / zz)
+
+
+def cranium_and_ears(turned: np.ndarray, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """1 where any head has its cranium, and 1 where it may have an ear."""
+    ears = (ellipsoid(turned, x, y, centre, radii + _EAR_MARGIN)[0] for centre, radii in _OTHER_PARTS[1:])
+    return ramp(ellipsoid(turned, x, y)[0], 0.98, 0.9), ramp(np.minimum(*ears), 1.1, 0.8)
 
 
 def skin_depth(turned: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:

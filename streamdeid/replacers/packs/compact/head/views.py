@@ -16,6 +16,8 @@ _HALFWAY = np.array([-0.08, -0.36, -0.93], np.float32)  # between that light and
 _DEPTH_LEVELS, _FURTHEST = 8000, 2.0
 _SHADOWS = (0.007, 12, 0.02), (0.04, 6, 0.07)  # between strands and between locks: width, gain and greatest depth
 _COARSE_PX, _MARGIN, _DOTS_PER_PX = 40, 0.04, 0.85
+_WIDEST_PARTING, _PARTING_SHADOW = 0.06, 0.4
+_GAP_WEIGHT, _GAP_SHADE = 0.02, 0.55
 _OPACITY = 0.23  # of one strand, in one pixel of a view
 
 
@@ -57,8 +59,20 @@ def render(strands: Strands, cut: Cut, turned: np.ndarray, px_per_unit: int) -> 
     cover, in_front = 1 - np.exp(-behind - in_front), 1 - np.exp(-in_front)
 
     colour, white, depth = _surface(nearest, cover, px_per_unit / 2)
+    if cut.parted:
+        cover, in_front = _with_parting_closed(cover, in_front, float(corner[1]), px_per_unit / 2)
     layers = cv2.merge([_bytes(layer) for layer in (colour, white, cover * 255, in_front * 255)])
     return View(layers, _smooth_depth(depth, in_front, skin_depth), corner, size, turned)
+
+
+def _with_parting_closed(
+    cover: np.ndarray, in_front: np.ndarray, top: float, px_per_unit: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """It leaves no notch in the outline, and its scalp lies in shadow."""
+    across = np.ones((1, round(_WIDEST_PARTING * px_per_unit) | 1), np.uint8)
+    on_top = ramp(top + np.arange(len(cover), dtype=np.float32)[:, None] / px_per_unit, -0.2, -0.3)
+    closed, shadow = (cv2.morphologyEx(layer, cv2.MORPH_CLOSE, across) * on_top for layer in (cover, in_front))
+    return np.maximum(cover, closed), in_front + _PARTING_SHADOW * (shadow - in_front).clip(min=0)
 
 
 def _surface(keys: np.ndarray, cover: np.ndarray, px_per_unit: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -67,8 +81,12 @@ def _surface(keys: np.ndarray, cover: np.ndarray, px_per_unit: float) -> tuple[n
         cv2.resize(layer.astype(np.float32), cover.shape[::-1], interpolation=cv2.INTER_AREA)
         for layer in (keys & 255, keys >> 8 & 255, keys >> 16, keys > 0)
     )
-    colour, white, nearness = (_averaged(layer, drawn, 0.45) for layer in sums)
-    depth = _FURTHEST - nearness / _DEPTH_LEVELS
+    # A gap between strands shows hair in shadow.
+    colour, white = (
+        _averaged(layer + _GAP_WEIGHT * _GAP_SHADE * layer.sum() / drawn.sum(), drawn + _GAP_WEIGHT, 0.45)
+        for layer in sums[:2]
+    )
+    depth = _FURTHEST - _averaged(sums[2], drawn, 0.45) / _DEPTH_LEVELS
     sunk = sum(
         gain * (depth - _averaged(depth * drawn, drawn, sigma * px_per_unit)).clip(-0.2 * deepest, deepest)
         for sigma, gain, deepest in _SHADOWS
