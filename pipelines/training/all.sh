@@ -24,6 +24,9 @@ job fit_generator
 job train_refiner --no-compile
 job train_occluders
 job train_glasses
+job head.label
+job head.train_matte
+job head.fit_ear
 job label_renders
 job label_blends
 job train_traits

@@ -23,11 +23,11 @@ POINT_NOISE = 0.003  # in window sides: a reading of the expression does not res
 # portraits' own spread. The portraits are more alike than real people, but brows and noses soon turn odd.
 FREEDOM = {
     "brows": (1.2, 0.7, 0.4),
-    "eyes": (1.3, 0.9, 1.25),
+    "eyes": (1.3, 0.9, 1.5),
     "lips": (1.2, 0.8, 0.9),
-    "nose": (1.2, 0.8, 0.65),
-    "skin": (1.4, 1.2, 1.7),
-    "proportions": (1.4, 1.3, 0.65),
+    "nose": (1.2, 0.8, 0.26),
+    "skin": (1.4, 1.2, 1.95),
+    "proportions": (1.4, 1.3, 0.78),
 }
 STUDIO_PORTRAITS, VARIED_WEIGHT = 1300, 3  # the studio's come first. They are young and much alike
 MARK_SIGMA = 0.014

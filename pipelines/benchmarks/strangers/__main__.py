@@ -75,6 +75,11 @@ def figures(kind: str, before: list[Verdict], after: list[Verdict]) -> dict[str,
     return {name: round(float(value), 3) for name, value in found.items()}
 
 
+def nearest_cosines(verdicts: list[Verdict], gallery: np.ndarray) -> dict[str, float]:
+    nearest = (np.array([verdict.identity for verdict in verdicts]) @ gallery.T).max(axis=1)
+    return {"mean": round(float(nearest.mean()), 3), "most": round(float(nearest.max()), 3)}
+
+
 def anonymised(pictures: list[np.ndarray], frames: int, **settings: Any) -> list[np.ndarray]:
     """Each picture has a seed of its own, and the same one in every variant."""
     models = Models(chosen := Settings(detector="embedded", seed=0, **settings))
@@ -92,6 +97,7 @@ def main() -> None:
     parser.add_argument("--region", default="face")
     parser.add_argument("--as-video", action="store_true", help="show each picture twice, so that it is a track")
     parser.add_argument("--ablate", action="store_true", help="also run without each term of the loss in turn")
+    parser.add_argument("--copies", action="store_true", help="also find each face's nearest training portrait")
     parser.add_argument("--recogniser", type=Path, default=data.SHARED / "models" / "identity-judge.onnx")
     options = parser.parse_args()
     torch.set_num_threads(1)
@@ -103,6 +109,10 @@ def main() -> None:
         after = [judge(*pair) for pair in zip(results, pictures, strict=True)]
         error = np.mean([np.square(a - b.astype(float)).mean() for a, b in zip(results, pictures, strict=True)])
         found = figures(options.kind, before, after) | {"pixel_error": round(float(np.sqrt(error)), 2)}
+        if options.copies:
+            gallery = judge.identities(data.synthetic_portraits())
+            found |= {"real_to_training": nearest_cosines(before, gallery)}
+            found |= {"new_to_training": nearest_cosines(after, gallery)}
         print(f"without {term}" if term else "default", json.dumps(found), flush=True)
 
 

@@ -1,5 +1,6 @@
 """Outside judges of a face. None of them had a part in training or steering the pack."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,17 +35,27 @@ class Judges:
 
     def __call__(self, rgb: np.ndarray, original: np.ndarray) -> Verdict:
         row = next(row for picture in (rgb, original) for row in self._find(picture))
-        aligned = cut(rgb, recognition_window(row[4:14].reshape(5, 2)), 112)
-        feed = {self._recogniser.get_inputs()[0].name: aligned.transpose(2, 0, 1)[None] / np.float32(127.5) - 1}
-        identity = self._recogniser.run(None, feed)[0][0]
+        aligned = _aligned(rgb, row)
         tight = cut(rgb, Window(row[:2] + row[2:4] * (0.5, 0.57), 0.85 * row[3], 0.0).to_picture, 128)
         is_male, years = self._attributes.gender(tight)["value"] == "male", self._attributes.age(tight)["value"]
         mouth = hog(cv2.cvtColor(aligned[68:112, 20:92], cv2.COLOR_RGB2GRAY), cells_per_block=(2, 2))
-        return Verdict(identity / np.linalg.norm(identity), is_male, years, mouth)
+        return Verdict(self._identity(aligned), is_male, years, mouth)
+
+    def identities(self, pictures: Iterable[np.ndarray]) -> np.ndarray:
+        return np.array([self._identity(_aligned(rgb, row)) for rgb in pictures for row in self._find(rgb)[:1]])
+
+    def _identity(self, aligned: np.ndarray) -> np.ndarray:
+        feed = {self._recogniser.get_inputs()[0].name: aligned.transpose(2, 0, 1)[None] / np.float32(127.5) - 1}
+        identity = self._recogniser.run(None, feed)[0][0]
+        return identity / np.linalg.norm(identity)
 
     def _find(self, rgb: np.ndarray) -> np.ndarray:
         small = label_boxes.shrunk(rgb, 192)
         return label_boxes.find(self._aligner, small) * len(rgb) / len(small)
+
+
+def _aligned(rgb: np.ndarray, detection: np.ndarray) -> np.ndarray:
+    return cut(rgb, recognition_window(detection[4:14].reshape(5, 2)), 112)
 
 
 def smile_scores(real: np.ndarray, new: np.ndarray, folds: int = 6) -> np.ndarray:
