@@ -7,8 +7,9 @@ import torch
 
 from streamdeid import Settings
 from streamdeid.replacers.packs.compact.latent import Latent
-from streamdeid.replacers.packs.compact.pack import Calibration, CompactPack
+from streamdeid.replacers.packs.compact.pack import STEERING_REACH, Calibration, CompactPack
 from streamdeid.replacers.packs.criteria import AttributeCriterion
+from streamdeid.replacers.strangers.optimiser import warm_start
 from streamdeid.replacers.strangers.optimiser.descent import Optimiser, RealFaces
 from streamdeid.replacers.strangers.optimiser.warm_start import WarmStarter
 from tests import faces
@@ -110,6 +111,21 @@ def test_a_latent_that_has_drifted_a_little_takes_two(pack, talking):
     assert starter.steps_taken == 15 + 2
 
 
+def test_a_correction_that_is_no_longer_needed_is_given_back(pack, talking):
+    starter, _ = run_track(pack, talking[:1], check_every_frames=1)
+    track = starter._tracks[0]
+    overdone = track.latent = track.latent + (track.latent - track.anchor) / 2
+    for _ in range(12):
+        (latent,) = starter.advance({0: talking[:1]}).values()
+    assert torch.dist(latent, track.initial_latent) < 0.25 * torch.dist(overdone, track.initial_latent)
+
+
+def test_no_number_of_steps_steers_a_stranger_out_of_reach(pack, talking):
+    real_faces = real_faces_of(pack, talking[:1])
+    steering = Latent.of(Optimiser(pack, {"latent": 0}).descend(real_faces, real_faces.anchors, 10, 20)).steering
+    assert steering.square().mean().sqrt() == pytest.approx(STEERING_REACH * talking[0].boldness, rel=0.02)
+
+
 def test_each_track_gets_its_own_stranger(pack, talking):
     latents = WarmStarter(pack, Settings(), np.random.default_rng(0)).advance({0: talking[:1], 1: talking[:1]})
     assert torch.cosine_similarity(latents[0], latents[1], dim=0) < 0.7
@@ -144,6 +160,7 @@ def test_a_batch_that_does_not_fit_in_memory_is_halved(pack, talking, monkeypatc
         return descend(self, real_faces, latents, *arguments)
 
     monkeypatch.setattr(Optimiser, "descend", small_device)
+    monkeypatch.setattr(warm_start, "RETRY_ABOVE_ERROR", 2)
     latents = WarmStarter(pack, Settings(), np.random.default_rng(0)).advance(dict.fromkeys(range(5), talking[:1]))
     assert (len(latents), sizes) == (5, [5, 2, 2, 1])
 

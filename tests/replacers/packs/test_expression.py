@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+from functools import partial
 
 import cv2
 import numpy as np
@@ -11,6 +12,7 @@ from streamdeid import Settings
 from streamdeid.core.regions import Region
 from streamdeid.media import array_frame
 from streamdeid.replacers.packs.compact.latent import Latent
+from streamdeid.replacers.packs.compact.plain_features import PlainFeatures
 from streamdeid.replacers.strangers.optimiser.warm_start import WarmStarter
 from streamdeid.vision.mesh.topology import PARTS
 from tests import faces
@@ -71,6 +73,16 @@ def test_no_stranger_has_other_lids_brows_or_smile_than_the_real_face(pack):
     moves = pack._model.shape_basis.numpy()
     for points in (PARTS["left_eye"] + PARTS["left_brow"], PARTS["mouth"]):
         assert np.ptp(moves[:, points, 1], axis=1).max() < 1e-5 < np.abs(moves[:, points, 1]).max()
+
+
+def test_a_stranger_has_no_fuller_lips_for_the_real_ones_and_still_opens_the_mouth(pack):
+    usual, lower_lip = pack._model.atlas.frontal, PARTS["lips"][1:6]
+    full, opened = usual.copy(), usual.copy()
+    full[lower_lip, 1] += 0.02
+    opened[lower_lip + PARTS["mouth"][1:6], 1] += 0.02
+    plain = partial(PlainFeatures(usual), usual=usual, facing=np.array([0, 0, 1]), emphasis=np.zeros_like(usual))
+    assert plain(full) == pytest.approx(usual, abs=1e-6)
+    assert plain(opened) == pytest.approx(opened, abs=1e-6)
 
 
 def test_the_iris_follows_the_real_gaze(pack, large, face, seen, latent):

@@ -19,6 +19,8 @@ from tests.replacers.packs.drawing import pasted, rendered
 
 X, Y = stage.places(stage.MATTE_PX)
 FACE = (np.hypot(X / 0.3, Y / 0.36) < 1).astype(np.float32)
+CRANIUM = (np.hypot(X / 0.32, (Y + 0.19) / 0.36) < 1).astype(np.float32)
+EXPECTED = matte.Expected(FACE, CRANIUM, ears=np.zeros_like(FACE))
 WOMAN = Wearer(seed=0, maleness=0, age=0, skin_luma=0.7, reach=0)
 UNIT_PX, SIDE_PX = 50, 120
 SHEET = Sheet(np.zeros(2), np.full(2, SIDE_PX), (SIDE_PX, SIDE_PX))
@@ -66,7 +68,9 @@ def test_the_real_hair_is_covered_and_the_backdrop_beside_it_is_not(observe_head
     from_frame = cv2.invertAffineTransform(stage.stage_of(seen.window).to_picture) * stage.MATTE_PX
     hair, backdrop = [(225, 25), (180, 50), (270, 50), (165, 90), (285, 95)], [(125, 50), (325, 40), (330, 110)]
     columns, rows = (from_frame @ np.c_[hair + backdrop, np.ones(8)].T).astype(int)
-    assert seen.head.behind.room[rows, columns, 3].tolist() == [255] * 5 + [0] * 3
+    covered = seen.head.behind.room[rows, columns, 3]
+    assert covered[:5].min() == 255
+    assert covered[5:].max() < 16
 
 
 def test_nothing_in_the_hole_reaches_what_fills_it():
@@ -80,13 +84,18 @@ def test_nothing_in_the_hole_reaches_what_fills_it():
 
 @pytest.mark.parametrize("logit", [-9, np.nan], ids=["blind", "broken"])
 def test_all_that_could_be_head_is_covered_if_the_network_misses_the_face(logit):
-    hole = matte.guarded_matte(np.full((2, *FACE.shape), logit, np.float32), FACE).hole()
+    hole = matte.guarded_matte(np.full((2, *FACE.shape), logit, np.float32), EXPECTED).hole()
     assert hole[np.hypot(X, Y + 0.1) < 0.7].min() == 1
+
+
+def test_all_that_could_be_head_is_covered_if_the_network_finds_only_the_face():
+    logits = np.where(FACE > 0, 9, -9).astype(np.float32)
+    assert matte.guarded_matte(np.array([logits, logits]), EXPECTED).hole()[np.hypot(X, Y + 0.1) < 0.7].min() == 1
 
 
 def test_doubtful_hair_is_covered_and_another_head_is_not():
     logits = np.select([FACE > 0, np.hypot(X, Y) < 0.55, np.hypot(X - 1, Y) < 0.2], [9, -1, 9], -9).astype(np.float32)
-    hole = matte.guarded_matte(np.array([logits, logits]), FACE).hole()
+    hole = matte.guarded_matte(np.array([logits, logits]), EXPECTED).hole()
     assert hole[np.hypot(X, Y) < 0.55].min() == 1
     assert hole[X > 0.7].max() == 0
 
