@@ -9,7 +9,6 @@ from streamdeid import Settings
 from streamdeid.replacers.packs.compact.latent import Latent
 from streamdeid.replacers.packs.compact.pack import STEERING_REACH, Calibration, CompactPack
 from streamdeid.replacers.packs.criteria import AttributeCriterion
-from streamdeid.replacers.strangers.optimiser import warm_start
 from streamdeid.replacers.strangers.optimiser.descent import Optimiser, RealFaces
 from streamdeid.replacers.strangers.optimiser.warm_start import WarmStarter
 from tests import faces
@@ -160,7 +159,7 @@ def test_a_batch_that_does_not_fit_in_memory_is_halved(pack, talking, monkeypatc
         return descend(self, real_faces, latents, *arguments)
 
     monkeypatch.setattr(Optimiser, "descend", small_device)
-    monkeypatch.setattr(warm_start, "RETRY_ABOVE_ERROR", 2)
+    monkeypatch.setattr(pack, "retry_above_error", 2)
     latents = WarmStarter(pack, Settings(), np.random.default_rng(0)).advance(dict.fromkeys(range(5), talking[:1]))
     assert (len(latents), sizes) == (5, [5, 2, 2, 1])
 

@@ -22,6 +22,7 @@ class Pack(Protocol[Seen]):
     criteria: list[Criterion]
     learning_rate: float
     takes_shortest_way: bool  # a latent's numbers share one step size, so that those which achieve little stay put
+    retry_above_error: float  # a new track that ends further than this from the target is optimised a second time
     identity_target: float  # the cosine, by `identities`, that stands for the similarity the user asked for
     identity_limit: float  # above this cosine a replacement is not safe to show
 

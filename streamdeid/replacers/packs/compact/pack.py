@@ -68,6 +68,7 @@ class CompactPack:
     name = "compact"
     learning_rate = 0.22
     takes_shortest_way = True
+    retry_above_error = 0.3
 
     def __init__(
         self, device: torch.device, similarity: float | Calibration = 0.0, folder: Path = WEIGHTS, *, head: bool = False

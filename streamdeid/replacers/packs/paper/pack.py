@@ -38,6 +38,7 @@ LOSS_WEIGHTS = {"pixel": 1.0, "latent": 0.0016, "identity": 2.5, "gender": 0.01,
 class PaperPack:
     learning_rate = 0.02
     takes_shortest_way = False
+    retry_above_error = np.inf  # its steps are slow, so only an unsafe face gets more
 
     def __init__(self, files: PaperFiles, settings: Settings, device: torch.device) -> None:
         networks = {name: load_checkpoint(name, path).to(device) for name, path in files.paths.items()}

@@ -19,7 +19,6 @@ BATCH_FACES = 16
 IDENTITY_SMOOTHING = 0.4  # the newest frame's share in the running mean of the real identity
 
 # An error is the distance of the similarity, a cosine, from its target. Drift is how much the error has grown.
-RETRY_ABOVE_ERROR = 0.3  # a new track is then fully optimised a second time
 SMALL_DRIFT = 0.1
 LARGE_DRIFT = 1.8 * SMALL_DRIFT
 
@@ -123,7 +122,8 @@ class WarmStarter:
         if new:
             self._optimise_fully(new)
             # A turned or dim face converges slowly. This second pass happens once, before the track is shown.
-            far_off = [t for t in new if t.identity is not None and (t.initial_error > RETRY_ABOVE_ERROR or not t.safe)]
+            most = self._pack.retry_above_error
+            far_off = [t for t in new if t.identity is not None and (t.initial_error > most or not t.safe)]
             if far_off and self._settings.warm_start and not hurried:
                 self._optimise_fully(far_off)
         if carried:

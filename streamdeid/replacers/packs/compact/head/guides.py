@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
-from scipy.spatial import KDTree
 
 from streamdeid.replacers.packs.compact.head import scalp
 from streamdeid.replacers.packs.compact.head.style import Cut, Style
@@ -29,7 +29,8 @@ class Guides:
 def leaders(style: Style, roots: np.ndarray, count: int) -> np.ndarray:
     """For each root, the nearest of the first `count` that is on its side of the parting and of the fringe."""
     apart = np.vstack([roots, 0.2 * min(style.cut.parted, 1) * _side(style, roots), _is_fringe(style.cut, roots)]).T
-    return KDTree(apart[:count]).query(apart)[1]
+    apart = np.ascontiguousarray(apart, np.float32)
+    return cv2.batchDistance(apart, apart[:count], cv2.CV_32F, K=1)[1][:, 0]
 
 
 def groom(style: Style, roots: np.ndarray, inset: np.ndarray, random: np.random.Generator) -> Guides:
