@@ -19,13 +19,14 @@ from typing import Any
 from pipelines.benchmarks import speed_clips
 from pipelines.benchmarks.speed_clips import CLIPS, FRAME_RATE
 from pipelines.benchmarks.speed_measures import Cost, describe_output, measure
-from pipelines.training.data import WORK
+from pipelines.training.data import SHARED, WORK
 
 DEFACE_PACKAGES = ["deface==1.5.0", "onnx", "onnxruntime"]  # without the last two it takes a slower back end
 DEFACE_START_UP_FRAMES = 4
 START_UP_REPEATS = 3
-SMALL, LARGE, _, EMPTY = CLIPS
-CASES = [*CLIPS, "start-up", "memory", "warm-start"]
+SMALL, LARGE, _, EMPTY, _ = CLIPS
+STREET = SHARED / "data" / "street"
+CASES = [*CLIPS, "street", "start-up", "memory", "warm-start"]
 # The same decoder, encoder and settings as a run, with nothing in between.
 TRANSCODE = """
 import sys, pathlib
@@ -54,13 +55,18 @@ class Benchmark:
         self._peaks: dict[str, float] = {}
 
     def figures(self, case: str) -> Figures:
-        others = {"start-up": self._start_up, "memory": self._memory, "warm-start": self._warm_start}
+        others = {
+            "street": self._street,
+            "start-up": self._start_up,
+            "memory": self._memory,
+            "warm-start": self._warm_start,
+        }
         return others[case]() if case in others else self._speed(case)
 
     def _speed(self, case: str) -> Figures:
         cost, report = self._streamdeid(case)
         self._peaks[case] = cost.peak_megabytes
-        ours = self._rates(cost) | {
+        ours = _rates(cost, self._frames) | {
             "peak_megabytes": cost.peak_megabytes,
             "detector": report["detector"],
             "faces_replaced_per_frame": report["faces_replaced"] / self._frames,
@@ -75,7 +81,7 @@ class Benchmark:
 
     def _transcode(self, case: str) -> Figures:
         cost = measure(sys.executable, "-c", TRANSCODE, self._clip(case), output := self._scratch / "copy.mp4")
-        return self._rates(cost) | {"output": describe_output(self._clip(case), output)}
+        return _rates(cost, self._frames) | {"output": describe_output(self._clip(case), output)}
 
     def _deface(self, case: str) -> Figures:
         frames, output = self._frames, self._scratch / "deface.mp4"
@@ -93,7 +99,20 @@ class Benchmark:
                 cost.peak_megabytes,
             )
             note = f"EXTRAPOLATED to {self._frames} frames from runs on the first {DEFACE_START_UP_FRAMES} and {frames}"
-        return self._rates(cost) | {"time": note, "output": describe_output(self._clip(case, frames), output)}
+        return _rates(cost, self._frames) | {"time": note, "output": describe_output(self._clip(case, frames), output)}
+
+    def _street(self) -> Figures:
+        """Each clip as it is, of 4 to 8 seconds. We hide heads and plates too, and deface only faces."""
+        figures = {}
+        for path in sorted(STREET.glob("*.mp4")):
+            ours, report = self._run(path, "--config", "surveillance", "--people-detector", "embedded")
+            theirs = measure(deface_command(), path, "-o", self._scratch / "deface.mp4")
+            figures[path.stem] = {
+                "speed_over_deface": theirs.seconds / ours.seconds,
+                "streamdeid": _rates(ours, report["frames"]),
+                "deface": _rates(theirs, report["frames"]),
+            }
+        return figures
 
     def _start_up(self) -> Figures:
         """A job of one frame, to its exit. The best of a few, taken in turns."""
@@ -126,24 +145,27 @@ class Benchmark:
         }
 
     def _streamdeid(self, case: str, *flags: str) -> tuple[Cost, Figures]:
+        return self._run(self._clip(case), *flags)
+
+    def _run(self, clip: Path, *flags: str) -> tuple[Cost, Figures]:
         report = self._scratch / "report.json"
-        files = self._clip(case), "-o", self._scratch / "out.mp4", "--report", report, "--overwrite"
+        files = clip, "-o", self._scratch / "out.mp4", "--report", report, "--overwrite"
         fixed = "--detector", self._options.detector, "--seed", "0", "--device", self._options.device
-        return measure(sys.executable, "-m", "streamdeid", "run", *files, *fixed, *flags), json.loads(
-            report.read_text()
-        )
+        cost = measure(sys.executable, "-m", "streamdeid", "run", *files, *fixed, *flags)
+        return cost, json.loads(report.read_text())
 
     def _clip(self, case: str, frames: int | None = None) -> Path:
         # Building takes memory, which `measure` would count. A fork would hang in OpenCV's pool of threads.
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as apart:
             return apart.submit(speed_clips.clip, case, frames or self._frames, self._options.clips).result()
 
-    def _rates(self, cost: Cost) -> Figures:
-        return {
-            "seconds": cost.seconds,
-            "frames_per_second": self._frames / cost.seconds,
-            "core_ms_per_frame": 1000 * cost.core_seconds / self._frames,
-        }
+
+def _rates(cost: Cost, frames: int) -> Figures:
+    return {
+        "seconds": cost.seconds,
+        "frames_per_second": frames / cost.seconds,
+        "core_ms_per_frame": 1000 * cost.core_seconds / frames,
+    }
 
 
 def _rounded(figures: Any) -> Any:
@@ -168,7 +190,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         benchmark = Benchmark(options, Path(scratch))
         for case in options.cases or CASES:
-            figures = {"case": case, "clip_seconds": options.seconds} | benchmark.figures(case)
+            length = {} if case == "street" else {"clip_seconds": options.seconds}
+            figures = {"case": case} | length | benchmark.figures(case)
             print(json.dumps(_rounded(figures), indent=2), flush=True)
 
 

@@ -17,6 +17,8 @@ NOISE_LEVELS = 2.0  # standard deviation. Without it an enlarged clip would be e
 ENCODER_OPTIONS = {"preset": "veryfast", "crf": "20"}
 FULL_HD, TILE = (1920, 1080), (480, 360)
 _SIGNERS = ("signing-again.mkv", "signing-book.mkv", "signing-eat.mkv")
+_PAN_ROLL_ZOOM_SECONDS = 4.0, 3.0, 7.0  # from one swing to the next
+_PAN_PX, _ROLL_DEGREES, _ZOOM_SHARE = 120, 2.0, 0.05
 
 
 @cache
@@ -43,11 +45,20 @@ def _eight_people(seconds: float) -> np.ndarray:
     return picture
 
 
+def _from_a_moving_camera(seconds: float) -> np.ndarray:
+    """The eight people, as the camera pans, rolls and zooms, so that no part of the picture stays as it was."""
+    pan, roll, zoom = (np.sin(2 * np.pi * seconds / period) for period in _PAN_ROLL_ZOOM_SECONDS)
+    move = cv2.getRotationMatrix2D((FULL_HD[0] / 2, FULL_HD[1] / 2), _ROLL_DEGREES * roll, 1 + _ZOOM_SHARE * zoom)
+    move[0, 2] += _PAN_PX * pan
+    return cv2.warpAffine(_eight_people(seconds), move, FULL_HD, borderMode=cv2.BORDER_REFLECT)
+
+
 CLIPS: dict[str, Callable[[float], np.ndarray]] = {
     "360p-one-face": lambda seconds: _shown("close-up.mp4", seconds, (640, 360)),
     "1080p-one-large-face": lambda seconds: _shown("close-up.mp4", seconds, FULL_HD),
     "1080p-eight-small-faces": _eight_people,
     "1080p-no-faces": lambda seconds: _shown("no-faces.mp4", seconds, FULL_HD),
+    "1080p-moving-camera": _from_a_moving_camera,
 }
 
 

@@ -1,6 +1,6 @@
-"""How well people, heads and plates are covered in the street clips, and how fast beside deface.
+"""How well people, heads and plates are covered in the street clips.
 
-python -m pipelines.benchmarks.street [cover] [speed]
+python -m pipelines.benchmarks.street
 """
 
 import argparse
@@ -17,8 +17,6 @@ import av
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from pipelines.benchmarks.speed import deface_command
-from pipelines.benchmarks.speed_measures import measure
 from pipelines.training.data import SHARED
 from streamdeid import Anonymiser, Settings, anonymise
 from streamdeid.core.boxes import overlap_table
@@ -92,32 +90,15 @@ def _write_lossless(path: Path, pictures: list[np.ndarray]) -> None:
             container.mux(stream.encode(frame))
 
 
-def speed_over_deface(clip: Path, scratch: Path) -> Figures:
-    """Whole processes, one after the other."""
-    flags = [f"--{name.replace('_', '-')}={value}" for name, value in SOLID.items()]
-    output = "-o", scratch / "out.mp4"
-    ours = measure(
-        sys.executable, "-m", "streamdeid", "run", clip, *output, "--overwrite", "--hide=heads,plates", *flags
-    )
-    theirs = measure(deface_command(), clip, *output)
-    seconds = {"streamdeid": round(ours.seconds, 2), "deface": round(theirs.seconds, 2)}
-    return {"speed_over_deface": round(theirs.seconds / ours.seconds, 2), "seconds": seconds}
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("parts", nargs="*", default=["cover", "speed"], metavar="cover|speed")
-    parts = parser.parse_args().parts
+    argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter).parse_args()
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        for path in sorted(STREET.glob("*.mp4")) if "speed" in parts else ():
-            print(path.stem, speed_over_deface(path, scratch), flush=True)
-        if "cover" in parts:
-            for clip, hide in itertools.product(LABELLED, ("heads", "people", "motion")):
-                print(clip, hide, people_cover(clip, hide, scratch), flush=True)
-            for clip in LABELLED:
-                print(clip, "stills", stills_cover(clip, scratch), flush=True)
-            print("plates", plates_cover(scratch))
+        for clip, hide in itertools.product(LABELLED, ("heads", "people", "motion")):
+            print(clip, hide, people_cover(clip, hide, scratch), flush=True)
+        for clip in LABELLED:
+            print(clip, "stills", stills_cover(clip, scratch), flush=True)
+        print("plates", plates_cover(scratch))
 
 
 if __name__ == "__main__":
