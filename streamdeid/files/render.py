@@ -20,12 +20,11 @@ from streamdeid.media.tags import NO_DATE, Tags
 from streamdeid.media.video_source import VideoSource
 from streamdeid.media.writing import claimed
 from streamdeid.pipeline.chain import Chain
-from streamdeid.pipeline.threads import QUEUE_RECORDS
 from streamdeid.replacers.replacer import Video
 from streamdeid.settings import Settings
 from streamdeid.vision.device import cuda_index
 
-_QUEUE_PIXELS, _LONGEST_QUEUE = 3_000_000, 12
+_QUEUE_PIXELS, _SHORTEST_QUEUE, _LONGEST_QUEUE = 3_000_000, 2, 12
 
 
 def render_file(
@@ -73,7 +72,7 @@ def note_media(result: FileResult, source: Source, sink: Sink, settings: Setting
 
 def queue_length(source: Source) -> int:
     """A long queue keeps the other stages busy through the optimiser's bursts, and small frames make it cheap."""
-    return max(QUEUE_RECORDS, min(_QUEUE_PIXELS // source.frame_pixels, _LONGEST_QUEUE))
+    return max(_SHORTEST_QUEUE, min(_QUEUE_PIXELS // source.frame_pixels, _LONGEST_QUEUE))
 
 
 def frame_bar(name: str, source: Source, progress: bool) -> tqdm:

@@ -45,7 +45,7 @@ class Network:
         # Spinning would take cores from the other stages.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         options.enable_mem_pattern = False  # it keeps a plan for every picture size
-        options.enable_cpu_mem_arena = threads == 1  # it would hold a whole frame's layers for the rest of the run
+        options.enable_cpu_mem_arena = False  # each network would hold its largest layers for the rest of the run
         return onnxruntime.InferenceSession(self._model, options, providers=["CPUExecutionProvider"])
 
 

@@ -50,7 +50,7 @@ def test_a_fast_stage_cannot_run_far_ahead(length):
     assert max(leads) <= length + 2
 
 
-@pytest.mark.parametrize(("pixels", "length"), [(64 * 64, 12), (640 * 360, 12), (1920 * 1080, 3), (MAX_PIXELS, 3)])
+@pytest.mark.parametrize(("pixels", "length"), [(64 * 64, 12), (640 * 360, 12), (1920 * 1080, 2), (MAX_PIXELS, 2)])
 def test_only_small_frames_get_long_queues(pixels, length):
     assert queue_length(SimpleNamespace(frame_pixels=pixels)) == length
 

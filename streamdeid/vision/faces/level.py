@@ -20,7 +20,7 @@ _WIDE_CONTEXT_PX = 128  # YuNet's scores still move by 0.1 with half as much
 
 
 class Level:
-    """Boxes and candidates go in and out at full size."""
+    """Boxes and candidates go in and out at full size. It keeps no picture, since each other view has levels too."""
 
     def __init__(
         self, detector: Detector, pictures: Sequence[np.ndarray], depth: int, least_score: float, gated: bool
@@ -32,9 +32,8 @@ class Level:
         self._smallest_px = handover_px if depth else 0
         self.largest_px = 1.25 * PYRAMID_STEP * handover_px if depth < len(pictures) - 1 else np.inf
         self._least_gate_logit = detector.least_gate_logit if gated else None
-        self._picture = pictures[depth]
-        self._changes = Changes(self._picture.shape)
-        self._watched = np.zeros(cells_in(self._picture.shape), np.uint8)  # for how many more frames
+        self._changes = Changes(pictures[depth].shape)
+        self._watched = np.zeros(cells_in(pictures[depth].shape), np.uint8)  # for how many more frames
         self._owed = np.ones(self._watched.shape, bool)  # to be searched, whether changed or not
         self._frames = 0
         self.left_to_coarser: list[np.ndarray] = []  # this frame's candidates that were too large
@@ -42,7 +41,7 @@ class Level:
 
     def search(self, picture: np.ndarray, brightness: Brightness, covering: list[np.ndarray]) -> np.ndarray:
         """The next frame's candidates, but for those well inside the covering faces."""
-        self._picture, self.left_to_coarser, self.searched_pixels = picture, [], 0
+        self.left_to_coarser, self.searched_pixels = [], 0
         covered = np.zeros_like(self._owed)
         for box_px in covering:
             covered |= _well_inside(box_px / self.scale, covered.shape)
@@ -56,14 +55,14 @@ class Level:
             searched[top:bottom, left:right] = True
         self._changes.note_searched(searched)
         self._owed &= ~due
-        return self._detector.at_full_size(self._whole_candidates(windows, due, covered), self._depth)
+        return self._detector.at_full_size(self._whole_candidates(picture, windows, due, covered), self._depth)
 
-    def search_widely(self, faces: list[Region]) -> np.ndarray:
+    def search_widely(self, picture: np.ndarray, faces: list[Region]) -> np.ndarray:
         """This frame's candidates round some faces, with so much context that they score as in the whole frame."""
         cells = np.zeros_like(self._owed)
         for face in filter(self._answers_for, faces):
             under(cells, face.box_px / self.scale + OUTWARD * (_WIDE_CONTEXT_PX - CELL_PX))[:] = True
-        rows = [np.zeros((0, 6)), *map(self._candidates, windows_over(cells))]
+        rows = [np.zeros((0, 6)), *(self._candidates(picture, window) for window in windows_over(cells))]
         return self._detector.at_full_size(np.concatenate(rows), self._depth)
 
     def watch(self, faces: list[Region], likely_score: float) -> None:
@@ -93,22 +92,25 @@ class Level:
             return changed
         return worth_searching(self._changes.latest, changed, least_logit)
 
-    def _whole_candidates(self, windows: np.ndarray, due: np.ndarray, covered: np.ndarray) -> np.ndarray:
+    def _whole_candidates(
+        self, picture: np.ndarray, windows: np.ndarray, due: np.ndarray, covered: np.ndarray
+    ) -> np.ndarray:
         """In the level's own pixels. One that a window's edge cuts is sought again in a window of its own."""
         found, again = [np.zeros((0, 6))], np.zeros_like(due)
-        views = _less_rim(windows, CELL_PX // 4, self._picture.shape)
+        views = _less_rim(windows, CELL_PX // 4, picture.shape)
         for window, view in zip(windows, views, strict=True):
-            if len(rows := self._candidates(window)):
+            if len(rows := self._candidates(picture, window)):
                 is_whole = _holds(view[None], rows[:, :4])
                 found.append(rows[is_whole])
                 cut = rows[~is_whole & ~_holds(views, rows[:, :4])]
                 for box, size_px in zip(cut[:, :4], sizes(cut), strict=True):
                     under(again, box + OUTWARD * size_px / 4)[:] |= under(due, box).any()
-        return np.concatenate([*found, *map(self._candidates, windows_over(again & ~covered))])
+        found += [self._candidates(picture, window) for window in windows_over(again & ~covered)]
+        return np.concatenate(found)
 
-    def _candidates(self, window: np.ndarray) -> np.ndarray:
-        (left, top, right, bottom), (height, width) = window.tolist(), self._picture.shape[:2]
-        rows = self._detector.candidates(self._picture[top:bottom, left:right], self._least_score)
+    def _candidates(self, picture: np.ndarray, window: np.ndarray) -> np.ndarray:
+        (left, top, right, bottom), (height, width) = window.tolist(), picture.shape[:2]
+        rows = self._detector.candidates(picture[top:bottom, left:right], self._least_score)
         self.searched_pixels += (right - left) * (bottom - top)
         if not len(rows):
             return rows

@@ -4,6 +4,7 @@
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -58,14 +59,14 @@ class VideoSearch:
         for level, picture, brightness in reversed(list(zip(self._levels, pictures, brightnesses, strict=True))):
             rows = np.concatenate([rows, level.search(picture, brightness, self._covering(rows, level.scale))])
         faces = detector.faces_from(rgb, rows, self._least_score)
-        faces = faces if is_first else self._looked_at_again(rgb, faces)
+        faces = faces if is_first else self._looked_at_again(pictures, faces)
         is_in_doubt = self._may_have_lost_a_face(faces) or (not is_first and self._may_have_underrated_a_face(faces))
         self._faces = detector.detect(rgb, self._least_score) if is_in_doubt else faces
         for level in self._levels:
             level.watch(self._faces, _LIKELY_SHARE * self._sure_score)
         return list(self._faces)
 
-    def _looked_at_again(self, rgb: np.ndarray, faces: list[Region]) -> list[Region]:
+    def _looked_at_again(self, pictures: Sequence[np.ndarray], faces: list[Region]) -> list[Region]:
         """One sure detection starts a track, so whether a new face is sure must not hang on its window's size."""
         known = boxes_of(self._sure(self._faces))
         is_open = [
@@ -74,9 +75,10 @@ class VideoSearch:
         ]
         if not (doubtful := [face for face, wanted in zip(faces, is_open, strict=True) if wanted]):
             return faces
-        rows = np.concatenate([level.search_widely(doubtful) for level in self._levels])
+        levels = zip(self._levels, pictures, strict=True)
+        rows = np.concatenate([level.search_widely(picture, doubtful) for level, picture in levels])
         near = np.any([overlaps(face.box_px, rows[:, :4]) > 0.3 for face in doubtful], axis=0)
-        again = self._detector.faces_from(rgb, rows[near], self._least_score)
+        again = self._detector.faces_from(pictures[0], rows[near], self._least_score)
         boxes = boxes_of(again)
 
         def second_opinion(face: Region) -> Region:

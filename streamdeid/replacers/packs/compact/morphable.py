@@ -43,12 +43,17 @@ class _BoundedLinearModel:
 
     def __init__(self, mean: torch.Tensor, parts: Sequence[torch.Tensor], darkest: Limit, lightest: Limit) -> None:
         """Each part's basis is zero away from that part, so only its rows are kept."""
-        self._mean, self._parts = mean, []
+        self._mean, self._parts = mean.clone(), []  # a view would keep the whole basis alive
         variance = torch.zeros_like(mean)
         for basis in parts:
             variance += (own := torch.einsum("kchw,kchw->chw", basis, basis))
             top, bottom = own.sum(dim=(0, 2)).nonzero()[[0, -1], 0].tolist()
-            self._parts.append((basis[:, :, top : bottom + 1].contiguous(), (0, 0, top, mean.shape[1] - 1 - bottom)))
+            self._parts.append(
+                (
+                    basis[:, :, top : bottom + 1].clone(memory_format=torch.contiguous_format),
+                    (0, 0, top, mean.shape[1] - 1 - bottom),
+                )
+            )
         self._darkest, self._lightest = (limit * (variance.sqrt() + 1e-6) for limit in (darkest, lightest))
 
     def __call__(self, codes: torch.Tensor, boldness: torch.Tensor | float = 1.0) -> torch.Tensor:
@@ -92,7 +97,7 @@ class MorphableModel:
         room, small = float(arrays.get("room", 1)), functional.avg_pool2d(luma, TEXTURE_PX // LIGHT_PX)
         self.luma = {len(maps[0, 0]): _luma(maps[0], maps[1:].split(sizes), room) for maps in (small, luma)}
         self.chroma = _BoundedLinearModel(chroma[0], chroma[1:].split(sizes), *(room * x for x in _CHROMA_LIMITS))
-        self.usual_shading = small[0, 0].cpu().numpy()
+        self.usual_shading = small[0, 0].cpu().numpy().copy()
         motion_luma = pictures("motion_luma")
         self.motion_luma = {side: functional.adaptive_avg_pool2d(motion_luma, side) for side in (LIGHT_PX, MOTION_PX)}
         self.motion_chroma = pictures("motion_chroma")
