@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 from streamdeid.vision.mesh.topology import CHIN, FOREHEAD, MOUTH_CORNERS, NOSE_TIP, PARTS, POINT_COUNT
@@ -62,6 +63,6 @@ def recognition_window(five: np.ndarray) -> np.ndarray:
 
 def head_pose(points: np.ndarray, frontal: np.ndarray) -> tuple[np.ndarray, float]:
     """The rotation and scale for which `scale * frontal @ rotation.T` best fits the centred points."""
-    u, spread, vt = np.linalg.svd((points - points.mean(axis=0)).T @ frontal)
-    u[:, 2] *= np.sign(np.linalg.det(u @ vt))
+    spread, u, vt = cv2.SVDecomp((points - points.mean(axis=0)).T @ frontal)  # NumPy's takes longer to start
+    u[:, 2] *= np.sign(cv2.determinant(u @ vt))
     return u @ vt, float(spread.sum() / np.square(frontal).sum())

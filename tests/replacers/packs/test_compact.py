@@ -12,6 +12,7 @@ from streamdeid.core.mask_reasons import MaskReason
 from streamdeid.core.regions import Region
 from streamdeid.media import array_frame, open_source
 from streamdeid.replacers.packs.compact import raster
+from streamdeid.replacers.packs.compact.creases import Creases
 from streamdeid.replacers.packs.compact.pack import WEIGHTS, CompactPack
 from streamdeid.replacers.replacer import Video
 from streamdeid.replacers.strangers.replacer import Strangers
@@ -107,6 +108,23 @@ def test_the_fast_painter_agrees_with_the_batched_generator(pack, observe):
         apart, from_real = (change[top:bottom, left:right].mean() for change in changes)
         assert list(plain.box_px) == list(fast.box_px)
         assert apart < min(3, from_real / 3)
+
+
+@pytest.mark.parametrize("side_px", [40, 250])
+def test_the_quick_skin_and_warp_agree_with_the_batched_ones(pack, observe, side_px):
+    seen, random = observe(faces.portrait()), np.random.default_rng(0)
+    seen = dataclasses.replace(
+        seen,
+        window=dataclasses.replace(seen.window, side_px=side_px),
+        gaze=dataclasses.replace(seen.gaze, blinks=np.full(2, 0.4)),
+        footage_stats=dataclasses.replace(seen.footage_stats, contrast=0.05, colourfulness=0.7, grain=0.03),
+        creases=Creases(*random.normal(0, 0.05, (4, 128, 128)).astype(np.float32)),
+    )
+    generator, codes = pack._generator, pack.codes(stranger(pack, seen)[None])
+    plain = *generator.skin.fine([seen], codes), generator.warps([seen], generator.offsets([seen], codes))
+    quick = *generator.skin.arrays(seen, codes[0].numpy()), generator.quick_warp(seen, codes[0].numpy())
+    for one, reference in zip(quick, plain, strict=True):
+        assert np.abs(one - reference[0].numpy()).max() < 1e-4
 
 
 def test_the_light_is_measured_again_as_soon_as_the_face_looks_otherwise(pack, detector, observe):

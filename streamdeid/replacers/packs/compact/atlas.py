@@ -28,9 +28,9 @@ class Atlas:
         inner = [index for part in ("left_brow", "right_brow", "sockets", "lips") for index in PARTS[part]]
         hull = cv2.convexHull(self.points[inner, :2].astype(np.float32))[:, 0]
         self.core = (2 * raster.blur(self._resized(raster.polygons([hull], _DRAWN_PX)), 0.03)).clip(max=1)
-        self._corners, self._shares = raster.barycentric(self.points, triangles, side_px)
-        self._touches = (triangles[None] == np.arange(len(frontal))[:, None, None]).any(axis=2).astype(float)
-        self._flat_areas = self._touches @ raster.signed_areas(frontal[triangles])
+        corners, self._shares = raster.barycentric(self.points, triangles, side_px)
+        self._corners = corners.astype(np.uint8)  # OpenCV looks bytes up several times as fast as NumPy
+        self._flat_areas = self._round_points(raster.signed_areas(frontal[triangles]))
 
     def region(self, *parts: str) -> np.ndarray:
         return self._resized(raster.polygons([self.points[PARTS[part]] for part in parts], _DRAWN_PX))
@@ -58,14 +58,24 @@ class Atlas:
         self, rgb: np.ndarray, points: np.ndarray, hidden: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """A face in log units, and how squarely the camera sees each texel. `points` are in the unit square."""
-        areas = self._touches @ raster.signed_areas(points[self.triangles]).clip(min=0) / self._flat_areas
+        areas = self._round_points(raster.signed_areas(points[self.triangles]).clip(min=0)) / self._flat_areas
         visibility = (areas / np.sort(areas)[len(areas) // 2]).clip(max=1)
-        at_points = np.array([*(points[:, :2].T * len(rgb) - 0.5), visibility], np.float32)
-        x, y, visibility = (at_points.take(self._corners, axis=1) * self._shares).sum(axis=1)
+        tables = np.zeros((3, 256), np.float32)
+        tables[:2, : len(points)], tables[2, : len(points)] = points[:, :2].T * len(rgb) - 0.5, visibility
+        x, y, visibility = map(self._spread, tables)
         if hidden is not None:
             visibility = visibility * (1 - cv2.remap(hidden, x, y, cv2.INTER_LINEAR))
         flat = cv2.remap(rgb, x, y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
         return np.ascontiguousarray(np.atleast_3d(cv2.LUT(flat, _LOG_OF_BYTE)).transpose(2, 0, 1)), visibility
+
+    def _round_points(self, by_triangle: np.ndarray) -> np.ndarray:
+        """For each point, the sum over the triangles that touch it."""
+        return np.bincount(self.triangles.ravel(), by_triangle.repeat(3), len(self.frontal))
+
+    def _spread(self, by_point: np.ndarray) -> np.ndarray:
+        """Over the texels."""
+        at_corners = cv2.LUT(self._corners.reshape(-1, self.side_px), by_point).reshape(self._shares.shape)
+        return np.einsum("chw,chw->hw", at_corners, self._shares)
 
     def _resized(self, drawn: np.ndarray) -> np.ndarray:
         return cv2.resize(drawn, (self.side_px, self.side_px), interpolation=cv2.INTER_AREA)

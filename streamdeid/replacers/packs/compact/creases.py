@@ -21,7 +21,7 @@ _MEMORY_READINGS = 120
 _RIDGES = 0.35  # of a brightening, which is more often a moving highlight than a ridge
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Creases:
     """In the atlas, in log luma."""
 

@@ -12,8 +12,8 @@ from streamdeid.replacers.packs.compact.canvas import WARP_ALPHA_GAIN, Canvas
 from streamdeid.replacers.packs.compact.lenses import with_blank_lenses
 from streamdeid.replacers.packs.compact.morphable import MorphableModel
 from streamdeid.replacers.packs.compact.observation import MAP_PX, WARP_GRID_PX, CompactObservation
+from streamdeid.replacers.packs.compact.quick_skin import QuickSkin
 from streamdeid.replacers.packs.compact.refiner import Refiner
-from streamdeid.replacers.packs.compact.skin import Skin
 from streamdeid.replacers.packs.compact.teeth import with_own_teeth
 from streamdeid.vision.mesh.geometry import ARCFACE_POINTS, TO_FIVE_POINTS
 
@@ -33,7 +33,7 @@ class Generator:
     """`real_share` of the real face is mixed back in, which is how high similarities are reached."""
 
     def __init__(self, model: MorphableModel, real_share: float, refiner: Refiner | None = None) -> None:
-        self._model, self.new_share, self.skin = model, 1 - real_share, Skin(model, refiner)
+        self._model, self.new_share, self.skin = model, 1 - real_share, QuickSkin(model, refiner)
         self._to_five = torch.tensor(TO_FIVE_POINTS, dtype=torch.float32, device=model.device)
         self._template = self._to_five.new_tensor(ARCFACE_POINTS)
         self._warp_nodes = self._pixel_centres(WARP_GRID_PX)[0, :, 0]
@@ -108,6 +108,16 @@ class Generator:
         across, down = exponents.clamp(min=-30).exp().split(1, dim=1)
         sums = (down * functional.pad(offsets, (0, 1), value=1).mT[:, :, None]) @ across.mT
         return torch.cat([sums[:, :2] / sums[:, 2:] * warp_weight, warp_weight], dim=1)
+
+    def quick_warp(self, seen: CompactObservation, codes: np.ndarray) -> np.ndarray:
+        """`warps` of `offsets`, for one face on a CPU."""
+        basis, reach = self._model.shape_basis.numpy(), _MOST_PROPORTIONS * seen.boldness**0.5 * self.new_share
+        proportions = np.float32(reach) * np.tanh(codes[self._model.shape] / _MOST_PROPORTIONS)
+        offsets = (proportions @ basis.reshape(len(basis), -1)).reshape(-1, 3) @ seen.projection
+        apart = self._warp_nodes.numpy()[:, None] - (seen.points + offsets).T[:, None]
+        across, down = np.exp(np.maximum(np.square(apart) * (-0.5 / WARP_SIGMA**2), -30))
+        scale = seen.warp_weight / (down @ across.T)
+        return np.array([*((down * offsets.T[:, None]) @ across.T * scale), seen.warp_weight], np.float32)
 
     def _stacked(self, things: Sequence[object], name: str) -> torch.Tensor:
         return self._to_five.new_tensor(np.array([getattr(thing, name) for thing in things]))

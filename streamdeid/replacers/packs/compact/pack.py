@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -90,6 +91,7 @@ class CompactPack:
         self._observer = Observer(self._model, CloseUpReader(folder), occluders)
         self._heads = Heads(self._model.atlas) if head else None
         self._traits = load_traits(folder, device)
+        self._codes_by_latent = lru_cache(256)(self._codes_from_bytes)
         self._head_by_observation = WeakIdKeyDictionary()
         self.criteria: list[Criterion] = [
             PixelCriterion("pixel", LOSS_WEIGHTS["pixel"], cells=8),
@@ -193,12 +195,14 @@ class CompactPack:
         return functional.normalize(plain + mirrored)
 
     def _faces(self, observations: Sequence[CompactObservation], latents: torch.Tensor) -> Sequence[AnyPatch]:
-        codes = self.codes(latents.detach())
-        return (
-            paint(self._generator, observations, codes)
-            if codes.is_cpu
-            else self._generator.patches(observations, codes)
-        )
+        if not latents.is_cpu:
+            return self._generator.patches(observations, self.codes(latents.detach()))
+        # One by one, or rounding would differ with the batch, and each skin would be made anew.
+        codes = torch.stack([self._codes_by_latent(row.tobytes()) for row in latents.detach().numpy()])
+        return paint(self._generator, observations, codes)
+
+    def _codes_from_bytes(self, latent: bytes) -> torch.Tensor:
+        return self.codes(torch.tensor(np.frombuffer(latent, np.float32)))
 
     def _with_new_hair(self, seen: CompactObservation, latent: torch.Tensor) -> tuple[CompactObservation, Patch]:
         """Once for each observation, which belongs to one track and so to one style."""

@@ -10,22 +10,15 @@ from streamdeid.replacers.packs.compact.canvas import Canvas
 from streamdeid.replacers.packs.compact.eyeballs import band
 from streamdeid.replacers.packs.compact.generator import Faces, Generator
 from streamdeid.replacers.packs.compact.observation import MAP_PX, WARP_GRID_PX, CompactObservation
-from streamdeid.replacers.packs.compact.skin import skin_side_px
 
 GRID_PX = 128  # where each pixel comes from is smooth, so it is worked out on a grid no finer than this
 
 
-@torch.no_grad()
 def paint(generator: Generator, faces: Faces, codes: torch.Tensor) -> list[Patch]:
-    """What PyTorch does is done for several faces at once, since its calls cost more than their work."""
-    warps, sides_px = generator.warps(faces, generator.offsets(faces, codes)).numpy(), list(map(skin_side_px, faces))
-    patches, teeth = {}, generator.teeth(codes)
-    for side_px in set(sides_px):
-        rows = [row for row, own_px in enumerate(sides_px) if own_px == side_px]
-        layers = (layer.numpy() for layer in generator.skin.fine([faces[row] for row in rows], codes[rows]))
-        for row, colour, detail, eyes in zip(rows, *layers, strict=True):
-            patches[row] = _patch(generator, faces[row], teeth[row], _skin(colour, detail[0], eyes), warps[row])
-    return [patches[row] for row in range(len(faces))]
+    return [
+        _patch(generator, seen, teeth, _skin(*generator.skin.arrays(seen, own)), generator.quick_warp(seen, own))
+        for seen, own, teeth in zip(faces, codes.detach().numpy(), generator.teeth(codes), strict=True)
+    ]
 
 
 def _patch(
@@ -50,13 +43,18 @@ def _patch(
     face = silhouette * _read(seen.matte, u * len(seen.matte) - 0.5, v * len(seen.matte) - 0.5)
     share = cv2.resize(face * (1 - mouth) * generator.new_share, size)
 
-    new = _read(skin, *(cv2.resize(axis * len(skin) - 0.5, size) for axis in (u, v)))
     back = (-canvas.from_window[:, :2] * np.array(size)[:, None]).tolist()
     shifts = (cv2.resize(per_x * warp[0] + per_y * warp[1], size) for per_x, per_y in back)
     behind = generator.behind(seen, canvas, size, teeth)
-    real = _read(cv2.cvtColor(behind, cv2.COLOR_RGB2RGBA), *shifts, flags=cv2.WARP_RELATIVE_MAP)
-    rgb = cv2.cvtColor(cv2.blendLinear(new, real, share, 1 - share), cv2.COLOR_RGBA2RGB)
-    return canvas.patch(rgb, warp_weight, face, halved=seen.halved)
+    rgba = _read(cv2.cvtColor(behind, cv2.COLOR_RGB2RGBA), *shifts, flags=cv2.WARP_RELATIVE_MAP)
+    left, top, width, height = cv2.boundingRect((share > 0).view(np.uint8))
+    if width:
+        inside = np.s_[top : top + height, left : left + width]
+        # With a rim, since OpenCV takes a slow way for every pixel that touches the border.
+        rimmed = cv2.copyMakeBorder(skin, 1, 1, 1, 1, cv2.BORDER_REPLICATE)
+        new = _read(rimmed, *(cv2.resize(axis * len(skin) + 0.5, size)[inside] for axis in (u, v)))
+        rgba[inside] = cv2.blendLinear(new, rgba[inside], share[inside], 1 - share[inside])
+    return canvas.patch(cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB), warp_weight, face, halved=seen.halved)
 
 
 def _skin(colour: np.ndarray, detail: np.ndarray, eyes: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from streamdeid.replacers.packs.compact import raster
 from streamdeid.replacers.packs.compact.atlas import LOG_OFFSET, LUMA, TEXTURE_SPAN
+from streamdeid.replacers.packs.compact.creases import Creases
 from streamdeid.replacers.packs.compact.eyeballs import Eyeballs, band
 from streamdeid.replacers.packs.compact.light import LIGHT_PX
 from streamdeid.replacers.packs.compact.morphable import MOTION_PX, TEXTURE_PX, MorphableModel
@@ -19,20 +20,24 @@ from streamdeid.replacers.packs.compact.refiner import Refiner
 
 LARGEST_SKIN_PX = 256
 _SKIN_SIDES_PX = (48, 64, 80, 96, 128, 160, 192)
-_SHARPENING, _SHARPENING_SIGMA = 0.7, 0.008  # principal components are softer than any one portrait
+SHARPENING, _SHARPENING_SIGMA = 0.7, 0.008  # principal components are softer than any one portrait
 _REFINED_FROM_PX, _REFINED_SHARPENING = 96, 0.35  # a smaller face shows nothing of the refiner's work
 _COOL_TINT_SCALE = 0.6  # of a tint towards grey. In full, brows and shadows look dirty on pale skin
 _CREASE_GAIN = 1.4  # they are read from a small copy of the face, which flattens them
 _MOST_ROUGHNESS = 0.03
 _LEAST_GRAIN = 0.012  # below this it is the skin's own texture, or rounding
-_CACHED_FACES = 64
+
+
+@lru_cache(maxsize=512)
+def resampler(inputs: int, outputs: int, softness: float, sharpening: float) -> np.ndarray:
+    sigma = max(softness, 0.42 / min(inputs, outputs))
+    plain, wider = (raster.gaussian(inputs, outputs, s) for s in (sigma, float(np.hypot(sigma, _SHARPENING_SIGMA))))
+    return plain + sharpening * (plain - wider)
 
 
 @lru_cache(maxsize=512)
 def _resampler(inputs: int, outputs: int, softness: float, sharpening: float, device: torch.device) -> torch.Tensor:
-    sigma = max(softness, 0.42 / min(inputs, outputs))
-    plain, wider = (raster.gaussian(inputs, outputs, s) for s in (sigma, float(np.hypot(sigma, _SHARPENING_SIGMA))))
-    return torch.tensor(plain + sharpening * (plain - wider), device=device)
+    return torch.as_tensor(resampler(inputs, outputs, softness, sharpening), device=device)
 
 
 def _resampled(maps: torch.Tensor, side_px: int, softness: Sequence[float], sharpening: float = 0.0) -> torch.Tensor:
@@ -45,6 +50,14 @@ def _resampled(maps: torch.Tensor, side_px: int, softness: Sequence[float], shar
 def skin_side_px(seen: CompactObservation) -> int:
     """About a texel for each pixel."""
     return next((side for side in _SKIN_SIDES_PX if side >= TEXTURE_SPAN * seen.window.side_px), LARGEST_SKIN_PX)
+
+
+def colour_side_px(skin_px: int) -> int:
+    return LIGHT_PX if skin_px <= MOTION_PX else MOTION_PX
+
+
+def lids_closed(seen: CompactObservation) -> float:
+    return float(raster.ramp(seen.gaze.blinks.mean(), 0.25, 0.55))
 
 
 class Layers(NamedTuple):
@@ -81,15 +94,12 @@ class Skin:
         self._features = self._pores.new_tensor(raster.blur(model.atlas.features(0.025), 0.01, TEXTURE_PX))
         self._lids = self._pores.new_tensor(model.atlas.upper_lids())[None, None]
         self._grain = torch.tensor(np.tile(noise.T, (2, 2)), device=model.device)
-        # A track keeps its codes for many frames, and its size and softness for several.
-        self._sized_by_codes = lru_cache(_CACHED_FACES)(self._sized_from_bytes)
-        self._texture_by_codes = lru_cache(_CACHED_FACES)(self._texture_from_bytes)
 
     def coarse(self, faces: Sequence[CompactObservation], all_codes: torch.Tensor) -> Layers:
         """At 64 px, with gradients."""
         codes, adjustments = all_codes[:, self._model.texture], self._adjustments(faces)
         luma = _resampled(
-            self._model.luma[LIGHT_PX](codes, adjustments.boldness), LIGHT_PX, adjustments.softness, _SHARPENING
+            self._model.luma[LIGHT_PX](codes, adjustments.boldness), LIGHT_PX, adjustments.softness, SHARPENING
         )
         return self._layers(
             faces, all_codes, adjustments, luma * adjustments.contrast, self._model.chroma(codes), LIGHT_PX
@@ -97,47 +107,40 @@ class Skin:
 
     @torch.no_grad()
     def fine(self, faces: Sequence[CompactObservation], all_codes: torch.Tensor) -> Layers:
-        """At the size that the largest face needs."""
+        """At the size that the largest face needs. The path for a GPU, and the reference for quick_skin.py."""
         side_px, codes, adjustments = (
             max(map(skin_side_px, faces)),
             all_codes[:, self._model.texture],
             self._adjustments(faces),
         )
-        if codes.is_cpu:
-            rows = zip(codes.numpy(), faces, adjustments.softness, strict=True)
-            each = [self._sized_by_codes(row.tobytes(), seen.boldness, side_px, soft) for row, seen, soft in rows]
-            luma, closing, chroma, pores = map(torch.cat, zip(*each, strict=True))
-        else:  # to look the codes up, a GPU would have to copy them to the CPU
-            texture = self._texture(codes, adjustments.boldness, self._is_refined(side_px))
-            luma, closing, chroma, pores = self._sized(*texture, side_px, adjustments.softness)
-        closed = raster.ramp(np.array([seen.gaze.blinks.mean() for seen in faces]), 0.25, 0.55)
-        luma = luma.addcmul(closing, luma.new_tensor(closed).view(-1, 1, 1, 1)) * adjustments.contrast
+        texture = self._texture(codes, adjustments.boldness, self._is_refined(side_px))
+        luma, closing, chroma, pores = self._sized(*texture, side_px, adjustments.softness)
+        closed = luma.new_tensor([lids_closed(seen) for seen in faces])
+        luma = luma.addcmul(closing, closed.view(-1, 1, 1, 1)) * adjustments.contrast
         for face, its_pores, seen in zip(luma, pores, faces, strict=True):
-            face.add_(its_pores, alpha=min(seen.footage_stats.roughness, _MOST_ROUGHNESS))
-            if seen.footage_stats.grain > _LEAST_GRAIN:
-                top, left = (seen.frames_seen * stride % LARGEST_SKIN_PX for stride in (37, 101))  # new in every frame
-                grain = self._grain[top : top + side_px, left : left + side_px]
-                face.add_(grain, alpha=1.4 * (seen.footage_stats.grain - _LEAST_GRAIN))
-        return self._layers(
-            faces, all_codes, adjustments, luma, chroma, LIGHT_PX if side_px <= MOTION_PX else MOTION_PX
-        )
+            face.add_(its_pores, alpha=self._roughness(seen))
+            if grain := self._grain_of(seen, side_px):
+                face.add_(grain[0], alpha=grain[1])
+        return self._layers(faces, all_codes, adjustments, luma, chroma, colour_side_px(side_px))
+
+    def _roughness(self, seen: CompactObservation) -> float:
+        return min(seen.footage_stats.roughness, _MOST_ROUGHNESS)
+
+    def _grain_of(self, seen: CompactObservation, side_px: int) -> tuple[torch.Tensor, float] | None:
+        """Noise that is new in every frame, and its strength."""
+        if seen.footage_stats.grain <= _LEAST_GRAIN:
+            return None
+        top, left = (seen.frames_seen * stride % LARGEST_SKIN_PX for stride in (37, 101))
+        return self._grain[top : top + side_px, left : left + side_px], 1.4 * (seen.footage_stats.grain - _LEAST_GRAIN)
 
     def _is_refined(self, side_px: int) -> bool:
         return bool(self._refiner) and side_px >= _REFINED_FROM_PX
-
-    def _sized_from_bytes(
-        self, codes: bytes, boldness: float, side_px: int, softness: float
-    ) -> tuple[torch.Tensor, ...]:
-        return self._sized(*self._texture_by_codes(codes, boldness, self._is_refined(side_px)), side_px, (softness,))
-
-    def _texture_from_bytes(self, codes: bytes, boldness: float, refined: bool) -> tuple[torch.Tensor, torch.Tensor]:
-        return self._texture(self._grain.new_tensor(np.frombuffer(codes, np.float32))[None], boldness, refined)
 
     def _sized(
         self, luma: torch.Tensor, chroma: torch.Tensor, side_px: int, softness: tuple[float, ...]
     ) -> tuple[torch.Tensor, ...]:
         pores = _resampled(self._pores, side_px, [sigma / 2 for sigma in softness])
-        luma = _resampled(luma, side_px, softness, _REFINED_SHARPENING if self._is_refined(side_px) else _SHARPENING)
+        luma = _resampled(luma, side_px, softness, _REFINED_SHARPENING if self._is_refined(side_px) else SHARPENING)
         lids = _resampled(self._lids, side_px, [0.0])
         smooth = _resampled(torch.cat([luma * lids, lids]), side_px, [0.02] * (len(luma) + 1))
         # A closed lid has no crease to stretch, and comes out of the brow's shadow.
@@ -152,14 +155,22 @@ class Skin:
             luma = luma.lerp(self._refiner(luma), self._features)  # on bare skin it would invent wrinkles
         return luma, self._model.chroma(codes)
 
+    def _adjustment(self, seen: CompactObservation) -> tuple[float, float, float]:
+        """Softness, contrast and colourfulness."""
+        stats = seen.footage_stats
+        # Only in part, since dark brows or make-up give a face contrast as well as the footage does.
+        contrast = min(max(1.1 * (stats.contrast / self._model.usual_contrast) ** 0.55, 0.5), 1.05)
+        return round(stats.softness, 3), contrast, contrast * stats.colourfulness
+
     def _adjustments(self, faces: Sequence[CompactObservation]) -> _Adjustments:
-        rows = []
-        for footage_stats, boldness in ((seen.footage_stats, seen.boldness) for seen in faces):
-            # Only in part, since dark brows or make-up give a face contrast as well as the footage does.
-            contrast = min(max(1.1 * (footage_stats.contrast / self._model.usual_contrast) ** 0.55, 0.5), 1.05)
-            rows.append((contrast, contrast * footage_stats.colourfulness, boldness))
-        softness = tuple(round(seen.footage_stats.softness, 3) for seen in faces)
-        return _Adjustments(softness, *self._grain.new_tensor(rows).T[..., None, None, None])
+        softness, *scales = zip(*((*self._adjustment(seen), seen.boldness) for seen in faces), strict=True)
+        return _Adjustments(softness, *self._grain.new_tensor(scales)[..., None, None, None])
+
+    def _tint(self, chroma: torch.Tensor) -> torch.Tensor:
+        return functional.leaky_relu(chroma * self._warmer, _COOL_TINT_SCALE) * self._warmer
+
+    def _eyes(self, seen: CompactObservation, style: np.ndarray, softness: float, side_px: int) -> np.ndarray:
+        return self._eyeballs.draw(seen.gaze, style, seen.footage_stats.colourfulness, softness, side_px)
 
     def _layers(
         self,
@@ -172,27 +183,24 @@ class Skin:
     ) -> Layers:
         motion, light = (luma.new_tensor(np.array([getattr(s, name) for s in faces])) for name in ("motion", "light"))
         creases = (motion @ self._model.motion_luma[colour_px].flatten(1)).view(-1, 1, colour_px, colour_px)
-        creases = _resampled(creases, colour_px, adjustments.softness, _SHARPENING)
-        chroma = functional.leaky_relu(chroma * self._warmer, _COOL_TINT_SCALE) * self._warmer
-        chroma = (
-            chroma + (motion @ self._model.motion_chroma.flatten(1)).view(chroma.shape)
-        ) * adjustments.colourfulness
+        creases = _resampled(creases, colour_px, adjustments.softness, SHARPENING)
+        moving_tint = (motion @ self._model.motion_chroma.flatten(1)).view(chroma.shape)
+        chroma = (self._tint(chroma) + moving_tint) * adjustments.colourfulness
         tinted = light + (self._from_chroma @ chroma.flatten(2)).view(light.shape)
         colour = _resampled(tinted, colour_px, adjustments.softness).addcmul(creases, adjustments.contrast)
         styles = codes[:, self._model.eyes].detach().cpu().numpy()
-        eyes = [
-            self._eyeballs.draw(seen.gaze, style, seen.footage_stats.colourfulness, softness, luma.shape[-1])
-            for seen, style, softness in zip(faces, styles, adjustments.softness, strict=True)
-        ]
+        side_px = luma.shape[-1]
+        eyes = [self._eyes(*row, side_px) for row in zip(faces, styles, adjustments.softness, strict=True)]
         if any(seen.creases for seen in faces):
-            luma = luma + luma.new_tensor(np.array([_own_creases(seen, luma.shape[-1]) for seen in faces]))[:, None]
+            none = np.zeros((side_px, side_px), np.float32)
+            own = [own_creases(seen.creases, side_px) if seen.creases else none for seen in faces]
+            luma = luma + luma.new_tensor(np.array(own))[:, None]
         return Layers(colour.exp(), luma.exp(), luma.new_tensor(np.array(eyes)))
 
 
-def _own_creases(seen: CompactObservation, side_px: int) -> np.ndarray:
-    if seen.creases is None:
-        return np.zeros((side_px, side_px), np.float32)
-    change = seen.creases.change * np.float32(_CREASE_GAIN)
+@lru_cache(maxsize=16)  # they are read only in every other frame
+def own_creases(creases: Creases, side_px: int) -> np.ndarray:
+    change = creases.change * np.float32(_CREASE_GAIN)
     return cv2.resize(
         change, (side_px, side_px), interpolation=cv2.INTER_CUBIC if side_px > len(change) else cv2.INTER_LINEAR
     )

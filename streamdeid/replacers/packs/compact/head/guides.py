@@ -28,7 +28,6 @@ class Guides:
 
 def leaders(style: Style, roots: np.ndarray, count: int) -> np.ndarray:
     """For each root, the nearest of the first `count` that is on its side of the parting and of the fringe."""
-    from scipy.spatial import KDTree  # slow to import, and only new heads need it
 
     apart = np.vstack([roots, 0.2 * min(style.cut.parted, 1) * _side(style, roots), _is_fringe(style.cut, roots)]).T
     apart = np.ascontiguousarray(apart, np.float32)
