@@ -61,6 +61,18 @@ def test_a_thing_in_front_is_kept_and_the_face_round_it_is_not(finder, seen, sha
     assert matte[face & (cv2.dilate(shape, np.ones((5, 5))) == 0)].mean() < 0.005
 
 
+@pytest.mark.parametrize("lean_px", [-14, 0, 14])
+def test_one_finger_on_the_lips_is_kept_to_its_tip(finder, seen, lean_px):
+    lips = raster.polygons([seen.points[PARTS["lips"]]], MAP_PX) > 0.5
+    x, y = (seen.points[PARTS["lips"]].mean(axis=0) * MAP_PX).astype(int).tolist()
+    finger = cv2.line(np.zeros((MAP_PX, MAP_PX), np.uint8), (x, y - 7), (x + lean_px, 125), 1, 8)
+    shading = 0.6 + 0.1 * cv2.distanceTransform(finger, cv2.DIST_L2, 3).clip(max=4)
+    real = np.where(finger[..., None], shading[..., None] * (225, 180, 155), seen.real).astype(np.uint8)
+    matte = finder.find(cv2.blur(real, (3, 3)), seen.points).matte
+    assert matte[lips & (finger > 0)].mean() > 0.7
+    assert matte[lips & (cv2.dilate(finger, np.ones((5, 5))) == 0)].mean() < 0.03
+
+
 @pytest.mark.parametrize(
     "change",
     [
