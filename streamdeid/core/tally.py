@@ -22,6 +22,7 @@ class Tally:
     others: Counter[str] = field(default_factory=Counter)  # masked regions that are not faces, by kind
     tracks: set[int] = field(default_factory=set)
     optimiser_steps: int = 0
+    loading_seconds: float = 0.0  # spent on a model that was loaded on demand
     kept: int = 0  # left as they are, on purpose
     first_errors: dict[str, str] = field(default_factory=dict)  # by stage
     notes: dict[str, None] = field(default_factory=dict)  # warnings, each once and in order

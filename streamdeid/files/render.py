@@ -42,7 +42,7 @@ def render_file(
             with frame_bar(task.name, source, progress) as bar:
                 ends = Decode(source), Encode(sink, lambda frame: bar.update(frame.index + 1 - bar.n))
                 result.stages = chain.in_threads(*ends, queue_records=queue_length(source))
-        result.seconds = time.perf_counter() - began
+        result.seconds = time.perf_counter() - began - result.tally.loading_seconds
     note_media(result, source, sink, settings)
     result.warnings += result.tally.warnings
     return result

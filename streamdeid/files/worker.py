@@ -3,7 +3,7 @@
 import logging
 import secrets
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -45,12 +45,14 @@ log = logging.getLogger(__name__)
 
 
 class Worker:
-    def __init__(self, settings: Settings, progress: bool = False) -> None:
-        self._settings, self._progress = settings, progress
+    def __init__(
+        self, settings: Settings, progress: bool = False, before_torch: Callable[[], None] | None = None
+    ) -> None:
+        self._settings, self._progress, self._before_torch = settings, progress, before_torch
 
     @cached_property
     def _models(self) -> Models:
-        return Models(self._settings)
+        return Models(self._settings, self._before_torch)
 
     @cached_property
     def _checks(self) -> "Checks | None":
@@ -173,8 +175,8 @@ class Worker:
 
 @contextmanager
 def in_this_process(settings: Settings, progress: bool) -> Iterator[Worker]:
-    with cores_shared_between_stages(uses_torch=settings.mode == "synthesise"):
-        yield Worker(settings, progress)
+    with cores_shared_between_stages(uses_torch=False) as include_torch:
+        yield Worker(settings, progress, include_torch)
 
 
 def _inputs_of(order: Order) -> list[Path]:

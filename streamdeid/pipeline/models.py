@@ -1,5 +1,6 @@
 """The models that a job loads once and uses for every video."""
 
+from collections.abc import Callable
 from typing import Any
 
 from streamdeid.core.choices import MODES, TARGETS
@@ -18,10 +19,12 @@ from streamdeid.vision.toolbox import Toolbox
 
 
 class Models:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, before_torch: Callable[[], None] | None = None) -> None:
+        """With `before_torch`, the replacer may load on demand, and calls that first."""
         open_replacer = MODES[settings.mode]
         self.tools = Toolbox(settings, cuda_index(settings.device))
         self.replacer = open_replacer(settings)
+        self.replacer.load(before_torch or (lambda: None), on_demand=before_torch is not None)
         faults = []
         for kind in followed_kinds(settings):
             try:

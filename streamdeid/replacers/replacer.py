@@ -32,6 +32,9 @@ class Replacer:
         self.fill = fill
         self.files: dict[str, str] = {}  # by name, the SHA-256 of each model file that it uses
 
+    def load(self, before_torch: Callable[[], None], *, on_demand: bool) -> None:
+        """Load what opening put off: now, or with `on_demand` when it is first needed."""
+
     def describe(self) -> dict[str, Any] | None:
         """The report's `pack`."""
         return None

@@ -23,7 +23,7 @@ def models_loaded_once(monkeypatch):
     monkeypatch.setattr(worker, "Models", _models_for)
 
 
-def _models_for(settings, loaded={}):  # noqa: B006 (it is the cache)
+def _models_for(settings, _before_torch, loaded={}):  # noqa: B006 (it is the cache)
     key = settings.mode, settings.hide
     return loaded.get(key) or loaded.setdefault(key, Models(settings))
 

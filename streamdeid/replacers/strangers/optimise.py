@@ -2,13 +2,17 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from streamdeid.core.mask_reasons import MaskReason
 from streamdeid.core.records import TrackedFrame
 from streamdeid.core.stage import Stage, with_look_ahead
 from streamdeid.core.tally import Tally
-from streamdeid.replacers.strangers.optimiser.warm_start import WarmStarter
+from streamdeid.replacers.strangers.on_demand import StarterOnDemand
 from streamdeid.settings import Settings
+
+if TYPE_CHECKING:
+    from streamdeid.replacers.strangers.optimiser.warm_start import WarmStarter
 
 START_LOOK_AHEAD_FRAMES = 5  # a track's first frame is often its worst, so its stranger is chosen on a few
 FADE_FRAMES = 4  # between a stranger and a mask
@@ -18,7 +22,7 @@ class Optimise(Stage[TrackedFrame, TrackedFrame]):
     name = "optimise"
     takes_turns = True
 
-    def __init__(self, warm_starter: WarmStarter, settings: Settings, tally: Tally) -> None:
+    def __init__(self, warm_starter: "WarmStarter | StarterOnDemand", settings: Settings, tally: Tally) -> None:
         self._warm_starter, self._tally = warm_starter, tally
         self._look_ahead_frames = min(START_LOOK_AHEAD_FRAMES, settings.look_ahead_frames)
         self._fades: dict[int, float] = {}  # by track, in the frame before

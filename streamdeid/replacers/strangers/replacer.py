@@ -1,12 +1,12 @@
-"""The replacer that draws strangers."""
+"""The replacer that draws strangers. What needs torch is imported where it is first used: see on_demand.py."""
 
+import sys
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
 
 from streamdeid.core.mask_reasons import MaskReason
 from streamdeid.core.records import TrackedFrame, TrackedRegion
@@ -14,36 +14,57 @@ from streamdeid.core.regions import FACES
 from streamdeid.core.stage import Stage
 from streamdeid.core.tally import Tally
 from streamdeid.replacers.masks import blur
-from streamdeid.replacers.packs.pack import AnyPack
 from streamdeid.replacers.replacer import Replacer, Video
 from streamdeid.replacers.strangers.align import AlignAndInvert
-from streamdeid.replacers.strangers.in_background import OptimiseInBackground
+from streamdeid.replacers.strangers.on_demand import PackOnDemand, StarterOnDemand, opened
 from streamdeid.replacers.strangers.optimise import Optimise
 from streamdeid.replacers.strangers.optimiser.batches import Batches
-from streamdeid.replacers.strangers.optimiser.warm_start import WarmStarter
+from streamdeid.settings import Settings
+
+if TYPE_CHECKING:
+    from streamdeid.replacers.packs.pack import AnyPack
+    from streamdeid.replacers.strangers.optimiser.warm_start import WarmStarter
 
 GPU_FRAMES, BATCH_FACES = 8, 16  # rendered together
 _STAGE = "blend"  # which calls `replace`
 
 
 class Strangers(Replacer):
-    def __init__(self, pack: AnyPack, *, on_gpu: bool = False) -> None:
+    def __init__(self, pack: "AnyPack | PackOnDemand", *, on_gpu: bool = False) -> None:
         super().__init__(blur)
-        self.pack, self._on_gpu = pack, on_gpu
+        self._pack, self._on_gpu = pack, on_gpu
         self._batches = Batches(BATCH_FACES)
 
+    @property
+    def pack(self) -> "AnyPack":
+        return opened(self._pack)
+
+    def load(self, before_torch: Callable[[], None], *, on_demand: bool) -> None:
+        if on_demand and isinstance(self._pack, PackOnDemand) and "torch" not in sys.modules:
+            self._pack.before_opening = before_torch
+        else:
+            before_torch()
+            opened(self._pack)
+
     def describe(self) -> dict[str, Any]:
-        return {"name": self.pack.name, "terms": self.pack.terms}
+        return {"name": self._pack.name, "terms": self._pack.terms}
 
     def stages(self, video: Video) -> Sequence[Stage[TrackedFrame, TrackedFrame]]:
         settings, tally = video.settings, video.tally
         salt = zlib.crc32(video.name.encode(errors="surrogateescape"))
         random = np.random.default_rng(None if settings.seed is None else [settings.seed, salt])
-        align = AlignAndInvert(self.pack, settings, tally)
+        align = AlignAndInvert(self._pack, settings, tally)
         if video.is_live:
+            from streamdeid.replacers.strangers.in_background import OptimiseInBackground
+
             at_once = settings.model_copy(update={"look_ahead_frames": 0})
             return align, OptimiseInBackground(self.pack, at_once, tally, random)
-        return align, Optimise(WarmStarter(self.pack, settings, random), settings, tally)
+        return align, Optimise(StarterOnDemand(partial(self._warm_starter, settings, random)), settings, tally)
+
+    def _warm_starter(self, settings: Settings, random: np.random.Generator) -> "WarmStarter":
+        from streamdeid.replacers.strangers.optimiser.warm_start import WarmStarter
+
+        return WarmStarter(self.pack, settings, random)
 
     def frames_at_once(self, video: Video) -> int:
         # Whoever limits the look-ahead cannot wait for a batch either.
@@ -56,6 +77,8 @@ class Strangers(Replacer):
         self._batches.run(partial(self._render, tally=video.tally), faces)
 
     def _render(self, faces: Sequence[TrackedRegion], tally: Tally) -> None:
+        import torch
+
         latents = torch.stack([face.latent for face in faces if face.latent is not None])
         try:
             patches = self.pack.render_many([face.observation for face in faces], latents)

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-import torch
-
 Item = TypeVar("Item")
 
 
@@ -15,6 +13,8 @@ class Batches:
     def run(self, work: Callable[[Sequence[Item]], object], items: Sequence[Item]) -> None:
         """Out of memory, a batch is halved, now and from now on. If one item does not fit, the error is raised."""
         while items:
+            import torch  # not before there is work, since a run without a stranger never loads it
+
             batch = items[: self.size]
             try:
                 work(batch)
