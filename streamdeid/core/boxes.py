@@ -6,7 +6,8 @@ OUTWARD = np.array([-1, -1, 1, 1])  # add a multiple of it to grow a box
 
 
 def areas(boxes: np.ndarray) -> np.ndarray:
-    return (boxes[..., 2:] - boxes[..., :2]).clip(min=0).prod(axis=-1)
+    sides = np.maximum(boxes[..., 2:] - boxes[..., :2], 0)
+    return sides[..., 0] * sides[..., 1]
 
 
 def sizes(rows: np.ndarray) -> np.ndarray:

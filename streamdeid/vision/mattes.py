@@ -9,6 +9,7 @@ import numpy as np
 from streamdeid.core.regions import Region
 
 _MOST_CELLS, _SMALLEST_CELL_PX = 64, 2.0  # along a box's longer side
+_FEW_ISLANDS = 12  # with fewer, measuring each is quicker than OpenCV's statistics of all
 
 
 def blank_matte(box_px: np.ndarray) -> np.ndarray:
@@ -42,10 +43,19 @@ def cells_within(inner_px: np.ndarray, box_px: np.ndarray, matte: np.ndarray) ->
 
 def blobs(flags: np.ndarray, cell_px: float, kind: str, smallest_cells: int = 1) -> Iterator[Region]:
     """A region for each island of a map."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(flags)
-    for number, (left, top, width, height, cells) in enumerate(stats[1:].tolist(), 1):
-        if cells >= smallest_cells:
-            yield _with_rim(labels[top : top + height, left : left + width] == number, left, top, cell_px, kind)
+    labels, boxes = islands(flags, smallest_cells)
+    for number, (left, top, width, height) in boxes.items():
+        yield _with_rim(labels[top : top + height, left : left + width] == number, left, top, cell_px, kind)
+
+
+def islands(flags: np.ndarray, smallest_cells: int) -> tuple[np.ndarray, dict[int, Sequence[int]]]:
+    """Each cell's island, and by number the left, top, width and height of those that are large enough."""
+    count, labels = cv2.connectedComponents(flags)
+    if count > _FEW_ISLANDS:
+        _, labels, stats, _ = cv2.connectedComponentsWithStats(flags)
+        return labels, {n: box for n, (*box, cells) in enumerate(stats.tolist()) if n and cells >= smallest_cells}
+    each = {number: (labels == number).view(np.uint8) for number in range(1, count)}
+    return labels, {n: cv2.boundingRect(own) for n, own in each.items() if cv2.countNonZero(own) >= smallest_cells}
 
 
 def as_one(flags: np.ndarray, cell_px: float, kind: str) -> Region | None:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
+from streamdeid.vision.mattes import islands
+
 STILL_SECONDS = 180.0  # something that stays this long, such as a parked car, becomes background
 _LEARNING_SECONDS = 20 * STILL_SECONDS  # MOG2 takes in a new colour after a tenth of its time constant
 _VARIANCE, _THRESHOLD = 15.0, 36.0  # so a pixel must differ by about 13 levels in each channel
@@ -73,7 +75,8 @@ class Background:
 
     def _still_ghosts(self, moving: np.ndarray, now: np.ndarray) -> np.ndarray:
         """Among the parts that have not changed lately, so that a ghost is told from a walker who touches it."""
-        stale, is_still = np.zeros(moving.shape, bool), cv2.absdiff(now, self._judged).max(axis=2) < _STILL_LEVELS
+        stale = np.zeros(moving.shape, bool)
+        is_still = np.max(cv2.split(cv2.absdiff(now, self._judged)), axis=0) < _STILL_LEVELS
         for area, blob in _blobs(cv2.medianBlur(moving & is_still, 3), _SMALLEST_BLOB):
             step_now, step_before = _steps_across_edge(blob, moving[area] == 0, now[area], self._picture[area])
             if len(step_now) > _LEAST_EDGE * np.sqrt(blob.sum()):  # or it is the plain inside of something that moves
@@ -92,9 +95,8 @@ def has_same_texture(one: np.ndarray, other: np.ndarray, where: np.ndarray | Non
 
 def _blobs(flags: np.ndarray, smallest: int) -> Iterator[tuple[tuple[slice, slice], np.ndarray]]:
     """Each with the part of the picture round it."""
-    _, labels, blobs, _ = cv2.connectedComponentsWithStats(flags)
-    for number in np.flatnonzero(blobs[1:, cv2.CC_STAT_AREA] >= smallest) + 1:
-        left, top, width, height, _ = blobs[number].tolist()
+    labels, boxes = islands(flags, smallest)
+    for number, (left, top, width, height) in boxes.items():
         area = slice(max(top - 4, 0), top + height + 4), slice(max(left - 4, 0), left + width + 4)
         yield area, labels[area] == number
 

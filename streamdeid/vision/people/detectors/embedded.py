@@ -15,6 +15,7 @@ from streamdeid.vision.loading import Loading
 from streamdeid.vision.network import Network, on_gpu, padded_to_grid
 from streamdeid.vision.people.changed_parts import ChangedParts
 from streamdeid.vision.people.detector import (
+    HEAD_BOX,
     HEADS,
     PEOPLE,
     PLATES,
@@ -116,6 +117,8 @@ def _chances(logits: np.ndarray) -> np.ndarray:
 def _candidates(maps: np.ndarray, kind: str, least_score: float, stride: int, depth: int) -> np.ndarray:
     """In the pixels of the full picture."""
     rows, columns = np.nonzero(maps[BOX_CHANNELS[kind].start] > np.log(least_score / (1 - least_score)))
+    if not len(rows):
+        return np.zeros((0, HEAD_BOX.stop if kind == PEOPLE else SCORE + 1))
     values, cells = maps[:, rows, columns].T.astype(float), np.column_stack([columns, rows]) + 0.5
     box, cell_px = values[:, BOX_CHANNELS[kind]], stride * PYRAMID_STEP**depth
     parts = [_corners(cells + box[:, 1:3], 4 * np.exp(box[:, 3:])) * cell_px, 1 / (1 + np.exp(-box[:, :1]))]
