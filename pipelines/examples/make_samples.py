@@ -1,4 +1,6 @@
-"""Make the README's sample clip and picture from NASA's public-domain portrait, which scikit-image ships."""
+"""Make the README's sample clip and picture from two public-domain photos that scikit-image ships."""
+
+from typing import Any
 
 import av
 import cv2
@@ -27,15 +29,25 @@ def write_clip(portrait: np.ndarray) -> None:
         container.mux(stream.encode(None))
 
 
-def write_picture(portrait: np.ndarray) -> None:
-    """The original, then the strangers of the first three seeds."""
-    head = cv2.resize(portrait[10:250, 125:325], None, fx=1.25, fy=1.25, interpolation=cv2.INTER_CUBIC)
-    strangers = [Anonymiser(Settings(detector="embedded", seed=seed)).process(head) for seed in range(3)]
-    gap = np.full((len(head), 16, 3), 255, np.uint8)
-    Image.fromarray(np.hstack([head, gap, *strangers])).save(FOLDER / "before-after.jpg", quality=90)
+def write_picture(portrait: np.ndarray, outdoors: np.ndarray) -> None:
+    """In each row, the original and then its results. The strangers are those of the first three seeds."""
+    head = cv2.resize(portrait[10:250, 125:325], None, fx=1.2, fy=1.2, interpolation=cv2.INTER_CUBIC)
+    strangers = [_anonymised(head, seed=seed) for seed in range(3)]
+    masked = [_anonymised(outdoors, hide=[kind], mode="blur") for kind in ("heads", "people")]
+    side_px = 4 * head.shape[1] // 3
+    scenes = [cv2.resize(rgb, (side_px, side_px), interpolation=cv2.INTER_AREA)[:260] for rgb in (outdoors, *masked)]
+    rows = [
+        np.hstack([np.pad(first, ((0, 0), (0, 16), (0, 0)), constant_values=255), *results])
+        for first, *results in ([head, *strangers], scenes)
+    ]
+    Image.fromarray(np.vstack(rows)).save(FOLDER / "before-after.jpg", quality=90)
+
+
+def _anonymised(rgb: np.ndarray, **settings: Any) -> np.ndarray:
+    return Anonymiser(Settings(detector="embedded", **settings)).process(rgb)
 
 
 if __name__ == "__main__":
     FOLDER.mkdir(parents=True, exist_ok=True)
     write_clip(skimage.data.astronaut())
-    write_picture(skimage.data.astronaut())
+    write_picture(skimage.data.astronaut(), cv2.cvtColor(skimage.data.camera(), cv2.COLOR_GRAY2RGB))
