@@ -24,7 +24,7 @@ TERMS = "non-commercial research use only (CC BY-NC-SA 4.0), as it was trained o
 # From most private to unchanged. The other terms hold the optimiser well short of the first target. A lower one
 # makes one person's strangers alike, and so links them.
 PATH = [
-    Calibration(identity_target=-0.33, identity_limit=0.3, real_share=0.0),
+    Calibration(identity_target=-0.42, identity_limit=0.3, real_share=0.0),
     Calibration(identity_target=0.1, identity_limit=0.5, real_share=0.0),
     Calibration(identity_target=0.4, identity_limit=0.75, real_share=0.05),
     Calibration(identity_target=0.62, identity_limit=0.95, real_share=0.25),

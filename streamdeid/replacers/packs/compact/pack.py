@@ -49,7 +49,7 @@ MOST_TURNED_DEGREES = 70  # by the mesh, which gives a full profile about 65 and
 TEMPLATE_PER_WINDOW = 0.84  # the side of the recognisers' template
 STEERING_REACH = 1.7  # on a large, sharp face, as a root mean square
 HALVED_FROM_PX = 620  # a face this large is drawn at about half size anyway
-HEAD_TARGET_OFFSET = 0.28  # a new head needs less distance from the real identity, and too much links photos
+HEAD_TARGET_OFFSET = 0.35  # a new head needs less distance from the real identity, and too much links photos
 DETAIL_WEIGHT = 80.0  # no config changes it, since a face that fails this term is masked
 # Each other criterion's weight in the loss. A config's [weights] table replaces them.
 LOSS_WEIGHTS = {
@@ -59,9 +59,9 @@ LOSS_WEIGHTS = {
     "stranger": 6.0,
     "surroundings": 5.0,
     "proportions": 0.2,
-    "gender": 2.5,
+    "gender": 3.5,
     "age": 0.1,
-    "expression": 20.0,
+    "expression": 90.0,
 }
 
 
@@ -69,7 +69,7 @@ class CompactPack:
     name = "compact"
     learning_rate = 0.22
     takes_shortest_way = True
-    retry_above_error = 0.3
+    retry_above_error = 0.39
 
     def __init__(
         self, device: torch.device, similarity: float | Calibration = 0.0, folder: Path = WEIGHTS, *, head: bool = False
