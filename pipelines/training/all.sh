@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Builds all the shipped weights from nothing. Run it again after a stop: labelling and training go on where they were.
+# Builds all the shipped weights; the face detector goes on from its own, if they are there.
+# Run it again after a stop: labelling and training go on where they were.
 set -euo pipefail
 checkout="$(cd "$(dirname "$0")/../.." && pwd)"
 cd "$checkout"
@@ -34,6 +35,7 @@ job train_traits
 wait "$detector"
 job export detector
 job quantise
+rm -f "$work/proposals.npy"  # they are the old network's
 job train_verifier
 job train_gate
 job export verifier gate mesh traits refiner

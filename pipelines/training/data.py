@@ -64,10 +64,13 @@ def synthetic_portraits() -> Iterator[np.ndarray]:
             yield decode(archive.read(member))
 
 
+def scene_index(split: str) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in (SHARED / "data" / "scenes" / f"{split}.jsonl").read_text().splitlines()]
+
+
 def scenes(split: str) -> Iterator[tuple[np.ndarray, list[dict[str, Any]]]]:
     folder = SHARED / "data" / "scenes"
-    for line in (folder / f"{split}.jsonl").read_text().splitlines():
-        scene = json.loads(line)
+    for scene in scene_index(split):
         yield decode(_archive(folder / scene.get("shard", f"{split}.zip")).read(scene["member"])), scene["faces"]
 
 

@@ -48,13 +48,19 @@ def as_video(picture: np.ndarray, random: np.random.Generator) -> np.ndarray:
     height, width = picture.shape[:2]
     grain = random.standard_normal((height, width, 1), np.float32) * random.uniform(0, 4)
     noisy = cv2.copyMakeBorder(picture + grain, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
-    image = av.VideoFrame.from_ndarray(noisy.clip(0, 255).astype(np.uint8), "rgb24").reformat(format="yuv420p")
+    image = _converted(av.VideoFrame.from_ndarray(noisy.clip(0, 255).astype(np.uint8), "rgb24"), "yuv420p")
     encoder, decoder = av.CodecContext.create("libx264", "w"), av.CodecContext.create("h264", "r")
     encoder.width, encoder.height, encoder.pix_fmt, encoder.thread_count = image.width, image.height, "yuv420p", 1
     encoder.options = {"preset": "veryfast", "qp": str(random.integers(20, 35))}
+    decoder.thread_count = 1
     (packet,) = encoder.encode(image) + encoder.encode(None)
     (decoded,) = decoder.decode(packet) + decoder.decode(None)
-    return decoded.to_ndarray(format="rgb24")[:height, :width]
+    return _converted(decoded, "rgb24").to_ndarray()[:height, :width]
+
+
+def _converted(frame: av.VideoFrame, pixel_format: str) -> av.VideoFrame:
+    """On one thread, since starting more takes longer than converting a small picture."""
+    return frame.reformat(format=pixel_format, threads=1)
 
 
 def occlude(picture: np.ndarray, centre: np.ndarray, size_px: float, random: np.random.Generator) -> None:

@@ -15,7 +15,13 @@ from pipelines.training.train_gate import GateNetwork
 from pipelines.training.train_refiner import Pair
 from pipelines.training.train_traits import Student
 from pipelines.training.train_verifier import VerifierNetwork
-from streamdeid.vision.faces.detectors.embedded import EMBEDDED_FILE, OUTPUT_STRIDES, VERIFIER_FILE, VERIFIER_PX
+from streamdeid.vision.faces.detectors.embedded import (
+    EMBEDDED_FILE,
+    OUTPUT_STRIDES,
+    VERIFIER_FILE,
+    VERIFIER_OUTPUTS,
+    VERIFIER_PX,
+)
 from streamdeid.vision.mesh.fitting import MESH_OUTPUTS, MESH_PX
 
 
@@ -32,14 +38,16 @@ class ShippedDetector(nn.Module):
 
 
 class ShippedVerifier(nn.Module):
-    """Takes N x side x side x 3 bytes, and gives the chance that each is a face."""
+    """Takes N x side x side x 3 bytes, and gives the chance that each is a face, and its corrected box."""
 
     def __init__(self, network: VerifierNetwork) -> None:
         super().__init__()
         self.network = network
 
-    def forward(self, rgb: torch.Tensor) -> torch.Tensor:
-        return self.network(rgb.permute(0, 3, 1, 2).float() / 255).sigmoid()
+    def forward(self, rgb: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        answers = self.network(rgb.permute(0, 3, 1, 2).float() / 255)
+        centre, half = answers[:, 1:3], answers[:, 3:].exp() / 2
+        return answers[:, 0].sigmoid(), torch.cat([centre - half, centre + half], dim=1)
 
 
 class ShippedMesh(nn.Module):
@@ -61,7 +69,8 @@ def export_detector() -> None:
 
 def export_verifier() -> None:
     loop.restore("verifier", network := VerifierNetwork())
-    write_onnx(ShippedVerifier(network), VERIFIER_PX, VERIFIER_FILE, {"rgb": {0: "faces"}, "chance": {0: "faces"}})
+    axes = {name: {0: "faces"} for name in ("rgb", *VERIFIER_OUTPUTS)}
+    write_onnx(ShippedVerifier(network), VERIFIER_PX, VERIFIER_FILE, axes)
 
 
 def export_gate() -> None:

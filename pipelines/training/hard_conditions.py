@@ -6,6 +6,9 @@ from functools import partial
 import cv2
 import numpy as np
 
+from pipelines.training.degrade import as_video
+from streamdeid.vision.faces.exposure import corrected
+
 Spoilt = tuple[np.ndarray, np.ndarray]  # a picture, and N x 4 boxes in it
 
 
@@ -29,15 +32,15 @@ def grainy(rgb: np.ndarray, boxes: np.ndarray) -> Spoilt:
     return lit(rgb.mean(axis=2, keepdims=True).repeat(3, axis=2) + 80, boxes, (0.4,), noise=14)
 
 
-def backlit(rgb: np.ndarray, boxes: np.ndarray) -> Spoilt:
+def backlit(rgb: np.ndarray, boxes: np.ndarray, gain: float = 0.1, spread: float = 1.5) -> Spoilt:
     """Each head and what is below it lie in deep shade, before a bright background."""
     shade: np.ndarray = np.zeros(rgb.shape[:2], np.float32)
     for left, top, right, bottom in boxes.tolist():
         x, y, width, height = (left + right) / 2, (top + bottom) / 2, right - left, bottom - top
-        cv2.ellipse(shade, ((x, y - 0.1 * height), (1.5 * width, 1.5 * height), 0), (1,), -1)
+        cv2.ellipse(shade, ((x, y - 0.1 * height), (spread * width, spread * height), 0), (1,), -1)
         cv2.ellipse(shade, ((x, y + 2 * height), (3 * width, 3 * height), 0), (1,), -1)
     shade = cv2.blur(shade, (3, 3))[..., None]
-    return lit((rgb * 0.1 + 8) * shade + (rgb * 0.3 + 190) * (1 - shade), boxes, (1,), noise=0.7)
+    return lit((rgb * gain + 8) * shade + (rgb * 0.3 + 190) * (1 - shade), boxes, (1,), noise=0.7)
 
 
 def barred(rgb: np.ndarray, boxes: np.ndarray, degrees: tuple[float, ...], share: float, level: int) -> Spoilt:
@@ -59,6 +62,33 @@ def half_out(rgb: np.ndarray, boxes: np.ndarray, side: str) -> Spoilt:
     if side == "top":
         return rgb[y:].copy(), np.array([[left, 0, right, bottom - y]])
     return rgb[:y].copy(), np.array([[left, top, right, y]])
+
+
+def random_condition(rgb: np.ndarray, boxes: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """For training: one of the conditions that move no box, at a random strength."""
+    kinds = {"night": 0.25, "colour": 0.13, "dark": 0.06, "glare": 0.15, "backlit": 0.1, "grain": 0.1, "bars": 0.21}
+    kind, noise = random.choice(list(kinds), p=list(kinds.values())), 1.0
+    if kind == "night":  # as the detector gets it: compressed while dark, and only then brightened
+        dark = as_video(rgb * np.float32(random.uniform(0.05, 0.16)), random)
+        return dark if (brightened := corrected(dark)) is None else brightened
+    if kind == "colour":
+        rgb = rgb * random.permutation([random.uniform(0.5, 1.2), random.uniform(0, 0.15), random.uniform(0, 0.5)])
+    elif kind == "dark":
+        rgb = rgb * random.uniform(0.07, 0.2)
+    elif kind == "glare":
+        rgb = rgb * random.uniform(1.3, 2) + random.uniform(0, 50)
+    elif kind == "backlit":
+        rgb = backlit(rgb, boxes, gain=random.uniform(0.1, 0.35), spread=random.uniform(1.3, 3))[0]
+    elif kind == "grain":
+        rgb = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)[..., None].repeat(3, axis=2) if random.random() < 0.6 else rgb
+        rgb, noise = rgb * random.uniform(0.35, 0.9) + random.uniform(0, 40), random.uniform(7, 16)
+    else:
+        degrees = np.array([[0], [90], [45, 135], [0, 90]][random.integers(4)]) + random.normal(0, 6)
+        face_px = (boxes[:, 3] - boxes[:, 1]).max(initial=24) * random.uniform(0.5, 2)
+        share, level = random.uniform(0.12, 0.35) / len(degrees), int(random.integers(256))
+        rgb, _ = barred(rgb, np.array([[0, 0, 0, face_px]]), tuple(degrees), share, level)
+        rgb = cv2.GaussianBlur(rgb, (3, 3), 0.5)
+    return (rgb + random.standard_normal((*rgb.shape[:2], 1), np.float32) * noise).clip(0, 255).astype(np.uint8)
 
 
 CONDITIONS: dict[str, Callable[[np.ndarray, np.ndarray], Spoilt]] = {

@@ -16,7 +16,7 @@ import numpy as np
 
 from pipelines.training import data
 from pipelines.training.degrade import as_video
-from pipelines.training.train_gate import HELD_OUT_EVERY
+from pipelines.training.face_scenes import held_out_scenes
 from streamdeid.core.boxes import areas, overlaps, shared_areas
 from streamdeid.core.regions import Region
 from streamdeid.vision.faces.choose import open_detector
@@ -85,13 +85,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("detector", nargs="?", default="embedded")
     parser.add_argument("--least-logit", type=float, help="in place of the detector's own")
-    parser.add_argument("--held-out", action="store_true", help="on the training scenes that the gate never saw")
+    parser.add_argument("--held-out", action="store_true", help="on the scenes that training leaves out")
     arguments = parser.parse_args()
     detector = open_detector(arguments.detector, offline=False)
     if arguments.least_logit is not None:
         detector.least_gate_logit = arguments.least_logit
     if arguments.held_out:
-        figures = scene_figures(detector, itertools.islice(data.scenes("train"), 0, None, HELD_OUT_EVERY))
+        figures = scene_figures(detector, held_out_scenes())
     else:
         figures = scene_figures(detector, data.scenes("test")) | group_figures(detector)
     for name, tally in figures.items():

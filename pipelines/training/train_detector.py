@@ -1,4 +1,7 @@
-"""Train the embedded detector: one anchor-free head at stride 8 and one at stride 16."""
+"""Train the embedded detector: one anchor-free head at stride 8 and one at stride 16.
+
+It goes on from the shipped weights, if there are any.
+"""
 
 import numpy as np
 import torch
@@ -6,8 +9,12 @@ from torch import nn
 from torch.nn import functional
 
 from pipelines.training import loop
-from pipelines.training.detector_samples import DOUBTFUL, ROLL, SIDE_PX, Sampler, load_scenes
+from pipelines.training.continuing import continue_from
+from pipelines.training.detector_samples import SIDE_PX, Sampler
+from pipelines.training.face_scenes import DOUBTFUL, ROLL, load_scenes
+from pipelines.training.proposals import proposals
 from streamdeid.replacers.packs.compact.layers import Conv, stage
+from streamdeid.vision.faces.detectors.embedded import EMBEDDED_FILE
 
 BATCH = 10
 SIZES_PX = {8: (0, 48), 16: (36, 999)}  # the faces that each stride answers for
@@ -58,16 +65,20 @@ def cell_targets(faces: np.ndarray, stride: int) -> np.ndarray:
     return targets
 
 
-def losses(outputs: torch.Tensor, targets: torch.Tensor) -> dict[str, torch.Tensor]:
-    """The score learns its box's overlap with the truth (quality focal loss), so the best box ranks first."""
-    positive = targets[:, 5] > 0
-    found, truth, weight = outputs[positive], targets[positive], targets[positive, 5]
-    centre, size = found[:, 1:3], 4 * found[:, 3:5].clamp(max=3).exp()
+def box_errors(centre: torch.Tensor, size: torch.Tensor, truth: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """Each box's overlap with its truth, and the square of how far off its centre is, in sizes of the truth."""
     low = torch.maximum(centre - size / 2, truth[:, :2] - truth[:, 2:4] / 2)
     high = torch.minimum(centre + size / 2, truth[:, :2] + truth[:, 2:4] / 2)
     shared = (high - low).clamp(min=0).prod(1)
     overlap = shared / (size.prod(1) + truth[:, 2:4].prod(1) - shared)
-    miss = ((centre - truth[:, :2]) / truth[:, 2:4]).square().sum(1)
+    return overlap, ((centre - truth[:, :2]) / truth[:, 2:4]).square().sum(1)
+
+
+def losses(outputs: torch.Tensor, targets: torch.Tensor) -> dict[str, torch.Tensor]:
+    """The score learns its box's overlap with the truth (quality focal loss), so the best box ranks first."""
+    positive = targets[:, 5] > 0
+    found, truth, weight = outputs[positive], targets[positive], targets[positive, 5]
+    overlap, miss = box_errors(found[:, 1:3], 4 * found[:, 3:5].clamp(max=3).exp(), truth)
     quality = torch.zeros_like(outputs[:, 0]).masked_scatter(positive, (overlap.detach() * 1.15).clamp(0.2, 1))
     score = functional.binary_cross_entropy_with_logits(outputs[:, 0], quality, reduction="none")
     score = score * (outputs[:, 0].sigmoid() - quality).square() * torch.where(positive, targets[:, 5], targets[:, 6])
@@ -83,16 +94,20 @@ def losses(outputs: torch.Tensor, targets: torch.Tensor) -> dict[str, torch.Tens
 
 def main() -> None:
     job = loop.job_from_command_line("detector", minutes=80)
-    sampler = Sampler(load_scenes())
+    scenes, detector, goes_on = load_scenes(), DetectorNetwork(), EMBEDDED_FILE.exists()
+    sampler = Sampler(scenes, proposals(scenes) if goes_on else None)
+    if goes_on:
+        typical = [sampler.mosaic(np.random.default_rng(seed)).picture for seed in range(4 * BATCH)]
+        continue_from(EMBEDDED_FILE, detector, loop.pictures_to_tensor(typical, torch.device("cpu")))
 
     def loss(network: nn.Module, random: np.random.Generator, device: torch.device) -> dict[str, torch.Tensor]:
-        scenes = [sampler.mosaic(random) for _ in range(BATCH)]
-        maps = network(loop.pictures_to_tensor([scene.picture for scene in scenes], device))
-        targets = np.concatenate([cell_targets(scene.faces, stride) for stride in SIZES_PX for scene in scenes])
+        mosaics = [sampler.mosaic(random) for _ in range(BATCH)]
+        maps = network(loop.pictures_to_tensor([mosaic.picture for mosaic in mosaics], device))
+        targets = np.concatenate([cell_targets(mosaic.faces, stride) for stride in SIZES_PX for mosaic in mosaics])
         outputs = torch.cat([level.permute(0, 2, 3, 1).reshape(-1, 7) for level in maps])
         return losses(outputs, torch.from_numpy(targets).to(device))
 
-    loop.train(job, DetectorNetwork(), loss, rate=0.006)
+    loop.train(job, detector, loss, rate=0.002 if goes_on else 0.006)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,8 @@ from torch.nn import functional
 
 from pipelines.training import data, loop
 from pipelines.training.degrade import as_video
-from pipelines.training.detector_samples import DOUBTFUL, SIDE_PX, Sampler, Scene, load_scenes
+from pipelines.training.detector_samples import SIDE_PX, Sampler
+from pipelines.training.face_scenes import DOUBTFUL, Scene, corners, load_scenes
 from streamdeid.core.boxes import overlaps
 from streamdeid.replacers.packs.compact.layers import Conv, stage
 from streamdeid.vision.faces.detectors.embedded import LEAST_PROPOSAL, Proposer
@@ -22,7 +23,6 @@ SAMPLES = {"mosaics": 16_000, "video": 3_000, "enlarged": 5_000}
 IN_A_BATCH = {"mosaics": 16, "video": 6, "enlarged": 12}
 ENLARGED_WEIGHT = 3.0  # of a cell that is let through in vain. In a mosaic's crowd, its neighbours are searched anyway
 MOST_FACES = 24
-HELD_OUT_EVERY = 10  # these scenes set the threshold
 FACE_WEIGHT = 12.0  # a missed face against a cell that is let through in vain
 
 
@@ -52,7 +52,7 @@ class GateNetwork(nn.Module):
 def _weighed_faces(mosaic: Scene, proposer: Proposer) -> np.ndarray:
     """MOST_FACES x 4: centre, size, weight. A face that the detector would not find anyway counts for little."""
     faces, rows = mosaic.faces, proposer.candidates(mosaic.picture, LEAST_PROPOSAL)
-    boxes = np.c_[faces[:, :2] - faces[:, 2:4] / 2, faces[:, :2] + faces[:, 2:4] / 2]
+    boxes = corners(faces)
     scores = [rows[overlaps(box, rows[:, :4]) > 0.4, 5].max(initial=0) for box in boxes]
     size_px = faces[:, 2:4].max(axis=1)
     weight = np.interp(scores, (0.2, 0.5), (0.15, 1)) * np.interp(size_px, (10, 16), (0.1, 1))
@@ -77,7 +77,7 @@ def samples(kind: str) -> dict[str, np.ndarray]:
 
 @cache
 def _sampler() -> Sampler:
-    return Sampler([scene for index, scene in enumerate(load_scenes()) if index % HELD_OUT_EVERY])
+    return Sampler(load_scenes())
 
 
 def varied(greys: torch.Tensor, faces: torch.Tensor, random: np.random.Generator) -> tuple[torch.Tensor, torch.Tensor]:

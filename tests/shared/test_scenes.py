@@ -1,17 +1,13 @@
 import pytest
 
 from pipelines.training.measure_detector import scene_figures
-from tests.shared.goals import Bound, check, missed
+from tests.shared.goals import Bound, check
 from tests.shared.material import needs_shared
 
 pytestmark = [*needs_shared, pytest.mark.slow]
 GOALS = {
     "32 px and up": {"average_precision": Bound(least=0.91)},
     "16 px and up": {"average_precision": Bound(least=0.82)},
-}
-GUARDS = {
-    "32 px and up": {"average_precision": Bound(least=0.875)},
-    "16 px and up": {"average_precision": Bound(least=0.8)},
 }
 
 
@@ -22,9 +18,4 @@ def figures(case, once, detector):
 
 @pytest.mark.parametrize("case", GOALS)
 def test_the_detector_finds_the_labelled_faces(case, figures):
-    check(figures, GOALS[case], GUARDS[case])
-
-
-@missed(GUARDS)
-def test_a_missed_goal(case, figures, figure):
-    assert GOALS[case][figure].holds(figures[figure])
+    check(figures, GOALS[case], {})

@@ -60,6 +60,30 @@ def test_int8_agrees_with_float32(detector, gain):
     assert np.mean([abs(face.score - other.score) for face, other in zip(fast, plain, strict=True)]) < 0.04
 
 
+@pytest.fixture
+def verified(detector):
+    """From shifts of a face's own box, in pixels: how well each face that comes of them overlaps that box."""
+    picture, _ = faces.scene(height_px=60)
+    own = detector.detect(picture, detector.sure_score)[0].box_px
+
+    def overlaps_after(*shifts_px):
+        rows = np.array([[*(own + shift_px), 0, 0.55] for shift_px in shifts_px])
+        assert overlaps(own, rows[:, :4]).max() < 0.69
+        return [overlaps(face.box_px, own[None])[0] for face in detector.faces_from(picture, rows, 0.3)]
+
+    return overlaps_after
+
+
+@pytest.mark.parametrize("shift_px", [(9, 0, 9, 0), (0, -12, 0, -12), (-7, -7, 7, 7), (6, 6, -6, -6)])
+def test_the_verifier_moves_a_box_towards_its_face(verified, shift_px):
+    (overlap,) = verified(shift_px)
+    assert overlap > 0.72
+
+
+def test_two_proposals_that_the_verifier_moves_onto_one_face_become_one(verified):
+    assert len(verified((-9, 0, -9, 0), (9, 0, 9, 0))) == 1  # as proposed, they overlap too little to be merged
+
+
 def test_the_pyramid_agrees_with_plain_means_of_three_by_three():
     picture = faces.portrait()[:510, :510]
     plain = cv2.resize(picture, (170, 170), interpolation=cv2.INTER_AREA)

@@ -21,10 +21,14 @@ EMBEDDED_FILE = WEIGHTS / "detector.onnx"
 INT8_FILE = EMBEDDED_FILE.with_name("detector-int8.onnx")
 VERIFIER_FILE = EMBEDDED_FILE.with_name("verifier.onnx")
 OUTPUT_STRIDES = {"faces_8": 8, "faces_16": 16}
-VERIFIER_PX, VERIFIER_SIDE_PER_BOX = 40, 1.6
-LEAST_PROPOSAL = 0.17
+VERIFIER_PX, VERIFIER_SIDE_PER_BOX = 48, 1.92
+VERIFIER_OUTPUTS = ["chance", "box"]  # the box is from the proposal's centre, in sizes of the proposal
+LEAST_PROPOSAL = 0.19
 LEAST_GATE_LOGIT = -4.0  # see pipelines/training/measure_gate.py
 _PADDING = 110
+_VERIFIER_BOX_SHARE = 0.6  # a blend of the two networks' boxes fits better than either
+# Set on the held-out scenes, so that the tracker's thresholds keep their rates of false faces.
+_MEANS, _SCORES = (0, 0.27, 0.385, 0.55, 1), (0, 0.27, 0.42, 0.6, 1)
 
 
 def square_round(centre_px: np.ndarray, side_px: float) -> np.ndarray:
@@ -78,25 +82,31 @@ class EmbeddedDetector(Proposer):
         if not (proposals := [face for face in proposals if _score(face, chance=1.0) >= least_score]):
             return []
         windows = (square_round(face.centre_px, face.size_px * VERIFIER_SIDE_PER_BOX) for face in proposals)
-        (chances,) = self._verifier.run(np.stack([cut(rgb, window, VERIFIER_PX) for window in windows]), ["chance"])
-        if not np.isfinite(chances).all():
+        crops = np.stack([cut(rgb, window, VERIFIER_PX) for window in windows])
+        chances, boxes = self._verifier.run(crops, VERIFIER_OUTPUTS)
+        if not (np.isfinite(chances).all() and np.isfinite(boxes).all()):
             raise StreamdeidError(f"the {self.name} detector gave values that are not numbers")
-        faces = [
-            replace(face, score=_score(face, chance), lenient_score=_lenient_score(face, chance))
-            for face, chance in zip(proposals, chances.tolist(), strict=True)
-        ]
-        return sorted((face for face in faces if face.score >= least_score), key=lambda face: -face.score)
+        rows = np.array([_verified(*answer) for answer in zip(proposals, chances.tolist(), boxes, strict=True)])
+        faces = super().faces_from(rgb, rows[rows[:, 5] >= least_score], least_score)  # two may now be on one face
+        return [replace(face, lenient_score=face.score ** (1 / _strictness(face.size_px))) for face in faces]
 
 
-def _lenient_score(proposal: Region, chance: float) -> float:
-    """A geometric mean in which the first network counts double."""
-    return float((proposal.score**2 * chance) ** (1 / 3))
+def _verified(proposal: Region, chance: float, box: np.ndarray) -> list[float]:
+    """A row like a candidate's."""
+    box_px = np.tile(proposal.centre_px, 2) + box * proposal.size_px
+    box_px = proposal.box_px + _VERIFIER_BOX_SHARE * (box_px - proposal.box_px)
+    return [*box_px, proposal.roll, _score(proposal, chance)]
 
 
 def _score(proposal: Region, chance: float) -> float:
+    """From a geometric mean in which the first network counts threefold, so that the second cannot veto it."""
+    mean = (proposal.score**3 * chance) ** (1 / 4)
+    return float(np.interp(mean, _MEANS, _SCORES) ** _strictness(proposal.size_px))
+
+
+def _strictness(size_px: float) -> float:
     """A small face is doubtful for want of pixels. A large one has no such excuse, so its doubt counts for more."""
-    strictness = min(max(1 + (proposal.size_px - 56) / 80, 1.0), 1.5)
-    return float(_lenient_score(proposal, chance) ** strictness)
+    return min(max(1 + (size_px - 56) / 80, 1.0), 1.5)
 
 
 def open_detector(loading: Loading) -> Detector:
