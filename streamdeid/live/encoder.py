@@ -19,6 +19,7 @@ from streamdeid.live.audio import AudioEncoder
 from streamdeid.live.chunks import TICKS_PER_SECOND, Chunk, Encoding
 from streamdeid.live.inbox import Captured, Feed
 from streamdeid.media.encoders import WORST_QUALITY, encoder_options, find_encoder
+from streamdeid.media.priority import keeping_priority
 from streamdeid.media.scaling import scaled_image, scaled_layout
 from streamdeid.media.video_frame import VideoFrame
 from streamdeid.settings import Settings
@@ -61,7 +62,8 @@ class Encoder:
         video.color_trc = layout.colour.transfer or ColorTrc.UNSPECIFIED
         video.thread_type, video.thread_count = "SLICE", min(4, max(1, cv2.getNumberOfCPUs() // 2))
         try:
-            video.open()
+            with keeping_priority():
+                video.open()
         except av.FFmpegError as error:
             raise StreamdeidError(f"{codec.name} cannot encode {size[0]}x{size[1]} here: {error.strerror}") from None
 

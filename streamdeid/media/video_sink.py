@@ -22,6 +22,7 @@ from streamdeid.media.demuxing import file_url, open_container
 from streamdeid.media.encoders import choose_pixel_format, encoder_options, find_encoder, on_gpu
 from streamdeid.media.frame import Frame
 from streamdeid.media.muting import Muting
+from streamdeid.media.priority import keeping_priority
 from streamdeid.media.scaling import scaled_image, scaled_layout
 from streamdeid.media.tags import Tags
 from streamdeid.media.thinning import Thinning
@@ -176,7 +177,8 @@ class VideoSink:
         if self.codec == "hevc" and container.has_edit_lists:
             context.codec_tag = "hvc1"  # Apple's players refuse the default tag.
         try:
-            context.open()
+            with keeping_priority():
+                context.open()
         except av.FFmpegError as error:
             raise StreamdeidError(
                 f"{self._path}: {encoder.name} cannot encode this {width}x{height} video here: {error.strerror}"

@@ -18,6 +18,8 @@ import pillow_heif
 import tifffile
 from PIL import ExifTags, Image, ImageCms, PngImagePlugin
 
+from streamdeid.media.priority import keeping_priority
+
 RATE = 10
 BEEP_SECONDS = 0.3  # After the first frame, on a first audio track. Each further track beeps 0.1 s later.
 SECRET = "Private-Lane-7"  # In every tag, so that a leak can be found by searching the output's bytes.
@@ -72,7 +74,8 @@ def write_video(
         context.color_range, context.colorspace, context.color_trc = 1 + full_range, matrix, transfer
         context.color_primaries = matrix
         packets = list((prepare and prepare(container, stream)) or [])
-        container.start_encoding()
+        with keeping_priority():
+            container.start_encoding()
         for rgb, seconds in zip(frames, times, strict=True):
             image = av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb), "rgb24").reformat(
                 format=pix_fmt, dst_colorspace=_SWSCALE_MATRIX[matrix], dst_color_range=1 + full_range, threads=1
