@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -56,6 +58,11 @@ def test_a_still_picture_needs_less():
 
 def test_a_run_of_nearly_sure_detections_is_a_face():
     assert covered_frames(follow([[face(50, score=0.45)]] * 8)) == list(range(8))
+
+
+def test_such_a_run_is_not_if_it_is_too_large_to_be_in_doubt():
+    hand = dataclasses.replace(face(50, score=0.45), lenient_score=0.59)
+    assert covered_frames(follow([[hand]] * 8)) == []
 
 
 @settings(max_examples=60, derandomize=True, deadline=None, database=None)
