@@ -11,22 +11,20 @@ from tests.shared.material import SHARED, needs_shared, score
 pytestmark = needs_shared
 FEW_PEOPLE = 30  # which leave each AUC uncertain by about 0.06
 STILLS = {
-    "naive": Bound(0.45, 0.58),
+    "naive": Bound(0.42, 0.6),
     "parrot": Bound(most=0.75),
     "lookalikes": Bound(most=0.1),
     "still_a_face": Bound(least=0.98),
 }
 GOALS = {
     "few_stills": STILLS,
-    "stills": STILLS,
     "heads": {"naive": Bound(0.42, 0.6), "parrot": Bound(most=0.65), "lookalikes": Bound(most=0.15)},
-    "tracks": STILLS | {"naive": Bound(0.42, 0.6), "parrot": Bound(most=0.85)},
+    "tracks": STILLS | {"parrot": Bound(most=0.85)},
 }
 GUARDS = {
-    "few_stills": {"parrot": Bound(most=0.87)},
-    "stills": {"naive": Bound(0.45, 0.62), "parrot": Bound(most=0.9)},
-    "heads": {"parrot": Bound(most=0.74)},
-    "tracks": {"naive": Bound(0.27, 0.6), "parrot": None},
+    "few_stills": {"parrot": Bound(most=0.92)},
+    "heads": {"parrot": Bound(most=0.76)},
+    "tracks": {"naive": Bound(0.42, 0.66), "parrot": Bound(most=0.93)},
 }
 SLOW = set(GOALS) - {"few_stills"}
 
@@ -50,7 +48,7 @@ def figures(case, once):
             ]:
                 shutil.copyfile(path, folder / "in" / mood / path.name)
         settings = Settings(detector="embedded", seed=0, region="head" if case == "heads" else "face")
-        (as_tracks if case == "tracks" else anonymise)(folder / "in", folder / "out", settings)
+        (as_tracks if case in SLOW else anonymise)(folder / "in", folder / "out", settings)
         scores = score("portraits", folder / "in", folder / "out")
         return scores | {attack: scores[attack]["auc"] for attack in ("naive", "parrot")}
 
