@@ -13,6 +13,7 @@ from streamdeid.vision.faces.detector import Detector
 from streamdeid.vision.faces.other_views import OtherViews
 from streamdeid.vision.mesh.fitting import LARGEST_ERROR, MESH_PX, SIDE_PER_BOX, Mesh, MeshFitter, Surroundings
 from streamdeid.vision.mesh.geometry import Window, five_points, recognition_window
+from streamdeid.vision.tracker import score_in_a_run
 
 SMALLEST_FACE_PX = 16
 # Over the detector's sure score. `run` needs 1 for a face in one frame, and over 0.7 for one that lasts.
@@ -96,7 +97,7 @@ class FaceSpotter:
         return [replace(seen, is_sure=seen.region.score >= self.detector.sure_score) for seen in sightings if seen]
 
     def _grade(self, rgb: np.ndarray, face: Region, logit: float) -> Sighting | None:
-        share, looks_like_a_face = face.score / self.detector.sure_score, logit >= _FACE_LOGIT
+        share, looks_like_a_face = score_in_a_run(face) / self.detector.sure_score, logit >= _FACE_LOGIT
         if share < _DOUBT_SHARE and not looks_like_a_face:
             return None
         mesh = self._fit(rgb, face)

@@ -22,7 +22,7 @@ _NEW_COLOURS_SHARE, _COLOUR_COST = 0.15, 6.0  # the second is for the whole way 
 _NO_MATCH = 1e3
 
 
-def _score_in_a_run(region: Region) -> float:
+def score_in_a_run(region: Region) -> float:
     """What a detector took off for size is taken off again: a hand or a print is nearly a face in frame after frame."""
     return region.score**2 / region.lenient_score if region.lenient_score > region.score else region.score
 
@@ -152,7 +152,7 @@ class Tracker:
                 self._tracks.append(track := _Track(next(self._numbers), self._scene, self._rules))
             track.add(frame, detection)
             # One sure detection confirms a track, and so does a run of nearly sure ones.
-            track.evidence = max(0.0, track.evidence + _score_in_a_run(detection) / self.sure_score - LIKELY_SHARE)
+            track.evidence = max(0.0, track.evidence + score_in_a_run(detection) / self.sure_score - LIKELY_SHARE)
             track.confirmed |= detection.score >= self.sure_score or track.evidence > 0.4
 
     def confirm_for_still(self) -> None:

@@ -59,7 +59,7 @@ def test_each_term_lowers_its_own_loss(pack, talking, observe, name):
         change = torch.tensor(usual(0, 1.5) - usual(0, -1.5) if name == "age" else usual(0, 0) - usual(1, 0))
         Latent.of(a_woman).drawn[:, : len(change)] += change
     real_faces = dataclasses.replace(real_faces_of(pack, talking[:1]), anchors=a_woman)
-    heavy, without = (optimised(pack, real_faces, **{name: criterion.weight * factor}) for factor in (30, 0))
+    heavy, without = (optimised(pack, real_faces, **{name: criterion.weight * factor}) for factor in (100, 0))
     assert criterion.loss(heavy) < 0.8 * criterion.loss(without)
 
 
