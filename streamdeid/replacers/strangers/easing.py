@@ -21,6 +21,7 @@ class Ease(Stage[TrackedFrame, TrackedFrame]):
     ) -> None:
         """`targets` are by track and frame, and are reached at the last of `frames`."""
         self._pack, self._targets, self._frames, self._tally = pack, targets, frames, tally
+        self._optimiser = Optimiser(pack, {})
 
     def __call__(self, records: Iterable[TrackedFrame]) -> Iterator[TrackedFrame]:
         for record in records:
@@ -38,6 +39,5 @@ class Ease(Stage[TrackedFrame, TrackedFrame]):
     def _is_safe(self, seen: Observation, latent: torch.Tensor) -> bool:
         """Both ends were found safe to show, which does not prove it of what lies between."""
         pack, latents, real = self._pack, latent[None], self._pack.view([seen])
-        attempt = Optimiser(pack, {}).attempt(RealFaces([seen], real, pack.identities(real), latents), latents)
-        within_limits = all(term.loss(attempt) <= term.limit for term in pack.criteria if term.limit is not None)
-        return within_limits and bool(attempt.similarity <= pack.identity_limit)
+        attempt = self._optimiser.attempt(RealFaces([seen], real, pack.identities(real), latents), latents)
+        return self._optimiser.is_safe(attempt, attempt.similarity)[0]

@@ -19,16 +19,6 @@ THICK, WIRE, RED = (0.09, BLACK), (0.03, (90, 80, 70)), (0.06, (170, 30, 40))  #
 LEAKS = pytest.mark.xfail(strict=True, reason="about 1% is kept, at the brow and where hair meets the temple")
 
 
-@pytest.fixture(scope="module")
-def finder():
-    return OccluderFinder()
-
-
-@pytest.fixture(scope="module")
-def seen(observe):
-    return observe(faces.portrait())
-
-
 def glasses(points_px, side_px, rim=0.08):
     """Mattes of a frame and its lenses. `rim` is a share of the distance between the eyes."""
     left, right = (points_px[PARTS[eye], :2].mean(axis=0) * 2 for eye in ("left_eye", "right_eye"))

@@ -7,7 +7,7 @@ import pytest
 from streamdeid import Settings
 from streamdeid.replacers.packs.compact import raster
 from streamdeid.replacers.packs.compact.observation import MAP_PX
-from streamdeid.replacers.packs.compact.occluders import OCCLUDERS_FILE, OccluderFinder, guarded_matte
+from streamdeid.replacers.packs.compact.occluders import OCCLUDERS_FILE, guarded_matte
 from streamdeid.replacers.strangers.optimiser.warm_start import WarmStarter
 from streamdeid.vision.mesh.topology import PARTS
 from streamdeid.vision.weights import WEIGHTS
@@ -15,16 +15,6 @@ from tests import faces
 from tests.replacers.packs.drawing import pasted, rendered
 
 FROM_BELOW = np.s_[19:, 10:18]
-
-
-@pytest.fixture(scope="module")
-def finder():
-    return OccluderFinder()
-
-
-@pytest.fixture(scope="module")
-def seen(observe):
-    return observe(faces.portrait())
 
 
 def microphone():

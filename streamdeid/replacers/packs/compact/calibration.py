@@ -21,11 +21,13 @@ class Calibration:
     real_share: float
 
 
-def read_calibration(folder: Path, similarity: float) -> tuple[Calibration, str]:
-    """And the pack's terms."""
+def read_calibration(folder: Path, similarity: float | Calibration) -> tuple[Calibration, str]:
+    """And the pack's terms. A calibration that is given, as while calibrating, is taken as it is."""
     manifest = json.loads((folder / "pack.json").read_bytes())
     if (version := manifest["version"]) not in (1, PACK_VERSION):
         raise StreamdeidError(f"pack version {version} is unknown; this release reads 1 and {PACK_VERSION}")
+    if isinstance(similarity, Calibration):
+        return similarity, manifest["terms"]
     rows = manifest["calibration"]
     measured = [row["similarity"] for row in rows]
     found = Calibration(

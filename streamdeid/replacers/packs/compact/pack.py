@@ -74,9 +74,7 @@ class CompactPack:
     def __init__(
         self, device: torch.device, similarity: float | Calibration = 0.0, folder: Path = WEIGHTS, *, head: bool = False
     ) -> None:
-        given = similarity if isinstance(similarity, Calibration) else None
-        calibration, self.terms = read_calibration(folder, 0.0 if isinstance(similarity, Calibration) else similarity)
-        calibration = given or calibration
+        calibration, self.terms = read_calibration(folder, similarity)
         privacy = float(np.interp(calibration.identity_target, (-0.2, 0.5), (1, 0)))
         target_offset = HEAD_TARGET_OFFSET * privacy * head
         self.identity_target, self.identity_limit = (
@@ -163,7 +161,7 @@ class CompactPack:
         return latent if current.boldness >= previous.boldness else self.within_reach([current], latent[None])[0]
 
     def within_reach(self, observations: Sequence[CompactObservation], latents: torch.Tensor) -> torch.Tensor:
-        """A correction then turns the steering instead of adding to it, so a long track never becomes a caricature."""
+        """A correction then turns the steering instead of adding to it, which bounds how odd a long track gets."""
         reach = latents.new_tensor([[STEERING_REACH * seen.boldness] for seen in observations])
         latent = Latent.of(latents)
         spread = latent.steering.square().mean(dim=1, keepdim=True).sqrt()

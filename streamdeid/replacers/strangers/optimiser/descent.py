@@ -38,6 +38,11 @@ class Optimiser:
         """With the networks in float32, since this decides whether a face is safe to show."""
         return self._compare(real_faces, latents, self._pack.view(real_faces.observations, latents), in_a_step=False)
 
+    def is_safe(self, attempt: Attempt, similarities: torch.Tensor) -> list[bool]:
+        """For each face, whether its similarity and every term that has a limit are within it. False for NaN."""
+        terms = [term.loss(attempt) <= term.limit for term in self._pack.criteria if term.limit is not None]
+        return torch.stack([similarities.double() <= self._pack.identity_limit, *terms]).all(dim=0).tolist()
+
     def descend(
         self, real_faces: RealFaces, latents: torch.Tensor, steps: int, rate_scale: float = 1.0
     ) -> torch.Tensor:

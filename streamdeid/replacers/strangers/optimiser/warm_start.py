@@ -167,10 +167,12 @@ class WarmStarter:
         to_frame = (self._pack.identities(attempt.rendered) * self._pack.identities(attempt.real)).sum(dim=1)
         # A hand is the same in both pictures. Were it really the face, the running mean would still show that.
         allowances = [0.0 if t.identity is None else OCCLUDED_ALLOWANCE * (1 - _clarity(t)) for t in tracks]
-        worst = torch.maximum(attempt.similarity, to_frame - to_frame.new_tensor(allowances)).tolist()
-        within = [(c.loss(attempt) <= c.limit).tolist() for c in self._pack.criteria if c.limit is not None]
-        for track, identity, similarity, *passes in zip(tracks, real_faces.identities, worst, *within, strict=True):
-            track.safe = similarity <= self._pack.identity_limit and all(passes)  # false for NaN
+        worst = torch.maximum(attempt.similarity, to_frame - to_frame.new_tensor(allowances))
+        verdicts = self._optimiser.is_safe(attempt, worst)
+        for track, identity, similarity, safe in zip(
+            tracks, real_faces.identities, worst.tolist(), verdicts, strict=True
+        ):
+            track.safe = safe
             track.identity = identity if math.isfinite(similarity) else None
             track.checked_facing, track.unchecked_frames = track.observation.facing, 0
             track.checked_occluded_share = track.observation.occluded_share
