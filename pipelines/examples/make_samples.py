@@ -1,6 +1,4 @@
-"""Make the README's sample clip and picture from two public-domain photos that scikit-image ships."""
-
-from typing import Any
+"""Make the README's sample clip and picture from a public-domain photo that scikit-image ships, and a drawing."""
 
 import av
 import cv2
@@ -8,6 +6,7 @@ import numpy as np
 import skimage.data
 from PIL import Image
 
+from pipelines.examples.drawn_street import draw_street
 from pipelines.training.data import CHECKOUT
 from streamdeid import Anonymiser, Settings
 
@@ -29,25 +28,22 @@ def write_clip(portrait: np.ndarray) -> None:
         container.mux(stream.encode(None))
 
 
-def write_picture(portrait: np.ndarray, outdoors: np.ndarray) -> None:
+def write_picture(portrait: np.ndarray, street: np.ndarray) -> None:
     """In each row, the original and then its results. The strangers are those of the first three seeds."""
     head = cv2.resize(portrait[10:250, 125:325], None, fx=1.2, fy=1.2, interpolation=cv2.INTER_CUBIC)
-    strangers = [_anonymised(head, seed=seed) for seed in range(3)]
-    masked = [_anonymised(outdoors, hide=[kind], mode="blur") for kind in ("heads", "people")]
-    side_px = 4 * head.shape[1] // 3
-    scenes = [cv2.resize(rgb, (side_px, side_px), interpolation=cv2.INTER_AREA)[:260] for rgb in (outdoors, *masked)]
+    strangers = [Anonymiser(Settings(detector="embedded", seed=seed)).process(head) for seed in range(3)]
+    scale = 4 * head.shape[1] / 3 / street.shape[1]
+    scene = cv2.resize(street, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    presets = [Settings.load(name, detector="embedded", seed=0) for name in ("surveillance", "evidence")]
+    masked = [Anonymiser(settings).process(scene) for settings in presets]
     rows = [
         np.hstack([np.pad(first, ((0, 0), (0, 16), (0, 0)), constant_values=255), *results])
-        for first, *results in ([head, *strangers], scenes)
+        for first, *results in ([head, *strangers], [scene, *masked])
     ]
-    Image.fromarray(np.vstack(rows)).save(FOLDER / "before-after.jpg", quality=90)
-
-
-def _anonymised(rgb: np.ndarray, **settings: Any) -> np.ndarray:
-    return Anonymiser(Settings(detector="embedded", **settings)).process(rgb)
+    Image.fromarray(np.vstack(rows)).save(FOLDER / "before-after.jpg", quality=90, subsampling=0)
 
 
 if __name__ == "__main__":
     FOLDER.mkdir(parents=True, exist_ok=True)
     write_clip(skimage.data.astronaut())
-    write_picture(skimage.data.astronaut(), cv2.cvtColor(skimage.data.camera(), cv2.COLOR_GRAY2RGB))
+    write_picture(skimage.data.astronaut(), draw_street())
