@@ -14,7 +14,7 @@ from streamdeid.errors import StreamdeidError
 from streamdeid.live.chunks import MUXER_OPTIONS, Chunk, Muxer
 from streamdeid.live.output import Output
 from streamdeid.live.retention import Retention, segment_path
-from streamdeid.media import whole_file
+from streamdeid.media.writing import scratch_file, write_errors
 from streamdeid.settings import Settings
 
 MAX_DELAY_SECONDS = 10.0  # a disk may pause, and no viewer is waiting
@@ -69,16 +69,33 @@ class _Segment:
                 if sync:
                     os.fsync(file.fileno())
         elif b"moof" in pending:
-            paths = (segment_path(self._stem, self.unix_time, copy) for copy in itertools.count(1))
-            path = next(path for path in paths if not path.exists())
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with whole_file(path) as partial:
-                partial.write_bytes(pending)
-            self.path = path
+            self.path = self._create(pending)
         else:
             return False
         self._buffer.pending.clear()
         return True
+
+    def _create(self, content: bytes) -> Path:
+        first = segment_path(self._stem, self.unix_time)
+        first.parent.mkdir(parents=True, exist_ok=True)
+        with scratch_file(first) as partial, write_errors(first):
+            with partial.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            paths = (segment_path(self._stem, self.unix_time, copy) for copy in itertools.count(1))
+            return next(path for path in paths if _take_name(partial, path))
+
+
+def _take_name(partial: Path, path: Path) -> bool:
+    """False if it is in use. Two relays in one folder start their files in the same second, and a rename replaces."""
+    try:
+        os.link(partial, path)
+    except OSError:
+        if os.path.lexists(path):
+            return False
+        partial.rename(path)  # the disk has no hard links, as with FAT
+    return True
 
 
 class Recorder(Output):

@@ -1,3 +1,4 @@
+import errno
 import itertools
 import os
 import shutil
@@ -95,6 +96,29 @@ def test_recording_goes_on_after_its_folder_is_deleted(recorder, chunks, tmp_pat
     wait_for(lambda: len(recorded()) >= 20, "the last fragment")
     assert caplog.text.count("is down") == 1
     assert recorder.status.recoveries == 1
+
+
+@pytest.mark.parametrize("has_hard_links", [True, False])
+def test_two_relays_that_start_a_file_at_once_keep_both(has_hard_links, chunks, tmp_path, monkeypatch):
+    def record(frames):
+        recorder = Recorder("camera", tmp_path / "rec" / "camera", Settings())
+        for chunk in chunks[:frames]:
+            recorder.put(replace(chunk, unix_time=0.0))
+        recorder.stop()
+        recorder.run()
+
+    def overtaken(descriptor, sync=os.fsync):
+        monkeypatch.setattr(os, "fsync", sync)
+        record(7)
+
+    def no_link(*_):
+        raise OSError(errno.EPERM, "as on FAT")
+
+    monkeypatch.setattr(os, "fsync", overtaken)
+    if not has_hard_links:
+        monkeypatch.setattr(os, "link", no_link)
+    record(9)
+    assert [len(list(pictures_in(path))) for path in sorted((tmp_path / "rec").iterdir())] == [7, 9]
 
 
 @pytest.mark.parametrize(("limits", "kept_hours"), [((2.5 * 3600, None), [0, 1, 2]), ((None, 25e-9), [0, 1])])
