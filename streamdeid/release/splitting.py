@@ -164,7 +164,8 @@ class Splitter:
     def _end(self, outcome: Outcome) -> None:
         """After a failure, such as a full disk, the parts stay for the next try."""
         if split := self._splits.pop(outcome.order.task.output, None):
-            if outcome.staged:
+            # A good result that is still staged could not be moved into its place.
+            if outcome.staged and (outcome.file["error"] or not outcome.staged.exists()):
                 self._remove_parts(split)
             split.resources.close()
             with suppress(OSError):  # another file's parts are in it

@@ -1,6 +1,8 @@
 """A split video goes on from its finished parts, and only from those that are still right."""
 
+import errno
 import json
+import shutil
 import subprocess
 import sys
 
@@ -57,6 +59,17 @@ def test_parts_that_no_longer_fit_are_thrown_away(tmp_path, stopped, steps, chan
         plan.write_text(json.dumps(json.loads(plan.read_text()) | {"version": 99}))
     finish(stopped, 63 if change == "input" else FRAMES, quality=17 if change == "settings" else 18)
     assert len(steps) == 5
+
+
+def test_the_parts_stay_if_the_joined_video_cannot_be_put_in_its_place(tmp_path, stopped, steps, monkeypatch):
+    def disk_full(*_):
+        raise OSError(errno.ENOSPC, "no room")
+
+    with monkeypatch.context() as patch, pytest.raises(StreamdeidError, match="no room"):
+        patch.setattr(shutil, "move", disk_full)
+        quick(stopped, tmp_path / "out.mp4", jobs=3)
+    finish(stopped)
+    assert steps == []
 
 
 def test_an_input_that_changes_between_parts_gives_no_output(tmp_path, steps):
