@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from streamdeid.core.paths import make_folder
 from streamdeid.core.records import SafeFrame
 from streamdeid.core.terms import OWN_WEIGHTS
-from streamdeid.corrections.track_file import TrackFile
+from streamdeid.corrections.track_file import TrackFile, edits_in
 from streamdeid.downloads.hub import sha256_of
 from streamdeid.errors import StreamdeidError
 from streamdeid.files.orders import Order, Outcome, Step
@@ -161,8 +161,7 @@ class Worker:
         if order.staging:
             _check_unchanged(order, stamps)
         if tracks and order.save_tracks:
-            make_folder(order.save_tracks.parent)
-            tracks.write(order.save_tracks, edited=order.tracks is not None)
+            file["warnings"] += _save_tracks(tracks, order.save_tracks, edited=order.tracks is not None)
         signals = noting.rows() if noting else None
         if not order.staging:
             return Outcome(order, file, signals=signals)
@@ -177,6 +176,15 @@ class Worker:
 def in_this_process(settings: Settings, progress: bool) -> Iterator[Worker]:
     with cores_shared_between_stages(uses_torch=False) as include_torch:
         yield Worker(settings, progress, include_torch)
+
+
+def _save_tracks(tracks: TrackFile, path: Path, *, edited: bool) -> list[str]:
+    """Gives any warning. The check for edits before the run began may be days old."""
+    if not edited and edits_in(path):
+        return [f"{path} was edited during this run, and is left as it is; run again with --tracks to apply the edits"]
+    make_folder(path.parent)
+    tracks.write(path, edited=edited)
+    return []
 
 
 def _inputs_of(order: Order) -> list[Path]:

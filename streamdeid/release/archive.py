@@ -188,7 +188,8 @@ class Archive:
             return file | {"error": f"{file['error']} (the earlier {task.output} is still there, and outdated)"}
         if not entry.is_published and task.output.exists():
             move(task.output, held)
-            log.warning("%s: the earlier file was withdrawn to %s", task.output, held.parent)
+            fate = "deleted, and the new one is held in" if outcome.staged else "withdrawn to"
+            log.warning("%s: the earlier file was %s %s", task.output, fate, held.parent)
         self._journal.add(entry)
         try:
             if outcome.signals is not None:

@@ -7,6 +7,7 @@ from streamdeid import StreamdeidError
 from streamdeid.cli.main import main
 from streamdeid.corrections.stages import NoteOutcomes, Outcomes
 from streamdeid.corrections.track_file import TrackFile
+from streamdeid.files.worker import Worker
 from streamdeid.pipeline.blend import Blend
 from streamdeid.pipeline.find import DetectAndTrack
 from streamdeid.replacers.packs.compact.pack import CompactPack
@@ -183,13 +184,32 @@ def test_a_held_file_is_corrected_and_released_and_no_other_is_redone(tmp_path, 
         quick(folder, out, **options)
 
 
+def test_an_edit_made_while_a_run_is_under_way_is_kept_for_the_next(tmp_path, out, monkeypatch, caplog):
+    folder, tracks = save(tmp_path / "in" / "one.png", people(LEFT)).parent, tmp_path / "tracks"
+    options, box = {"save_tracks": tracks, "tracks": tracks}, [140, 10, 170, 30]
+    added = {"first_frame": 0, "last_frame": 0, "box_px": box}
+    quick(folder, out, **options)
+
+    def edited_meanwhile(worker, order, fulfil=Worker.fulfil):
+        edit(order.save_tracks, lambda content: content.update(boxes=[added]))
+        return fulfil(worker, order)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Worker, "fulfil", edited_meanwhile)
+        quick(folder, out, overwrite=True, **options)
+    assert redone(quick(folder, out, **options)) == ["one.png"]
+    assert is_painted(pictures(out / "one.png")[0], box)
+    assert "one.png.json was edited during this run" in caplog.text
+
+
 def test_a_published_file_that_now_fails_the_audit_is_withdrawn(tmp_path, out, blind_on_the_right, capsys):
     source = save(tmp_path / "in" / "two.png", people(LEFT, RIGHT))
     quick(source.parent, out)
     flags = ["--detector", "embedded", "--mode", "solid", "--audit", "--coverage-only"]
     assert main(["run", str(source.parent), "-o", str(out), *flags]) == 1
     assert manifest(out)["two.png"]["status"] == "held"
-    assert "1 of 1 files did not pass the audit" in capsys.readouterr().err
+    said = capsys.readouterr().err
+    assert "1 of 1 files did not pass the audit" in said and "the earlier file was deleted" in said
     assert main(["run", str(source), *flags]) == 1
     assert "no output was written. Correct it with --save-tracks" in capsys.readouterr().err
     assert sorted(source.parent.iterdir()) == [source, source.with_name("two_anonymised.png.audit.html")]
