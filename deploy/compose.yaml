@@ -22,8 +22,9 @@ services:
       - recordings:/var/lib/streamdeid
       - models:/var/cache/streamdeid
     tmpfs: /tmp
-    # Core dumps and swap would put original frames on the disk. Equal limits mean no swap; raise both for more cameras.
-    ulimits: { core: 0 }
+    # Core dumps and swap would put original frames on the disk. At 0, Linux still pipes a dump to a crash reporter.
+    ulimits: { core: 1 }
+    # Equal limits mean no swap; raise both for more cameras.
     mem_limit: 4g
     memswap_limit: 4g
 

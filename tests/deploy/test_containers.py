@@ -12,6 +12,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+import yaml
 
 from pipelines.rig.footage import Footage, pictures_in
 from pipelines.rig.processes import Program, free_port, scrape, wait_for
@@ -74,6 +75,18 @@ def test_compose_opens_only_the_server_and_only_to_this_machine(compose):
     relay, server = services["relay"], services["mediamtx"]
     assert relay["environment"]["RTSP_SERVER"] == "mediamtx" + server["environment"]["MTX_RTSPADDRESS"]
     assert Path(relay["build"]["context"], relay["build"]["dockerfile"]).read_text() == DOCKERFILE
+
+
+def test_the_core_limit_is_the_one_that_also_stops_a_dump_to_a_crash_reporter():
+    relay = yaml.safe_load((CHECKOUT / "deploy" / "compose.yaml").read_text())["services"]["relay"]
+    assert relay["ulimits"]["core"] == 1
+    assert "LimitCORE=1" in (CHECKOUT / "deploy" / "streamdeid.service").read_text().splitlines()
+
+
+def test_the_manual_does_not_reload_with_docker_kill():
+    """Docker takes any signal that it sends for a stop by hand, and would not start the relay after a reboot."""
+    (line,) = [line for line in (CHECKOUT / "docs" / "deploy.md").read_text().splitlines() if "HUP" in line]
+    assert line.startswith("docker compose exec relay ")
 
 
 @needs("docker-compose")
