@@ -13,7 +13,7 @@ from streamdeid.core.paths import make_folder
 from streamdeid.files.orders import Order, Outcome, Workers
 from streamdeid.files.plan import Plan
 from streamdeid.files.report import report_on
-from streamdeid.files.sequences import joined, parted
+from streamdeid.files.sequences import group_frames, ungroup_frames
 from streamdeid.media.writing import write_errors, write_json
 from streamdeid.replacers.packs.choose import check_files
 from streamdeid.settings import Settings
@@ -46,8 +46,8 @@ def work_through(
 ) -> Files:
     files, total = [], finished + len(orders)
     with tqdm(initial=finished, total=total, unit="file", leave=False, smoothing=0, disable=not progress) as bar:
-        for outcome in workers.run(list(joined(orders))):
-            files += (taken := [take(part) for part in parted(outcome)])
+        for outcome in workers.run(list(group_frames(orders))):
+            files += (taken := [take(part) for part in ungroup_frames(outcome)])
             log_warnings(taken[0])
             for error in dict.fromkeys(file["error"] for file in taken if file["error"]):
                 log.error("%s", error)

@@ -45,7 +45,7 @@ def write_loose_files(plan: Plan, workers: Workers, orders: list[Order], setting
     setup |= write_records(plan, settings, setup, files)
     if not plan.is_batch:
         if files[0]["error"]:
-            raise StreamdeidError(files[0]["error"] + _way_forward(files[0], orders[0], setup))
+            raise StreamdeidError(files[0]["error"] + _advice_if_held(files[0], orders[0], setup))
         log_warnings(files[0])
     return setup, files
 
@@ -73,7 +73,7 @@ def _published(outcome: Outcome, *, overwrite: bool) -> Outcome:
     return outcome
 
 
-def _way_forward(file: dict[str, Any], order: Order, setup: dict[str, Any]) -> str:
+def _advice_if_held(file: dict[str, Any], order: Order, setup: dict[str, Any]) -> str:
     if file["status"] != "held":
         return ""
     tracks = order.save_tracks or order.tracks

@@ -23,7 +23,7 @@ def with_sequences(plan: Plan) -> Plan:
     return replace(plan, tasks=[replace(task, sequence=sequence_of.get(task.input)) for task in plan.tasks])
 
 
-def joined(orders: Sequence[Order]) -> Iterator[Order]:
+def group_frames(orders: Sequence[Order]) -> Iterator[Order]:
     by_sequence: dict[Path, list[Order]] = defaultdict(list)
     for order in orders:
         if order.task.sequence:
@@ -36,7 +36,7 @@ def joined(orders: Sequence[Order]) -> Iterator[Order]:
         yield Order(Task(sequence, first.task.output.with_name(sequence.name), name), first.staging, frames=frames)
 
 
-def parted(outcome: Outcome) -> Iterator[Outcome]:
+def ungroup_frames(outcome: Outcome) -> Iterator[Outcome]:
     if not outcome.order.frames:
         yield outcome
     for number, order in enumerate(outcome.order.frames):

@@ -31,8 +31,10 @@ log = logging.getLogger(__name__)
 
 
 class Decoder:
-    def __init__(self, container: InputContainer, plan: CameraPlan, inbox: Inbox, counts: Counts, up: Status) -> None:
-        self._plan, self._inbox, self._counts, self._status = plan, inbox, counts, up
+    def __init__(
+        self, container: InputContainer, plan: CameraPlan, inbox: Inbox, counts: Counts, status: Status
+    ) -> None:
+        self._plan, self._inbox, self._counts, self._status = plan, inbox, counts, status
         videos = [stream for stream in container.streams.video if stream.codec_context]
         if not videos:
             raise StreamdeidError("it has no video that can be decoded")

@@ -1,7 +1,6 @@
 """From the inputs, the output and the settings to a checked list of cameras, before any work starts."""
 
 import difflib
-import os
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -12,8 +11,8 @@ from typing import Any
 from streamdeid.errors import StreamdeidError
 from streamdeid.live.address import Address, is_address, is_camera, is_cameras_file, parse_address, without_passwords
 from streamdeid.live.certificates import trusting
+from streamdeid.live.destinations import identity_of, plan_outputs
 from streamdeid.live.encoder import live_encoder
-from streamdeid.media import PICTURE_SUFFIXES, VIDEO_SUFFIXES
 from streamdeid.settings import Settings
 from streamdeid.settings.live import LiveSettings
 from streamdeid.settings.release import ReleaseSettings
@@ -149,9 +148,9 @@ def _camera(table: dict[str, Any], default_output: str | Path | None, shared: Se
         raise StreamdeidError(f"fps for a camera should be at least {LEAST_FPS:g}, not {settings.fps:g}")
     trusting(settings.trust_certificate)
     address = parse_address(str(source), "the camera's address")
-    if not (outputs := _outputs(name, places, settings)):
+    if not (outputs := plan_outputs(name, places, settings)):
         raise StreamdeidError(f"{address}: a camera needs an output: an rtsp:// address, or a folder for recordings")
-    if address.url in map(_identity, outputs.values()):
+    if address.url in map(identity_of, outputs.values()):
         raise StreamdeidError(f"{address}: this is the input, and cannot be the output too")
     return CameraPlan(name, address, outputs, settings)
 
@@ -174,48 +173,10 @@ def _name(typed: Any) -> str:
     return name
 
 
-def _outputs(name: str, places: list[str | Path], settings: Settings) -> dict[str, Address | Path]:
-    if any(re.search(r"[,;\s]rtsps?://", str(place).strip(), re.IGNORECASE) for place in places):
-        raise StreamdeidError('write several outputs as a list, each in its own quotes: ["A", "B"]')
-    addresses = [parse_address(str(place), "the output's address") for place in places if is_address(place)]
-    if any(address.format != "rtsp" for address in addresses):
-        raise StreamdeidError("the output's address should start with rtsp://")
-    folders = [str(place) for place in places if not is_address(place)]
-    if settings.record:
-        if folders:
-            raise StreamdeidError("the output and record both name a folder; give one of them")
-        if is_address(settings.record):
-            raise StreamdeidError("record takes a folder; give an address as the output")
-        folders = [settings.record]
-    if not folders and (settings.retain or settings.retain_gb):
-        raise StreamdeidError("there is a limit for recordings, but no folder to record in; set record")
-    outputs = _by_part("publish", addresses) | _by_part("record", [_stem(name, folder) for folder in folders])
-    if len(set(map(_identity, outputs.values()))) < len(outputs):
-        raise StreamdeidError("one output is listed twice")
-    return outputs
-
-
-def _by_part(kind: str, places: Sequence[Address | Path]) -> dict[str, Address | Path]:
-    return {kind if number == 1 else f"{kind}_{number}": place for number, place in enumerate(places, 1)}
-
-
-def _stem(name: str, folder: str) -> Path:
-    path = Path(os.path.expanduser(folder))  # noqa: PTH111 (Path's raises for an unknown user)
-    if path.suffix.lower() == ".mp4":
-        return path.with_suffix("")
-    if path.suffix.lower() in VIDEO_SUFFIXES | PICTURE_SUFFIXES:
-        raise StreamdeidError(f"{path}: a camera is recorded as MP4; give a folder, or FOLDER/NAME.mp4")
-    return path / name
-
-
-def _identity(place: Address | Path) -> str | Path:
-    return place.url if isinstance(place, Address) else place.resolve()
-
-
 def _check_apart(camera: CameraPlan, others: list[CameraPlan]) -> None:
     for other in others:
         if camera.name.casefold() == other.name.casefold():
             raise StreamdeidError(f"two cameras are named {camera.name!r}")
-        for shared in set(map(_identity, camera.outputs.values())) & set(map(_identity, other.outputs.values())):
+        for shared in set(map(identity_of, camera.outputs.values())) & set(map(identity_of, other.outputs.values())):
             clash = "records to the same files" if isinstance(shared, Path) else "has the same output"
             raise StreamdeidError(f"{other.name!r} {clash}")

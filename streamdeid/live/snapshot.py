@@ -31,7 +31,7 @@ _OUTLINES_ACROSS = 400  # this many lines would fill the picture's width
 _FOR_A_SNAPSHOT = {"width": None, "fps": None, "audio": False, "max_wait": 10.0}
 
 
-class _Screen(Output):
+class _FrameGrabber(Output):
     """It gets only encoded, safe video, as every output does."""
 
     def __init__(self, name: str) -> None:
@@ -68,15 +68,15 @@ class Snapshots:
         return size
 
     def _take(self, plan: CameraPlan) -> np.ndarray:
-        models, screen = self._setup.models_for(plan), _Screen(plan.name)
+        models, grabber = self._setup.models_for(plan), _FrameGrabber(plan.name)
         plan = replace(plan, settings=plan.settings.model_copy(update=_FOR_A_SNAPSHOT))
-        camera = Camera(plan, models, self._logins.of(plan.input), {"snapshot": screen})
+        camera = Camera(plan, models, self._logins.of(plan.input), {"snapshot": grabber})
         camera.start()
         try:
-            while not screen.is_ready.wait(0.02):
+            while not grabber.is_ready.wait(0.02):
                 for part, problem in camera.problems.items():
                     raise StreamdeidError(f"{problem} ({part})")
         finally:
             stop_cameras([camera])
             self.stopped_in_time &= not any(thread.is_alive() for thread in camera.threads)
-        return cast(np.ndarray, screen.rgb)
+        return cast(np.ndarray, grabber.rgb)

@@ -153,7 +153,7 @@ class Archive:
             raise StreamdeidError(
                 f"{source}: was made with corrections; give --tracks, or delete {result} to drop them"
             )
-        if not _is_still(source, entry.proof["input_stamp"], entry.proof["input_sha256"]):
+        if not _is_unchanged(source, entry.proof["input_stamp"], entry.proof["input_sha256"]):
             if entry.input != str(source.resolve()) and entry.is_published and order.task.output.exists():
                 raise StreamdeidError(
                     f"{order.task.output}: was made from {entry.input}; use --overwrite to replace it"
@@ -173,7 +173,7 @@ class Archive:
         return (self._folder if entry.is_published else self._private / HELD_NAME) / entry.output
 
     def _is_whole(self, entry: Entry) -> bool:
-        return _is_still(self._place_of(entry), entry.proof["stamp"], entry.proof["sha256"])
+        return _is_unchanged(self._place_of(entry), entry.proof["stamp"], entry.proof["sha256"])
 
     def take(self, outcome: Outcome) -> dict[str, Any]:
         """Publish, hold back or only note a result. Gives its entry in the report."""
@@ -220,7 +220,7 @@ class Archive:
         if self._settings.save_signals:
             self._write_signals(path := Path(self._settings.save_signals), entries)
             expected.add(path)
-        self._sweep({path.resolve() for path in expected})
+        self._tidy_and_warn_of_strays({path.resolve() for path in expected})
         return places
 
     def _write_signals(self, path: Path, entries: Sequence[Entry]) -> None:
@@ -230,7 +230,7 @@ class Archive:
             del stored[name]
         write_signals(path, ((name, np.load(rows)) for name, rows in stored.items()))
 
-    def _sweep(self, expected: set[Path]) -> None:
+    def _tidy_and_warn_of_strays(self, expected: set[Path]) -> None:
         others = []
         for path in self._folder.rglob("*"):
             if path.match(".streamdeid-*.partial"):  # left by a kill during a move
@@ -238,9 +238,9 @@ class Archive:
             elif path.resolve() not in expected and not path.is_dir() and not path.match(".streamdeid-*.lock"):
                 others.append(path)
         if others:
-            count = f" and {len(others) - 1:,} more files are" if len(others) > 1 else " is"
+            more = f" and {len(others) - 1:,} more files are" if len(others) > 1 else " is"
             log.warning(
-                "%s%s in the output folder, but not from these inputs: check before publishing", others[0], count
+                "%s%s in the output folder, but not from these inputs: check before publishing", others[0], more
             )
 
 
@@ -251,7 +251,7 @@ def _new_numbers(names: list[str], taken: Iterable[str]) -> dict[str, str]:
     return {name: next(free) + Path(name).suffix.lower() for name in random.SystemRandom().sample(names, len(names))}
 
 
-def _is_still(path: Path, stamp: list[int], sha256: str) -> bool:
+def _is_unchanged(path: Path, stamp: list[int], sha256: str) -> bool:
     """A file that was only copied or touched is read once, and `stamp` is brought up to date."""
     with suppress(OSError, StreamdeidError):
         now = stamp_of(path)[: len(stamp)]

@@ -76,12 +76,12 @@ class Splitter:
 
     def run(self, orders: Sequence[Order]) -> Iterator[Outcome]:
         try:
-            for outcome in self._pool.run(self._offered(orders)):
+            for outcome in self._pool.run(self._with_split_thresholds(orders)):
                 output = outcome.order.task.output
                 if outcome.is_long:
                     finished = self._begin(replace(outcome.order, split_from_seconds=None))
                 else:
-                    finished = self._go_on(self._splits[output], outcome) if outcome.order.step else outcome
+                    finished = self._after_step(self._splits[output], outcome) if outcome.order.step else outcome
                 if finished:
                     yield finished
                     self._end(finished)  # only now is the result in its place
@@ -89,17 +89,17 @@ class Splitter:
             for split in self._splits.values():
                 split.resources.close()
 
-    def _offered(self, orders: Sequence[Order]) -> list[Order]:
+    def _with_split_thresholds(self, orders: Sequence[Order]) -> list[Order]:
         """Whole files cost least, so one is split only if the other workers would otherwise be left waiting for it."""
         sizes = [0 if order.frames else _size_of(order.task.input) for order in orders]
         shortest_seconds, share = _shortest_split_seconds(self._settings), sum(sizes) / (2 * self._pool.size)
-        offered = []
+        marked = []
         for order, size in zip(orders, sizes, strict=True):
             is_wanted = size > share or os.path.exists(self._folder_of(order))  # noqa: PTH110 (it never raises)
             seconds = shortest_seconds if is_wanted else max(shortest_seconds, _ALWAYS_SPLIT_SECONDS)
             can_be = size and self._pool.size > 1 and not has_suffix(order.task.input, PICTURE_SUFFIXES)
-            offered.append(replace(order, split_from_seconds=seconds) if can_be else order)
-        return offered
+            marked.append(replace(order, split_from_seconds=seconds) if can_be else order)
+        return marked
 
     def _folder_of(self, order: Order) -> Path:
         output = order.task.output
@@ -130,7 +130,7 @@ class Splitter:
         corrections = order.tracks and sha256_of(order.tracks)
         return f"{__version__} {make_recipe(settings, self._models)[0]} {wanted} {corrections}"
 
-    def _go_on(self, split: _Split, outcome: Outcome) -> Outcome | None:
+    def _after_step(self, split: _Split, outcome: Outcome) -> Outcome | None:
         split.under_way -= 1
         if outcome.staged:
             speed = speed_of(outcome.file["frames"], time.perf_counter() - split.began)

@@ -78,14 +78,14 @@ class MissingKeyError(ValueError):
 def polygon_fault(corners: list[Point]) -> str | None:
     """Corners in the wrong order make a bow tie, which hides half of what was meant."""
     edges = list(itertools.pairwise([*corners, corners[0]]))
-    if any(_parts(one, other) and _parts(other, one) for one, other in itertools.combinations(edges, 2)):
+    if any(_separates(one, other) and _separates(other, one) for one, other in itertools.combinations(edges, 2)):
         return "has edges that cross; give its points in order round the outline"
     if abs(sum(_turn(corners[0], *edge) for edge in edges)) < 1e-6:
         return "encloses nothing"
     return None
 
 
-def _parts(edge: tuple[Point, Point], ends: tuple[Point, Point]) -> bool:
+def _separates(edge: tuple[Point, Point], ends: tuple[Point, Point]) -> bool:
     """Whether the line along an edge has one end on each side."""
     return _turn(*edge, ends[0]) * _turn(*edge, ends[1]) < 0
 

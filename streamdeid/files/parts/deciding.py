@@ -6,7 +6,7 @@ from typing import Any
 
 from streamdeid.corrections.track_file import Track
 from streamdeid.files.parts.finding import rendered_at_once
-from streamdeid.files.parts.introductions import Casting
+from streamdeid.files.parts.introductions import IntroductionChooser
 from streamdeid.files.parts.plan import open_video
 from streamdeid.files.parts.stitching import Stitcher, within
 from streamdeid.files.parts.store import DECISIONS, FOUND, STITCHED, as_stored, from_stored, name_of
@@ -18,12 +18,12 @@ from streamdeid.media.frame_index import CannotSplitError
 def decide(video: SplitVideo) -> None:
     decisions: dict[str, Any] = {"pieces": [], "kept": [], "seeds": [], "where_found": [], "boxes": [], "warnings": []}
     parts = _from_corrections(video, decisions) if video.order.tracks else _from_first_pass(video, decisions)
-    casting, numbers = Casting(video.store.index.key_frames), set[int]()
+    chooser, numbers = IntroductionChooser(video.store.index.key_frames), set[int]()
     for number, (part, tracks) in enumerate(parts):
         video.store.write(name_of(part, STITCHED), {"tracks": as_stored(tracks)})
-        casting.note(tracks, number)
+        chooser.note(tracks, number)
         numbers.update(track.id for track in tracks)
-    decisions |= {"introductions": list(casting.introductions().items()), "track_numbers": sorted(numbers)}
+    decisions |= {"introductions": list(chooser.introductions().items()), "track_numbers": sorted(numbers)}
     video.store.write(DECISIONS, decisions)
 
 

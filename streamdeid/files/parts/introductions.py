@@ -31,7 +31,7 @@ class _Candidate:
     last_part: int
 
 
-class Casting:
+class IntroductionChooser:
     """Takes the parts in order, and finds the frames that show each face best."""
 
     def __init__(self, key_frames: np.ndarray) -> None:
