@@ -1,4 +1,7 @@
-"""Boxes as arrays of left, top, right and bottom."""
+"""Boxes as arrays of left, top, right and bottom.
+
+What is asked of a single box is worked out in plain floats: on four numbers, NumPy takes ten times as long.
+"""
 
 import numpy as np
 
@@ -29,9 +32,26 @@ def centres(boxes: np.ndarray) -> np.ndarray:
     return (boxes[..., :2] + boxes[..., 2:]) / 2
 
 
+def centre_of(box: np.ndarray) -> tuple[float, float]:
+    left, top, right, bottom = box.tolist()
+    return (left + right) / 2, (top + bottom) / 2
+
+
+def sides_of(box: np.ndarray) -> tuple[float, float]:
+    left, top, right, bottom = box.tolist()
+    return right - left, bottom - top
+
+
+def padded(box: np.ndarray, across_px: float, down_px: float) -> np.ndarray:
+    """By so much on each side."""
+    left, top, right, bottom = box.tolist()
+    return np.array([left - across_px, top - down_px, right + across_px, bottom + down_px])
+
+
 def grown(box: np.ndarray, across: float, down: float) -> np.ndarray:
     """By these shares of its width and height, on each side."""
-    return box + OUTWARD * np.tile((box[2:] - box[:2]) * (across, down), 2)
+    width, height = sides_of(box)
+    return padded(box, width * across, height * down)
 
 
 def shared_table(rows: np.ndarray, others: np.ndarray) -> np.ndarray:

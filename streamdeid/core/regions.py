@@ -1,9 +1,12 @@
 """A part of one picture that is to be hidden."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+
+from streamdeid.core.boxes import centre_of, sides_of
 
 FACES = "faces"  # the one kind that is always hidden. The others are the files of streamdeid/targets
 
@@ -20,14 +23,13 @@ class Region:
 
     @cached_property
     def centre_px(self) -> np.ndarray:
-        return (self.box_px[:2] + self.box_px[2:]) / 2
+        return np.array(centre_of(self.box_px))
 
     @cached_property
     def size_px(self) -> float:
-        left, top, right, bottom = self.box_px.tolist()
-        return float(max(right - left, bottom - top))
+        return float(max(sides_of(self.box_px)))
 
 
-def boxes_of(regions: list[Region]) -> np.ndarray:
+def boxes_of(regions: Iterable[Region]) -> np.ndarray:
     """N x 4, even of none."""
-    return np.reshape([region.box_px for region in regions], (-1, 4))
+    return np.array([region.box_px for region in regions]).reshape(-1, 4)

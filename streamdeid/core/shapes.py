@@ -1,10 +1,14 @@
 """Which pixels a mask covers."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
 import cv2
 import numpy as np
+
+from streamdeid.core.boxes import centre_of
 
 _MATTE_EDGE = (0.12, 0.24)  # where a smoothed matte goes from clear to opaque. A lone cell's middle is above it
 _ROUNDNESS = 2.6  # between an ellipse (2) and a rectangle, to take in the jaw of a turned head
@@ -22,15 +26,16 @@ class Shape:
         return np.array([self.left, self.top, self.left + self.alpha.shape[1], self.top + self.alpha.shape[0]])
 
     @classmethod
-    def oval(cls, box_px: np.ndarray, radii_px: np.ndarray, frame_size: tuple[int, int], feather: float = 1.2) -> Self:
+    def oval(
+        cls, box_px: np.ndarray, radii_px: Iterable[float], frame_size: tuple[int, int], feather: float = 1.2
+    ) -> Self:
         """Opaque within the radii, and fading out to `feather` times them."""
-        centre_px = (box_px[:2] + box_px[2:]) / 2
-        left, top, right, bottom = whole_pixels(
-            np.r_[centre_px - radii_px * feather, centre_px + radii_px * feather], frame_size
-        )
+        (x, y), (wide, tall) = centre_of(box_px), radii_px
+        outer_px = x - wide * feather, y - tall * feather, x + wide * feather, y + tall * feather
+        left, top, right, bottom = whole_pixels(outer_px, frame_size)
         across, down = (
-            (np.abs((np.arange(low, high) + 0.5 - centre_px[axis]) / radii_px[axis]) ** _ROUNDNESS).astype(np.float32)
-            for axis, (low, high) in enumerate([(left, right), (top, bottom)])
+            (np.abs((np.arange(low + 0.5, high) - centre) / radius) ** _ROUNDNESS).astype(np.float32)
+            for low, high, centre, radius in [(left, right, x, wide), (top, bottom, y, tall)]
         )
         edge = feather**_ROUNDNESS
         return cls(left, top, ((edge - across - down[:, None]) / (edge - 1)).clip(0, 1), box_px)
@@ -62,6 +67,7 @@ class Shape:
         )
 
 
-def whole_pixels(box_px: np.ndarray, frame_size: tuple[int, int]) -> list[int]:
+def whole_pixels(box_px: Iterable[float], frame_size: tuple[int, ...]) -> list[int]:
     """Rounded outwards, and cut to the frame."""
-    return np.r_[np.floor(box_px[:2]), np.ceil(box_px[2:])].clip(0, frame_size * 2).astype(int).tolist()
+    left, top, right, bottom = (min(max(side, 0), most) for side, most in zip(box_px, frame_size * 2, strict=True))
+    return [math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom)]

@@ -22,17 +22,21 @@ def paste(planes: list[np.ndarray], layout: Layout, left: int, top: int, rgb: np
         paste_plainly(planes, layout, left, top, rgb, alpha)
         return
     bottom, right = top + alpha.shape[0], left + alpha.shape[1]
-    y, *chroma = cv2.split(cv2.transform(rgb, layout.colour.rgb_to_yuv[:3]))
-    _blend_bytes(planes[0][top:bottom, left:right], y, alpha)
-    margins = top % 2, bottom % 2, left % 2, right % 2  # out to whole chroma samples, with no alpha
-    whole = cv2.copyMakeBorder(alpha, *margins, cv2.BORDER_CONSTANT, value=0)
-    by_row = np.maximum(whole[::2], whole[1::2])
-    cover, weight = np.maximum(by_row[:, ::2], by_row[:, 1::2]), _halved(whole) + 1e-12
+    yuv, margins = cv2.transform(rgb, layout.colour.rgb_to_yuv[:3]), (top % 2, bottom % 2, left % 2, right % 2)
+    if any(margins):  # out to whole chroma samples, with no alpha
+        yuv, alpha = (cv2.copyMakeBorder(values, *margins, cv2.BORDER_CONSTANT, value=0) for values in (yuv, alpha))
+    y, *chroma = cv2.split(yuv)
+    # With an odd side, the last margin lies outside the frame.
+    luma = planes[0][top - top % 2 : bottom + bottom % 2, left - left % 2 : right + right % 2]
+    inside = np.s_[: luma.shape[0], : luma.shape[1]]
+    luma[...] = cv2.blendLinear(y[inside], luma, alpha[inside], 1 - alpha[inside])
+    by_row = np.maximum(alpha[::2], alpha[1::2])
+    cover, weight = np.maximum(by_row[:, ::2], by_row[:, 1::2]), _halved(alpha) + 1e-12
+    uncovered = 1 - cover
     for plane, patch in zip(planes[1:], chroma, strict=True):
-        mean = _halved(cv2.copyMakeBorder(patch, *margins, cv2.BORDER_CONSTANT) * whole) / weight
-        _blend_bytes(
-            plane[top // 2 : (bottom + 1) // 2, left // 2 : (right + 1) // 2], cv2.convertScaleAbs(mean), cover
-        )
+        samples = plane[top // 2 : (bottom + 1) // 2, left // 2 : (right + 1) // 2]
+        mean = cv2.divide(_halved(patch * alpha), weight, dtype=cv2.CV_8U)
+        samples[...] = cv2.blendLinear(mean, samples, cover, uncovered)
 
 
 def _doubled(samples: np.ndarray) -> np.ndarray:
@@ -42,10 +46,6 @@ def _doubled(samples: np.ndarray) -> np.ndarray:
 
 def _halved(values: np.ndarray) -> np.ndarray:
     return cv2.resize(values, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-
-
-def _blend_bytes(samples: np.ndarray, patch: np.ndarray, alpha: np.ndarray) -> None:
-    samples[...] = cv2.blendLinear(patch, samples, alpha, 1 - alpha)
 
 
 def read_plainly(planes: list[np.ndarray], layout: Layout, left: int, top: int, right: int, bottom: int) -> np.ndarray:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from streamdeid.core.boxes import sizes
+from streamdeid.core.boxes import sides_of
 from streamdeid.core.shapes import Shape
 from streamdeid.media import Frame
 
@@ -23,13 +23,21 @@ class Mask:
 
     def paste_into(self, frame: Frame) -> None:
         shape = self.shape
-        if shape.alpha.size:
-            filling = self.fill(frame.read(*shape.box_px.tolist()), float(sizes(shape.subject_box_px[None])[0]))
-            frame.paste(shape.left, shape.top, filling, shape.alpha * self.opacity)
+        if not shape.alpha.size:
+            return
+        if self.fill is solid:  # it needs nothing of what it covers
+            filling = solid_patch(*shape.alpha.shape)
+        else:
+            filling = self.fill(frame.read(*shape.box_px.tolist()), max(sides_of(shape.subject_box_px)))
+        frame.paste(shape.left, shape.top, filling, shape.alpha if self.opacity == 1 else shape.alpha * self.opacity)
+
+
+def solid_patch(height: int, width: int) -> np.ndarray:
+    return np.frombuffer(bytearray(SOLID_RGB) * (height * width), np.uint8).reshape(height, width, 3)
 
 
 def solid(rgb: np.ndarray, subject_px: float) -> np.ndarray:
-    return np.full_like(rgb, SOLID_RGB)
+    return solid_patch(*rgb.shape[:2])
 
 
 def mosaic(rgb: np.ndarray, subject_px: float) -> np.ndarray:

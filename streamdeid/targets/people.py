@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from streamdeid.core.boxes import OUTWARD, areas, grown, shared_areas
-from streamdeid.core.regions import Region
+from streamdeid.core.regions import Region, boxes_of
 from streamdeid.targets import Target
 from streamdeid.vision.finder import Finder, Picture, Search
 from streamdeid.vision.mattes import as_one, blank_matte, cells_within, sampled, to_matte
@@ -54,11 +54,12 @@ class PeopleFinder(PeopleSearchFinder):
 
     def detect(self, picture: Picture) -> list[Region]:
         self._waiting.append(_Seen(list(self._people.found(picture).silhouettes), self._people.motion(picture)))
-        rows, rescore = self._people.rows(picture, PEOPLE), self._people.score_with_motion
+        rows = self._people.rows(picture, PEOPLE)
         self.likely_boxes_px = rows[rows[:, SCORE] >= LIKELY_SHARE * self._people.sure_score(PEOPLE), :4]
+        scores, clothes = self._people.scores_with_motion(picture, rows).tolist(), _clothes(picture, rows[:, :4])
         return [
-            Region(box_px, 0.0, rescore(picture, box_px, score), kind=PEOPLE, colours=_clothes(picture, box_px))
-            for box_px, score in zip(rows[:, :4], rows[:, SCORE], strict=True)
+            Region(box_px, 0.0, score, kind=PEOPLE, colours=colours)
+            for box_px, score, colours in zip(rows[:, :4], scores, clothes, strict=True)
         ]
 
     def regions_at(self, index: int, *, is_still: bool) -> dict[int, Region]:
@@ -67,7 +68,7 @@ class PeopleFinder(PeopleSearchFinder):
         return super().regions_at(index, is_still=is_still)
 
     def covers(self, regions: dict[int, Region]) -> dict[int, Region]:
-        detected_px = np.reshape([person.box_px for person in regions.values() if person.score], (-1, 4))
+        detected_px = boxes_of(person for person in regions.values() if person.score)
         people = {track: _with_matte(person, self._seen, detected_px) for track, person in regions.items()}
         strays = _strays(list(people.values()), self._seen)
         return people | ({self._strays_track: strays} if strays else {})
@@ -82,11 +83,11 @@ def _steadied(before: _Seen, now: _Seen, after: _Seen) -> _Seen:
     return replace(now, silhouettes=filled)
 
 
-def _clothes(picture: Picture, box_px: np.ndarray) -> np.ndarray:
-    """The colours down the middle of the box."""
+def _clothes(picture: Picture, boxes_px: np.ndarray) -> np.ndarray:
+    """For each box, three colours down its middle."""
     small, cell_px = picture.once(shrunk)
-    samples = sampled(small, cell_px, grown(box_px, -0.33, -0.15), (12, 3))
-    return samples.reshape(3, -1, 3).mean(axis=1).ravel() / 255
+    samples = [sampled(small, cell_px, grown(box_px, -0.33, -0.15), (12, 3)) for box_px in boxes_px]
+    return np.reshape(samples, (-1, 3, 12, 3)).mean(axis=2).reshape(-1, 9) / 255
 
 
 def _with_matte(person: Region, seen: _Seen, detected_px: np.ndarray) -> Region:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from streamdeid.core.boxes import OUTWARD, grown
+from streamdeid.core.boxes import grown, padded
 from streamdeid.core.regions import Region
 from streamdeid.targets import Target
 from streamdeid.vision.finder import Finder, Picture, Search
@@ -28,7 +28,7 @@ class PlateFinder(PeopleSearchFinder):
 
     def covers(self, regions: dict[int, Region]) -> dict[int, Region]:
         return {
-            track: replace(plate, box_px=grown(plate.box_px, *_MARGINS) + OUTWARD * _RIM_PX)
+            track: replace(plate, box_px=padded(grown(plate.box_px, *_MARGINS), _RIM_PX, _RIM_PX))
             for track, plate in regions.items()
         }
 

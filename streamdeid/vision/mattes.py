@@ -21,8 +21,9 @@ def blank_matte(box_px: np.ndarray) -> np.ndarray:
 
 def sampled(values: np.ndarray, cell_px: float, box_px: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """A map whose cells are `cell_px` wide, at the centres of a matte's cells."""
-    across, down = (box_px[2:] - box_px[:2]) / shape[::-1] / cell_px
-    x, y = box_px[:2] / cell_px + np.array([across, down]) / 2 - 0.5
+    left, top, right, bottom = box_px.tolist()
+    across, down = (right - left) / shape[1] / cell_px, (bottom - top) / shape[0] / cell_px
+    x, y = left / cell_px + across / 2 - 0.5, top / cell_px + down / 2 - 0.5
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(
         values, np.array([[across, 0, x], [0, down, y]]), shape[::-1], None, flags, cv2.BORDER_REPLICATE
@@ -67,7 +68,9 @@ def as_one(flags: np.ndarray, cell_px: float, kind: str) -> Region | None:
 def _with_rim(matte: np.ndarray, left: int, top: int, cell_px: float, kind: str) -> Region:
     """One empty cell all round leaves room for its outline."""
     box_px = np.array([left - 1, top - 1, left + matte.shape[1] + 1, top + matte.shape[0] + 1], float) * cell_px
-    return Region(box_px, 0.0, 1.0, kind=kind, matte=np.pad(matte, 1))
+    rimmed = np.zeros((matte.shape[0] + 2, matte.shape[1] + 2), bool)
+    rimmed[1:-1, 1:-1] = matte
+    return Region(box_px, 0.0, 1.0, kind=kind, matte=rimmed)
 
 
 def without(region: Region, boxes_px: Sequence[np.ndarray]) -> Region:

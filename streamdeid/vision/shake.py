@@ -31,7 +31,8 @@ def common_parts(before: np.ndarray, after: np.ndarray, shift: np.ndarray) -> tu
 
 
 def moved(region: Region, by_px: np.ndarray) -> Region:
-    return replace(region, box_px=region.box_px + np.tile(by_px, 2)) if by_px.any() else region
+    by = by_px.tolist()
+    return replace(region, box_px=region.box_px + by * 2) if any(by) else region
 
 
 class Shifts:

@@ -1,5 +1,6 @@
 """Link detections over time, and say where each region is in the frames in which it was missed."""
 
+import bisect
 import itertools
 import statistics
 from collections import deque
@@ -8,12 +9,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from streamdeid.core.boxes import OUTWARD, centres, overlaps
-from streamdeid.core.regions import Region
+from streamdeid.core.boxes import centre_of, centres, overlap_table, padded, sides_of, sizes
+from streamdeid.core.regions import Region, boxes_of
 
 MEMORY_SECONDS = 1.5  # a region that comes back within this time keeps its track, and a face its stranger
 _STRAIGHT_SECONDS = 0.4  # how long a lost region is expected to keep its course
-_USUAL_FRAMES_PER_SECOND, _FRAMES_PER_SECOND_RANGE = 30.0, (1.0, 240.0)
+_USUAL_FRAMES_PER_SECOND, _FEWEST_FRAMES_PER_SECOND, _MOST_FRAMES_PER_SECOND = 30.0, 1.0, 240.0
 # As shares of the sure score: what continues a track, and what confirms one if it lasts.
 WEAK_SHARE, LIKELY_SHARE = 0.45, 0.7
 _DOUBT_PER_FRAME = 0.015  # an inferred box grows by this share of its size for each frame away from a detection
@@ -62,24 +63,30 @@ class _Track:
             before = region.colours if self.colours is None else self.colours
             self.colours = before + _NEW_COLOURS_SHARE * (region.colours - before)
 
-    def velocity_px(self, frames: list[int]) -> np.ndarray:
-        first, last = frames[0], frames[-1]
-        return (
-            (self.seen[last].centre_px - self.seen[first].centre_px) / max(1, abs(last - first)) * np.sign(last - first)
-        )
+    @property
+    def last_frame(self) -> int:
+        return next(reversed(self.seen))
 
-    def expected_centre_px(self, frame: int, straight_frames: float) -> np.ndarray:
+    def velocity_px(self, frames: list[int]) -> tuple[float, float]:
+        (x, y), (to_x, to_y) = centre_of(self.seen[frames[0]].box_px), centre_of(self.seen[frames[-1]].box_px)
+        steps = frames[-1] - frames[0] or 1
+        return (to_x - x) / steps, (to_y - y) / steps
+
+    def expected_centre_px(self, frame: int, straight_frames: float) -> tuple[float, float]:
         recent = list(self.seen)[-self.rules.course_frames :]
-        if not self.rules.keeps_course:
-            return self.seen[recent[-1]].centre_px + self.velocity_px(recent) * min(frame - recent[-1], straight_frames)
-        mean_px = centres(np.array([self.seen[at].box_px for at in recent]).sum(axis=0) / len(recent))
-        frames_on = recent[-1] - sum(recent) / len(recent) + min(frame - recent[-1], 3 * straight_frames)
-        return mean_px + self.velocity_px(recent) * frames_on
+        if self.rules.keeps_course:
+            x, y = centre_of(self._mean_box_px(recent))
+            frames_on = recent[-1] - sum(recent) / len(recent) + min(frame - recent[-1], 3 * straight_frames)
+        else:
+            (x, y), frames_on = centre_of(self.seen[recent[-1]].box_px), min(frame - recent[-1], straight_frames)
+        across, down = self.velocity_px(recent)
+        return x + across * frames_on, y + down * frames_on
 
-    def reach_px(self, region: Region) -> np.ndarray:
+    def reach_px(self, region: Region) -> tuple[float, float]:
         """The lengths, across and down, against which its movements are measured."""
-        sides = region.box_px[2:] - region.box_px[:2]
-        return sides.clip(min=0.3 * region.size_px) if self.rules.by_axis else np.full(2, region.size_px)
+        width, height = sides_of(region.box_px)
+        least = max(width, height) * (0.3 if self.rules.by_axis else 1)
+        return max(width, least), max(height, least)
 
     def smoothed(self, frame: int) -> Region:
         """Neighbours count in pairs, one on each side, so that the box does not lag. A jolt is followed at once."""
@@ -87,24 +94,34 @@ class _Track:
         pairs = [(frame - step, frame + step) for step in steps if {frame - step, frame + step} <= self.seen.keys()]
         if not pairs:
             return region
-        mean = np.mean([self.seen[at].box_px for at in (frame, *itertools.chain(*pairs))], axis=0)
-        most_px = _MOST_SMOOTHING * np.tile(self.reach_px(region), 2)
-        return replace(region, box_px=region.box_px + (mean - region.box_px).clip(-most_px, most_px))
+        changes = (self._mean_box_px([frame, *itertools.chain(*pairs)]) - region.box_px).tolist()
+        limits = zip(changes, self.reach_px(region) * 2, strict=True)
+        return replace(region, box_px=region.box_px + [_within(by, _MOST_SMOOTHING * reach) for by, reach in limits])
 
     def extended(self, frames: list[int], frame: int) -> Region:
         """From the last of `frames` to `frame`. The face may have kept moving or stopped, so the box covers both."""
-        nearest = self.seen[frames[-1]]
-        away, reach_px = frame - frames[-1], self.reach_px(nearest)
-        travel = (self.velocity_px(frames) * away).clip(-1.5 * reach_px, 1.5 * reach_px)
-        box = nearest.box_px + np.r_[travel.clip(max=0), travel.clip(min=0)]
-        return _inferred(nearest, box + OUTWARD * np.tile(reach_px, 2) * _DOUBT_PER_FRAME * abs(away))
+        nearest, away = self.seen[frames[-1]], frame - frames[-1]
+        limits = zip(self.velocity_px(frames), self.reach_px(nearest), strict=True)
+        across, down = (_within(speed * away, 1.5 * reach) for speed, reach in limits)
+        box_px = nearest.box_px + np.array([min(across, 0), min(down, 0), max(across, 0), max(down, 0)])
+        return _inferred(nearest, self._with_doubt(box_px, nearest, abs(away)))
 
     def between(self, before: int, after: int, frame: int) -> Region:
         first, last = self.seen[before], self.seen[after]
         share = (frame - before) / (after - before)
-        margin = OUTWARD * np.tile(self.reach_px(first), 2) * _DOUBT_PER_FRAME * min(frame - before, after - frame)
-        box = first.box_px + (last.box_px - first.box_px) * share + margin
-        return _inferred(first if share < 0.5 else last, box)
+        box_px = first.box_px + (last.box_px - first.box_px) * share
+        box_px = self._with_doubt(box_px, first, min(frame - before, after - frame))
+        return _inferred(first if share < 0.5 else last, box_px)
+
+    def _with_doubt(self, box_px: np.ndarray, like: Region, frames_away: int) -> np.ndarray:
+        return padded(box_px, *(reach * _DOUBT_PER_FRAME * frames_away for reach in self.reach_px(like)))
+
+    def _mean_box_px(self, frames: list[int]) -> np.ndarray:
+        return np.add.reduce([self.seen[at].box_px for at in frames]) / len(frames)
+
+
+def _within(value: float, limit: float) -> float:
+    return min(max(value, -limit), limit)
 
 
 class Tracker:
@@ -145,7 +162,7 @@ class Tracker:
         self._scenes[frame] = self._scene
         tracks = [track for track in self._tracks if track.scene == self._scene]
         memory_frames = self._memory_frames
-        tracks = [track for track in tracks if frame - max(track.seen) <= (memory_frames if track.confirmed else 3)]
+        tracks = [track for track in tracks if frame - track.last_frame <= (memory_frames if track.confirmed else 3)]
         owners = self._match(frame, tracks, detections) if tracks and detections else {}
         for index, detection in enumerate(detections):
             if (track := owners.get(index)) is None:
@@ -164,11 +181,10 @@ class Tracker:
         scene = self._scenes.pop(frame)
         tracks = [track for track in self._tracks if track.confirmed and track.scene == scene]
         faces = {track.number: track.smoothed(frame) for track in tracks if frame in track.seen}
-        detected = np.reshape([face.box_px for face in faces.values()], (-1, 4))
-        for track in tracks:
-            inferred = None if frame in track.seen else self._infer(track, frame)
-            if inferred and not (overlaps(inferred.box_px, detected) > 0.6).any():
-                faces[track.number] = inferred
+        missed = {track.number: self._infer(track, frame) for track in tracks if frame not in track.seen}
+        if inferred := {number: region for number, region in missed.items() if region}:
+            overlaps = overlap_table(boxes_of(inferred.values()), boxes_of(faces.values())).tolist()
+            faces |= {n: inferred[n] for n, row in zip(inferred, overlaps, strict=True) if max(row, default=0) <= 0.6}
         self._forget(frame)
         return faces
 
@@ -177,11 +193,11 @@ class Tracker:
         if steps := [(end - start) / (to - at) for (at, start), (to, end) in itertools.pairwise(self._clock)]:
             # A caller's own frames have no times. They may well come at 60 a second.
             step_seconds = statistics.median(steps) or 1 / 60
-            self._frames_per_second = float(np.clip(1 / step_seconds, *_FRAMES_PER_SECOND_RANGE))
+            self._frames_per_second = min(max(1 / step_seconds, _FEWEST_FRAMES_PER_SECOND), _MOST_FRAMES_PER_SECOND)
 
     def _infer(self, track: _Track, frame: int) -> Region | None:
-        before = [seen for seen in track.seen if seen < frame][-4:]
-        after = [seen for seen in track.seen if seen > frame][:4]
+        at = bisect.bisect(seen := list(track.seen), frame)
+        before, after = seen[:at][-4:], seen[at : at + 4]
         if before and after and after[0] - before[-1] <= 3 * self._extend_frames + 2:
             return track.between(before[-1], after[0], frame)
         for frames in (before, after[::-1]):
@@ -190,14 +206,14 @@ class Tracker:
         return None
 
     def _match(self, frame: int, tracks: list[_Track], detections: list[Region]) -> dict[int, _Track]:
-        last = [max(track.seen) for track in tracks]
-        missed = (frame - 1 - np.array(last))[:, None]
-        size = np.array([track.seen[at].size_px for track, at in zip(tracks, last, strict=True)])[:, None]
+        latest, boxes_px = [track.seen[track.last_frame] for track in tracks], boxes_of(detections)
+        missed = np.array([frame - 1 - track.last_frame for track in tracks])[:, None]
         straight_frames = _STRAIGHT_SECONDS * max(self._frames_per_second, _USUAL_FRAMES_PER_SECOND)
         expected = np.array([track.expected_centre_px(frame, straight_frames) for track in tracks])[:, None]
-        reach = np.array([track.reach_px(track.seen[at]) for track, at in zip(tracks, last, strict=True)])[:, None]
-        distance = np.linalg.norm((expected - [face.centre_px for face in detections]) / reach, axis=2)
-        growth = np.abs(np.log([face.size_px for face in detections] / size))
+        reach = np.array([track.reach_px(region) for track, region in zip(tracks, latest, strict=True)])[:, None]
+        offsets = (expected - centres(boxes_px)) / reach
+        distance = np.hypot(offsets[..., 0], offsets[..., 1])
+        growth = np.abs(np.log(sizes(boxes_px) / sizes(boxes_of(latest))[:, None]))
         doubt = np.array([0.0 if track.confirmed else 0.5 for track in tracks])[:, None]
         cost = distance + growth + doubt + np.minimum(0.05 * missed, 0.4) - [face.score for face in detections]
         if detections[0].colours is not None:
@@ -210,9 +226,10 @@ class Tracker:
 
     def _forget(self, frame: int) -> None:
         keep_frames = max(self._memory_frames, self._extend_frames)
-        self._tracks = [t for t in self._tracks if frame - max(t.seen) <= (keep_frames if t.confirmed else 3)]
+        self._tracks = [t for t in self._tracks if frame - t.last_frame <= (keep_frames if t.confirmed else 3)]
         for track in self._tracks:
-            for old in [seen for seen in track.seen if seen <= frame][: -self._rules.course_frames]:
+            frames = list(track.seen)
+            for old in frames[: max(0, bisect.bisect(frames, frame) - self._rules.course_frames)]:
                 del track.seen[old]
 
 

@@ -30,8 +30,9 @@ class Motion:
     is_warming_up: bool
 
     def share_of(self, box_px: np.ndarray) -> float:
-        left, top, right, bottom = whole_pixels(box_px / self.cell_px, self.moving.shape[::-1])
-        return float(cv2.mean(self.moving[top:bottom, left:right])[0]) if right > left and bottom > top else 0.0
+        left, top, right, bottom = whole_pixels((box_px / self.cell_px).tolist(), self.moving.shape[::-1])
+        inside = self.moving[top:bottom, left:right]
+        return np.count_nonzero(inside) / max(inside.size, 1)
 
     def moving_by(self, later: "Motion | None") -> np.ndarray:
         """A young background holds the walkers of the first frame. They are told by having gone in a later one."""

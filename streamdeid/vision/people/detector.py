@@ -72,6 +72,8 @@ OpenPeopleDetector = Callable[[Loading], PeopleDetector]
 
 def merged(rows: np.ndarray, most_overlap: float) -> np.ndarray:
     """One row for each object, best first. Its candidates vote on its box, which is steadier than the best alone."""
+    if not len(rows):
+        return rows
     sized = np.hstack([rows[:, :2], rows[:, 2:4] - rows[:, :2]])
     best = rows[list(cv2.dnn.NMSBoxes(sized, rows[:, SCORE].astype(np.float32), 0, most_overlap))]  # type: ignore[arg-type]
     if len(best) > MOST_ROWS:

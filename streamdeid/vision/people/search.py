@@ -8,7 +8,7 @@ from streamdeid.vision.batch import Batch
 from streamdeid.vision.finder import Finder, Picture, Search
 from streamdeid.vision.motion.search import Motion, MotionSearch
 from streamdeid.vision.people.choose import people_detector
-from streamdeid.vision.people.detector import Found
+from streamdeid.vision.people.detector import SCORE, Found
 from streamdeid.vision.pyramid import halved
 from streamdeid.vision.tracker import Rules
 
@@ -46,9 +46,11 @@ class PeopleSearch:
             return rows[kind]
         return people_detector(self._search.tools, kind).detect(picture.rgb, self._least_share).rows[kind]
 
-    def score_with_motion(self, picture: Picture, box_px: np.ndarray, score: float) -> float:
-        motion = self.motion(picture)
-        return score * float(np.interp(motion.share_of(box_px), _MOVING_SHARES, (1, MOVING_BONUS))) if motion else score
+    def scores_with_motion(self, picture: Picture, rows: np.ndarray) -> np.ndarray:
+        if not (motion := self.motion(picture)):
+            return rows[:, SCORE]
+        shares = [motion.share_of(box_px) for box_px in rows[:, :4]]
+        return rows[:, SCORE] * np.interp(shares, _MOVING_SHARES, (1, MOVING_BONUS))
 
     def _found(self, picture: Picture) -> Found:
         if self._is_quick(picture):

@@ -1,5 +1,6 @@
 """The detector of people, heads and plates that ships in the wheel. pipelines/training/people trains it."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -15,7 +16,6 @@ from streamdeid.vision.loading import Loading
 from streamdeid.vision.network import Network, on_gpu, padded_to_grid
 from streamdeid.vision.people.changed_parts import ChangedParts
 from streamdeid.vision.people.detector import (
-    HEAD_BOX,
     HEADS,
     PEOPLE,
     PLATES,
@@ -35,6 +35,8 @@ OUTPUT_STRIDES = {"boxes_8": 8, "boxes_16": 16, "silhouettes": 4}
 # A box's channels are its score's logit, its centre's offset in cells, and its log size in four cells.
 BOX_CHANNELS = {PEOPLE: slice(0, 5), HEADS: slice(5, 10), PLATES: slice(10, 15)}
 PERSONS_HEAD = slice(15, 19)  # the offset in four cells, and the log size in cells
+_SCORE_CHANNELS = [box.start for box in BOX_CHANNELS.values()]
+_COLUMN, _ROW, _STRIDE, _SCALE = range(PERSONS_HEAD.stop, PERSONS_HEAD.stop + 4)  # after the channels of a cell
 _SMALLEST_WHEN_SHRUNK_PX = {PEOPLE: 64, HEADS: 20, PLATES: 32}  # the level below sees anything smaller better
 _MOST_OVERLAP = {PEOPLE: 0.55, HEADS: 0.3, PLATES: 0.25}
 _OWN_HEAD_SHARE = 0.85  # of the sure score: such a head makes a person of a box that lies within another
@@ -87,14 +89,12 @@ class EmbeddedPeopleDetector(PeopleDetector):
         return maps
 
     def _decoded(self, levels: Sequence[Sequence[np.ndarray]], least_share: float) -> Found:
-        rows = {}
-        for kind, sure_score in self.sure_scores.items():
-            found = [
-                _candidates(maps, kind, sure_score * least_share, stride, depth)
-                for depth, level in enumerate(levels)
-                for maps, stride in zip(level[:2], OUTPUT_STRIDES.values(), strict=False)
-            ]
-            rows[kind] = merged(np.concatenate(found), _MOST_OVERLAP[kind])
+        least_scores = {kind: sure_score * least_share for kind, sure_score in self.sure_scores.items()}
+        cells = _cells_over(levels, min(least_scores.values()))
+        rows = {
+            kind: merged(_candidates(cells, kind, least_score), _MOST_OVERLAP[kind])
+            for kind, least_score in least_scores.items()
+        }
         rows[HEADS] = without_nested(rows[HEADS])
         rows[PEOPLE] = without_parts(
             rows[PEOPLE], rows[HEADS][rows[HEADS][:, SCORE] >= _OWN_HEAD_SHARE * self.sure_scores[HEADS]]
@@ -114,22 +114,37 @@ def _chances(logits: np.ndarray) -> np.ndarray:
     return (255 / (1 + cv2.exp(-logits.clip(-20, 20)))).astype(np.uint8)
 
 
-def _candidates(maps: np.ndarray, kind: str, least_score: float, stride: int, depth: int) -> np.ndarray:
+def _cells_over(levels: Sequence[Sequence[np.ndarray]], least_score: float) -> np.ndarray:
+    """A row for each cell in which any kind has that score: its channels, column, row, stride and level's scale."""
+    found = []
+    for depth, level in enumerate(levels):
+        for maps, stride in zip(level[:2], OUTPUT_STRIDES.values(), strict=False):
+            rows, columns = np.nonzero(maps[_SCORE_CHANNELS].max(axis=0) > _logit(least_score))
+            found.append(cells := np.empty((len(rows), _SCALE + 1)))
+            cells[:, :_COLUMN], cells[:, _COLUMN], cells[:, _ROW] = maps[:, rows, columns].T, columns, rows
+            cells[:, _STRIDE:] = stride, PYRAMID_STEP**depth
+    return np.concatenate(found)
+
+
+def _candidates(cells: np.ndarray, kind: str, least_score: float) -> np.ndarray:
     """In the pixels of the full picture."""
-    rows, columns = np.nonzero(maps[BOX_CHANNELS[kind].start] > np.log(least_score / (1 - least_score)))
-    if not len(rows):
-        return np.zeros((0, HEAD_BOX.stop if kind == PEOPLE else SCORE + 1))
-    values, cells = maps[:, rows, columns].T.astype(float), np.column_stack([columns, rows]) + 0.5
-    box, cell_px = values[:, BOX_CHANNELS[kind]], stride * PYRAMID_STEP**depth
-    parts = [_corners(cells + box[:, 1:3], 4 * np.exp(box[:, 3:])) * cell_px, 1 / (1 + np.exp(-box[:, :1]))]
+    cells = cells[cells[:, BOX_CHANNELS[kind].start] > _logit(least_score)]
+    box, centres, scale = cells[:, BOX_CHANNELS[kind]], cells[:, _COLUMN:_STRIDE] + 0.5, cells[:, _SCALE]
+    cell_px = (cells[:, _STRIDE] * scale)[:, None]
+    parts = [_corners(centres + box[:, 1:3], 4 * np.exp(box[:, 3:])) * cell_px, 1 / (1 + np.exp(-box[:, :1]))]
     if kind == PEOPLE:
-        head = values[:, PERSONS_HEAD]
-        parts.append(_corners(cells + 4 * head[:, :2], np.exp(head[:, 2:])) * cell_px)
+        head = cells[:, PERSONS_HEAD]
+        parts.append(_corners(centres + 4 * head[:, :2], np.exp(head[:, 2:])) * cell_px)
     found = np.hstack(parts)
+    is_kept = (scale == 1) | (sizes(found) >= _SMALLEST_WHEN_SHRUNK_PX[kind] * scale)
     if kind == PLATES:
         found[:, SCORE] **= np.interp(found[:, 3] - found[:, 1], _PLATE_HEIGHTS_PX, (1, 2))
-        found = found[found[:, SCORE] > least_score]
-    return found[sizes(found) >= _SMALLEST_WHEN_SHRUNK_PX[kind] * PYRAMID_STEP**depth] if depth else found
+        is_kept &= found[:, SCORE] > least_score
+    return found[is_kept]
+
+
+def _logit(score: float) -> float:
+    return math.log(score / (1 - score))
 
 
 def _corners(centres: np.ndarray, extents: np.ndarray) -> np.ndarray:
