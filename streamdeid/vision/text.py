@@ -36,11 +36,13 @@ class TextDetector:
             "Det.model_path": str(path),
             "Det.limit_side_len": _SHORT_SIDE_PX,
             "Det.box_thresh": least_score,
+            "Det.max_candidates": _LONG_SIDE_PX**2,  # by default, lines after the thousandth are dropped
             "EngineConfig.onnxruntime.intra_op_num_threads": min(4, cv2.getNumberOfCPUs()),
         }
         self._engine, self._lock = package.RapidOCR(params=options), threading.Lock()
         self.detect(np.zeros((32, 32, 3), np.uint8))  # it loads its model on first use
         self._engine.text_det.session = partial(_checked, self._engine.text_det.session)
+        self._engine.text_det.sorted_boxes = np.asarray  # it would put the boxes in reading order, but not their scores
 
     def detect(self, rgb: np.ndarray) -> list[tuple[np.ndarray, float]]:
         """Each line's four corners, and its score."""

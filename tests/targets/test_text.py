@@ -24,6 +24,16 @@ def test_text_is_painted_solid_but_for_an_exempt_zone():
     assert tally.others == {"text": 1}
 
 
+def test_each_line_has_its_own_score_and_none_is_dropped_from_a_full_page(monkeypatch):
+    detector, chances = TextDetector(0.3), np.zeros((1, 1, 640, 640), np.float32)
+    for top in range(8, 632, 16):
+        chances[0, 0, top : top + 6] = (np.arange(640) % 16 < 10) * (0.99 if top < 100 else 0.45)
+    monkeypatch.setattr(InferenceSession, "run", lambda *_: [chances])
+    lines = detector.detect(np.zeros((640, 640, 3), np.uint8))
+    assert all((score > 0.5) == (corners[:, 1].mean() < 100) for corners, score in lines)
+    assert len(lines) == 39 * 40
+
+
 def test_nan_does_not_pass_for_a_picture_without_text(monkeypatch):
     detector, run = TextDetector(0.3), InferenceSession.run
     monkeypatch.setattr(InferenceSession, "run", lambda *given: [output * np.nan for output in run(*given)])
