@@ -14,6 +14,7 @@ from streamdeid.vision.faces import detector as base
 from streamdeid.vision.faces.choose import open_detector
 from streamdeid.vision.faces.detectors.embedded import EMBEDDED_FILE, EmbeddedDetector
 from streamdeid.vision.faces.detectors.yunet import YuNetDetector
+from streamdeid.vision.network import Network
 from tests import faces
 
 
@@ -98,6 +99,17 @@ def test_yunet_agrees_with_opencvs_own_runner(yunet_path):
     assert rows[:, :4] == pytest.approx(np.c_[plain[:, :2], plain[:, :2] + plain[:, 2:4]], abs=0.01)
     assert rows[:, 4] == pytest.approx(np.arctan2(plain[:, 7] - plain[:, 5], plain[:, 6] - plain[:, 4]), abs=1e-3)
     assert rows[:, 5] == pytest.approx(plain[:, 14], abs=1e-3)
+
+
+def test_a_sigmoid_that_rounds_below_zero_is_no_face_and_no_error(yunet_path, monkeypatch):
+    detector, run = YuNetDetector(Path(yunet_path)), Network.run
+
+    def rounding(network, picture, names):
+        outputs = zip(names, run(network, picture, names), strict=True)
+        return [np.full_like(output, -6e-8) if name.startswith("obj") else output for name, output in outputs]
+
+    monkeypatch.setattr(Network, "run", rounding)
+    assert len(detector.candidates(faces.backdrop(), 0.3)) == 0
 
 
 def test_a_model_that_declares_one_size_takes_any():

@@ -61,7 +61,7 @@ class YuNetDetector(Detector):
         found = [np.zeros((0, 6))]
         for level, stride in enumerate(_STRIDES):
             is_face, is_object, boxes, points = outputs[4 * level : 4 * level + 4]
-            scores = np.sqrt(is_face * is_object)[:, 0]
+            scores = np.sqrt(np.maximum(is_face * is_object, 0))[:, 0]  # some builds' sigmoid rounds to below zero
             cells = np.flatnonzero(~(scores < least_score))  # keeps NaN, so that it is noticed
             if not len(cells):
                 continue
