@@ -147,8 +147,10 @@ class Session:
 
     def _reread(self) -> None:
         if sha256_of(self.path) != self._revision:
-            if (file := within_crop(TrackFile.read(self.path), self.input)).times_seconds != self.file.times_seconds:
-                raise StreamdeidError(f"{self.path}: is now for other frames; start the review again")
+            file = within_crop(TrackFile.read(self.path), self.input)
+            # The jobs hold the old settings, and would keep people whom the page shows as hidden.
+            if (file.times_seconds, file.settings) != (self.file.times_seconds, self.file.settings):
+                raise StreamdeidError(f"{self.path}: is now for other frames or settings; start the review again")
             self._take(file)
 
     def _doubts(self, draft: Draft, findings: list[dict[str, Any]] | None = None) -> list[dict[str, Any]]:

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from streamdeid.core.boxes import shared_areas
+from streamdeid.core.boxes import areas, shared_areas
 from streamdeid.corrections.rows import Row
 from streamdeid.corrections.track_file import Track
 from streamdeid.errors import StreamdeidError
 
 _MOST_HIDING_FIRST = ("mask", "replace", "auto", "keep")
+_SAME_PLACE_SHARE = 0.5  # of the smaller box. One box round two faces would get one stranger, and show the other face
 
 
 def split(track: Track, frame: int, new_id: int) -> tuple[Track, Track]:
@@ -42,7 +43,8 @@ def joined(one: Track, other: Track) -> Track:
 def _round_both(one: Row, other: Row) -> Row:
     """Two pieces of one person often share some frames, since a track is drawn out beyond its ends."""
     boxes_px = np.array([one.corners, other.corners])
-    if one.score and other.score and not shared_areas(boxes_px[0], boxes_px[1:]).any():
+    is_same_place = shared_areas(boxes_px[0], boxes_px[1:])[0] > _SAME_PLACE_SHARE * areas(boxes_px).min()
+    if one.score and other.score and not is_same_place:
         raise StreamdeidError(f"these cannot be joined: in frame {one.frame} both are seen, in different places")
     (left, top), (right, bottom) = boxes_px[:, :2].min(axis=0).tolist(), boxes_px[:, 2:].max(axis=0).tolist()
     surer = max(one, other, key=lambda row: row.score)

@@ -47,8 +47,9 @@ def test_a_join_uncovers_nothing_and_refuses_two_people():
         [0, 1, 2, 3],
         (10, 10, 60, 30),
     )
-    with pytest.raises(StreamdeidError, match="in frame 2 both are seen"):
-        joined(one, Track(id=1, faces=rows([2, 3], left=40)))
+    for left in (40, 27):  # apart, and cheek to cheek
+        with pytest.raises(StreamdeidError, match="in frame 2 both are seen"):
+            joined(one, Track(id=1, faces=rows([2, 3], left=left)))
 
 
 def test_a_join_that_shares_frames_is_saved_as_a_file_that_opens(review):
@@ -111,6 +112,11 @@ def test_a_save_does_not_overwrite_what_was_changed_elsewhere(review):
     edit(review.path, lambda content: content["tracks"][0].update(action="mask"))
     assert "changed elsewhere" in post(review, "save")["error"]
     assert TrackFile.read(review.path).tracks[0].action == "mask"
+
+
+def test_settings_that_were_changed_elsewhere_are_not_rendered_as_they_were(review):
+    edit(review.path, lambda content: content["settings"].update(zones=[{"x": 0, "y": 0, "width": 9, "height": 9}]))
+    assert "start the review again" in post(review, "render")["error"]
 
 
 def test_the_audit_passes_a_person_who_is_kept_and_spares_an_earlier_record(review):
