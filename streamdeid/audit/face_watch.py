@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from streamdeid.audit.change import Change
-from streamdeid.audit.detail import UNTOUCHED_DETAIL, detail_kept
+from streamdeid.audit.detail import UNTOUCHED_DETAIL, detail_kept, detail_moved
 from streamdeid.audit.frames import FramePair
 from streamdeid.audit.gallery import Gallery
 from streamdeid.audit.on_purpose import excused
@@ -19,6 +19,7 @@ from streamdeid.vision.sightings import FaceSpotter, Grade, Sighting
 from streamdeid.vision.tracker import Tracker
 
 _TO_INNER_FACE = -0.15  # of its box, on each side
+_LEAST_SCORE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class FaceWatch:
     def __init__(self, tools: FaceTools, gallery: Gallery) -> None:
         self._tools, self._gallery, self._views = tools, gallery, tools.spotter.other_views()
         # Every detection gets a track at once and nothing is inferred: FaceTrack.is_face decides afterwards.
-        self._tracker = Tracker(sure_score=1e-6, extend_frames=0)
+        self._tracker = Tracker(sure_score=_LEAST_SCORE, extend_frames=0)
         self._live: dict[int, FaceTrack] = {}
         self._ended: list[FaceTrack] = []
         self.sightings: list[Sighting] = []  # in the newest frame of the original
@@ -41,11 +42,14 @@ class FaceWatch:
     def look(self, pair: FramePair, heads_px: np.ndarray, kept: Sequence[Region], *, is_cut: bool) -> None:
         added = self._find(pair, is_cut)
         left_out = excused([seen.region for seen in self.sightings], kept)
-        judged = {id(seen.region): (seen, False) for at, seen in enumerate(self.sightings) if at not in left_out}
-        judged |= {id(seen.region): (seen, True) for seen in added}
-        self._tracker.update(pair.index, [seen.region for seen, _ in judged.values()], cut=is_cut)
+        judged = [(seen, False) for at, seen in enumerate(self.sightings) if at not in left_out]
+        judged += [(seen, True) for seen in added]
+        # A face that is carried over from the frame before has no score, and could not start a track after a cut.
+        regions = [replace(seen.region, score=max(seen.region.score, _LEAST_SCORE)) for seen, _ in judged]
+        by_region = dict(zip(map(id, regions), judged, strict=True))
+        self._tracker.update(pair.index, regions, cut=is_cut)
         for number, region in self._tracker.regions_at(pair.index).items():
-            self._measure(self._live.setdefault(number, FaceTrack()), pair, heads_px, *judged[id(region)])
+            self._measure(self._live.setdefault(number, FaceTrack()), pair, heads_px, *by_region[id(region)])
         for number in self._live.keys() - self._tracker.live_tracks:
             self._end(self._live.pop(number))
 
@@ -80,6 +84,8 @@ class FaceWatch:
                 after = recogniser.embed(pair.anonymised, seen.to_picture) if shown is None else shown
                 embeddings = np.array([recogniser.embed(pair.original, seen.to_picture), after])
         detail = _detail(pair, seen)
+        if detail < UNTOUCHED_DETAIL and seen.grade == Grade.CLEAR and not is_added:
+            detail = max(detail, detail_moved(pair.reference, pair.anonymised, seen.to_picture, pair.shrink))
         note = Note.ADDED if is_added else _support(seen, heads_px)
         is_compared = embeddings is not None and seen.region.size_px / pair.shrink >= RECOGNISABLE_PX
         if not is_compared and detail < UNTOUCHED_DETAIL and _may_be_compression(pair, seen.region):

@@ -100,13 +100,14 @@ def _best_partner(after: Frame, originals: Sequence[Frame]) -> int:
 
 
 def same_size(original: np.ndarray, anonymised: np.ndarray, name: str) -> tuple[np.ndarray, np.ndarray]:
-    """Undo what encoders do to awkward sizes: add or drop a line, or stretch to whole macroblocks."""
+    """Undo what encoders do to awkward sizes: add or drop a line, or stretch or pad to whole macroblocks."""
     size, new_size = np.array(original.shape[1::-1]), np.array(anonymised.shape[1::-1])
     if np.abs(size - new_size).max() <= 1:
         width, height = np.minimum(size, new_size)
         return original[:height, :width], anonymised[:height, :width]
     if (new_size == size + -size % _MACROBLOCK_PX).all():
-        return original, _stretched(anonymised, size.tolist())
+        undone = _stretched(anonymised, size.tolist()), np.ascontiguousarray(anonymised[: size[1], : size[0]])
+        return original, min(undone, key=lambda rgb: cv2.norm(original, rgb, cv2.NORM_L1))
     sizes = "{}x{}, not {}x{}".format(*new_size, *size)
     raise StreamdeidError(f"{name}: differs from the original in size: {sizes}; if it was shrunk, give its --width")
 

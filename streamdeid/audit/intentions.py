@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from streamdeid.audit.on_purpose import OnPurpose, corrections_in, for_the_record
+from streamdeid.corrections.cropping import within_crop
 from streamdeid.corrections.stages import NoteTracks, Replay
 from streamdeid.corrections.track_file import TrackFile
 from streamdeid.downloads.hub import sha256_of
@@ -70,7 +71,7 @@ def _read(path: Path, original: Path) -> TrackFile:
     tracks = TrackFile.read(path)
     if tracks.input_sha256 != sha256_of(original):
         raise StreamdeidError(f"{path}: these are not the tracks of {original}, or it has changed since")
-    return tracks
+    return within_crop(tracks, original)
 
 
 def _with_those_of(tracks: TrackFile, settings: Settings) -> Settings:

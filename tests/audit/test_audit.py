@@ -8,7 +8,9 @@ from PIL import ExifTags, Image
 
 from pipelines.training.hard_conditions import CONDITIONS
 from streamdeid.cli.main import main
+from streamdeid.vision.cuts import CutFinder
 from streamdeid.vision.faces.detectors.embedded import EmbeddedDetector
+from streamdeid.vision.faces.other_views import OtherViews
 from streamdeid.vision.sightings import FaceSpotter
 from tests import faces
 from tests.audit.footage import EXPOSED_FRAME, FRAMES, centre, faded, masked, original, spliced
@@ -53,13 +55,16 @@ def test_one_spliced_frame_is_found_by_coverage_alone_with_its_time_and_place(au
     assert f"(frame {EXPOSED_FRAME}), track 1: face left untouched" in result.out
 
 
-def test_the_spliced_frame_is_found_though_the_detector_drops_it(audit, video, monkeypatch):
-    find, calls = FaceSpotter.find, iter(range(FRAMES))
+@pytest.mark.parametrize("is_cut", [False, True])
+def test_the_spliced_frame_is_found_though_the_detector_drops_it(audit, video, monkeypatch, is_cut):
+    find, calls, cuts = FaceSpotter.find, iter(range(FRAMES)), iter(range(FRAMES))
+    monkeypatch.setattr(CutFinder, "is_cut", lambda *_: is_cut and next(cuts) == EXPOSED_FRAME)  # as in a flash
 
     def dropping(spotter, *arguments):
         with monkeypatch.context() as patch:
             if next(calls) == EXPOSED_FRAME:
                 patch.setattr(EmbeddedDetector, "detect", lambda *_: [])
+                patch.setattr(OtherViews, "added_to", lambda *_: [])
             return find(spotter, *arguments)
 
     monkeypatch.setattr(FaceSpotter, "find", dropping)

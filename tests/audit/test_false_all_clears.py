@@ -6,15 +6,23 @@ import cv2
 import numpy as np
 import pytest
 
+from streamdeid import Settings
 from streamdeid.audit.change import Change
 from streamdeid.audit.frames import FramePair
+from streamdeid.audit.intentions import Intentions
 from streamdeid.core.regions import Region
+from streamdeid.corrections.rows import Row
+from streamdeid.corrections.track_file import Track, TrackFile
+from streamdeid.downloads.hub import sha256_of
 from streamdeid.vision.people.detector import HEADS, PEOPLE, PLATES, Found
 from streamdeid.vision.people.detectors.embedded import EmbeddedPeopleDetector
 from streamdeid.vision.sightings import FaceSpotter
+from streamdeid.vision.toolbox import Toolbox
 from tests import faces
 from tests.audit.footage import EXPOSED_FRAME, FRAMES, masked, original, spliced
 from tests.media.awkward import write_video
+from tests.media.test_crop import aperture, cropped_mov
+from tests.media.viewing import HEIGHT, WIDTH
 from tests.release.material import LEFT, RIGHT, edit, people, quick, save
 
 BODY, HEAD, PLATE = [40, 20, 90, 130], [53, 20, 77, 48], [120, 100, 170, 116]
@@ -165,6 +173,31 @@ def test_an_output_that_is_one_frame_short_keeps_its_findings(audit, video, lost
         assert audit(source, video(walking(masked), "good.mp4", frames), "--coverage-only").code == 2
 
 
+def test_a_small_face_in_a_copy_that_runs_one_frame_late_is_found(audit, video):
+    def walking(index):
+        return faces.scene((60 + 5 * index, 70), 32)[0]
+
+    result = audit(video(walking, "in.mp4", [1, 2]), video(walking, "late.mp4", [0, 1]), "--coverage-only")
+    assert kinds(result.findings) == {("untouched", "faces")}
+
+
+def test_a_copy_that_is_padded_to_whole_macroblocks_is_not_squeezed(audit, street, tmp_path):
+    street()
+    source = save(tmp_path / "in.png", rgb := texture(0, (136, 192)))
+    for boxes, found in (([HEAD], {("untouched", "plates")}), ([HEAD, PLATE], set())):
+        copy = save(tmp_path / "out.png", np.pad(painted(rgb, *boxes), ((0, 8), (0, 0), (0, 0))))
+        result = audit(source, copy, "--coverage-only", "--hide=plates")
+        assert (result.code, kinds(result.findings)) == (len(found), found)
+
+
+def test_a_zone_as_thin_as_a_burnt_in_name_is_checked(audit, tmp_path):
+    (config := tmp_path / "zone.toml").write_text("zones = [{ x = 10, y = 2, width = 150, height = 12 }]")
+    source, flags = write_video(tmp_path / "in.mp4", [texture(0)] * 2), ("--coverage-only", "--config", config)
+    assert kinds(audit(source, source, *flags).findings) == {("zone", "zones")}
+    quick(source, output := tmp_path / "out.mp4", zones=[{"x": 10, "y": 2, "width": 150, "height": 12}])
+    assert audit(source, output, *flags).code == 0
+
+
 @pytest.mark.parametrize("hide", ["none", "heads"])
 def test_a_person_kept_by_photo_is_not_counted_and_anyone_else_is(audit, tmp_path, recogniser_file, hide):
     source, photo = (
@@ -192,3 +225,13 @@ def test_a_track_kept_in_a_track_file_is_not_counted(audit, tmp_path):
     assert len(audit(source.parent, out, "--coverage-only", "--tracks", tracks).findings) == 1
     result = audit(save(tmp_path / "other.png", people(LEFT)), source, "--tracks", tracks / "two.png.json")
     assert result.code == 2 and "not the tracks of" in result.err
+
+
+def test_the_first_releases_tracks_of_a_cropped_video_keep_the_same_place(tmp_path):
+    source = cropped_mov(tmp_path, aperture(40, 4, 48, 48))
+    track = Track(id=0, action="keep", faces=[Row(0, 50, 10, 70, 30)])
+    about = {"input": str(source), "input_sha256": sha256_of(source), "settings": {}, "times_seconds": [0, 1, 2]}
+    TrackFile(**about, width=WIDTH, height=HEIGHT, face_count=1, tracks=[track]).write(tmp_path / "t.json", edited=True)
+    settings = Settings(tracks=tmp_path / "t.json", detector="embedded")
+    _, on_purpose = Intentions(settings, Toolbox(settings), None).of(source, tmp_path / "out.mp4")
+    assert on_purpose.regions[0][0].box_px.tolist() == [10, 6, 30, 26]
