@@ -22,7 +22,7 @@ FLOORS = [
     "settings downloads",
     "core",
     "media",
-    "errors",
+    "errors times",
 ]
 FLOOR_OF = {part: number for number, parts in enumerate(FLOORS) for part in parts.split()}
 

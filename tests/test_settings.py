@@ -146,6 +146,12 @@ def test_an_unknown_preset_lists_the_real_ones():
         ("zones = [{points = [[0, 0], [50%, 0], [0, 9]]}]", "a share needs quotes"),
         ('zones = [{points = [(0, 0), ("50%", 0), (0, 9)]}]', "square brackets"),
         ("audio = False", "small letters"),
+        ("start=12:30", "a time needs quotes"),
+        ("mute = [1:30-1:45]", "a time needs quotes"),
+        ("end = 1m30s", "a time needs quotes"),
+        ("retain = 7d", "a time needs quotes"),
+        ("hide = [heads]", "text needs quotes"),
+        ("record = /var/recordings", "text needs quotes"),
     ],
 )
 def test_a_pasted_character_or_a_slip_in_toml_is_named(line, cause, tmp_path):

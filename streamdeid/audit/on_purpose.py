@@ -12,6 +12,7 @@ from streamdeid.core.regions import Region
 from streamdeid.corrections.saved_settings import shaping
 from streamdeid.corrections.track_file import TrackFile
 from streamdeid.settings import Settings
+from streamdeid.times import end_of
 
 _SAME_REGION_OVERLAP = 0.3
 
@@ -32,13 +33,13 @@ def for_the_record(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def corrections_in(tracks: TrackFile) -> list[dict[str, Any]]:
-    """In order of time."""
+    """In order of time. A muted stretch is on the original's timeline, and the rest are on the output's."""
     times = tracks.times_seconds
     spans: list[tuple[str, tuple[int, int]]] = [
         (track.action, track.span) for track in tracks.tracks if track.action != "auto"
     ]
     spans += [("box", (box.first_frame, box.last_frame)) for box in tracks.boxes]
-    stretches = [(kind, times[first], times[last]) for kind, (first, last) in spans]
+    stretches = [(kind, times[first], end_of(last, times)) for kind, (first, last) in spans]
     stretches += [("mute", *stretch) for stretch in tracks.mute]
     return [
         {"kind": kind, "start_seconds": round(start, 3), "end_seconds": round(end, 3)}

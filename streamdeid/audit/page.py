@@ -17,8 +17,9 @@ from streamdeid.audit.advice import Making, fix_for
 from streamdeid.audit.report import VERDICTS
 from streamdeid.audit.scan import Scan
 from streamdeid.core.choices import TARGETS
-from streamdeid.core.wording import clock, count
+from streamdeid.core.wording import count
 from streamdeid.media import whole_file
+from streamdeid.times import clock, span_in_both
 
 LISTED = 100  # findings and doubts of one file; the JSON report has all
 _THIRDS = (("top left", "top", "top right"), ("left", "middle", "right"), ("bottom left", "bottom", "bottom right"))
@@ -28,6 +29,7 @@ def write_page(path: Path, report: dict[str, Any], making: Making, scans: Sequen
     loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
     environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters |= {"jpeg": _data_address, "clock": clock, "counted": count, "date": _date, "plain": _plain}
+    environment.globals |= {"span_in_both": span_in_both}
     files = [_file(file, tracks, making) for file, tracks in zip(report["files"], making.tracks, strict=True)]
     asked = {kind for file in files for kind in file["hide"]}
     text = environment.get_template("page.html").render(

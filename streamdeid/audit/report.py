@@ -62,6 +62,7 @@ def file_report(scan: Scan, match_cosine: float, is_complete: bool = True) -> di
         "date": now(),
         "frames": scan.frames,
         "seconds": number(scan.seconds),
+        "trimmed_seconds": number(scan.trimmed_seconds),
         "size_px": scan.size and list(scan.size),
         "faces": sum(map(len, faces)),
         "faces_compared": sum(int(np.isfinite(rows["cosine"]).sum()) for rows in faces),

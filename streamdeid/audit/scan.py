@@ -39,6 +39,7 @@ class Scan:
     error: str | None = None  # why the pair could not be checked, or not all of it
     frames: int = 0
     seconds: float = 0.0
+    trimmed_seconds: float = 0.0  # where in the original the output starts
     size: tuple[int, int] | None = None
     hashes: Sequence[str | None] = (None, None)
     hide: Sequence[str] = ()
@@ -121,6 +122,7 @@ class Scanner:
                 unrelated_frames += shows_another_scene(pair, [seen.region for seen in faces.sightings])
                 scan.frames, scan.seconds, scan.size = pair.index + 1, pair.time_seconds, pair.size
         regions.finish()
+        scan.trimmed_seconds = before.first_frame_seconds if settings.start else 0.0
         scan.zones = zones.finish()
         scan.tracks, scan.people = _in_order(faces.finish()), regions.people
         scan.others, scan.unhidden = _in_order(regions.tracks), _in_order(regions.unhidden)

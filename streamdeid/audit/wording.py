@@ -5,7 +5,8 @@ from typing import Any
 
 from streamdeid.core.choices import TARGETS
 from streamdeid.core.regions import FACES
-from streamdeid.core.wording import clock, count
+from streamdeid.core.wording import count
+from streamdeid.times import clock, span
 
 # For each kind of finding: what is wrong, and the name of its value.
 _KINDS = {
@@ -48,17 +49,20 @@ def what_is_wrong(finding: dict[str, Any]) -> str:
     return words.format(noun=TARGETS[finding.get("target", FACES)].noun) if "{noun}" in words else words
 
 
-def describe(finding: dict[str, Any], is_picture: bool) -> str:
+def describe(finding: dict[str, Any], file: dict[str, Any]) -> str:
     if finding["kind"] == "metadata":
         return what_is_wrong(finding)
     left, top, right, bottom = finding["box_px"]
     value = f" ({name} {finding['value']:.2f})" if (name := _KINDS[finding["kind"]][1]) else ""
     what = f"{what_is_wrong(finding)}{value} at x={left}, y={top}, {right - left}x{bottom - top} px"
-    if is_picture:
+    if file["frames"] == 1:
         return what
     when = f"{clock(finding['start_seconds'])} (frame {finding['first_frame']})"
     if finding["frames"] > 1:
         when += f" to {clock(finding['end_seconds'])} (frame {finding['last_frame']})"
+    if trimmed := file["trimmed_seconds"]:
+        original = span(finding["start_seconds"] + trimmed, finding["end_seconds"] + trimmed)
+        when += f" in the output, {original} in the original"
     return f"{when}, track {finding['track']}: {what}"
 
 

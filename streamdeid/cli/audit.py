@@ -34,7 +34,7 @@ def command(options: argparse.Namespace) -> int:
 def _summary(report: dict[str, Any]) -> Iterator[str]:
     yield wording.headline(report)
     lines = [
-        f"  {file['anonymised']}: {label}{wording.describe(found, file['frames'] == 1)}"
+        f"  {file['anonymised']}: {label}{wording.describe(found, file)}"
         for key, label in (("findings", ""), ("doubts", "in doubt: "))
         for file in report["files"]
         for found in file[key]

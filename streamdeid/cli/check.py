@@ -5,6 +5,7 @@ import logging
 
 from streamdeid.cli.terminal import printable, settings_from
 from streamdeid.core.paths import check_targets, make_folder
+from streamdeid.core.wording import listing
 from streamdeid.errors import StreamdeidError
 from streamdeid.live.check import checked_setup
 from streamdeid.live.fleet import Setup
@@ -26,7 +27,7 @@ def command(options: argparse.Namespace) -> int:
 
 
 def _summary(plan: CameraPlan) -> str:
-    settings, outputs = plan.settings, " and ".join(plan.shown_outputs.values())
+    settings, outputs = plan.settings, listing(plan.shown_outputs.values())
     hidden = ", ".join(["faces", *settings.hide])
     return f"{plan.name}: {plan.input} to {outputs}; mode {settings.mode}; hides {hidden}; zones: {len(settings.zones)}"
 

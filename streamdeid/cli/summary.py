@@ -7,9 +7,11 @@ from typing import Any
 
 from streamdeid.core.mask_reasons import MaskReason
 from streamdeid.core.terms import terms_in_words
-from streamdeid.core.wording import clock, count
+from streamdeid.core.wording import count, listing
+from streamdeid.times import span_in_both
 
 _LISTED = 5
+_DROPPED_IN_WORDS = {"other tags": "metadata such as titles and comments"}
 
 
 def replaced_and_masked(counts: dict[str, Any]) -> str:
@@ -33,7 +35,8 @@ def _where_kept(files: list[dict[str, Any]], *, has_tracks: bool) -> Iterator[st
     places: dict[str, list[str]] = {}
     for file in files:
         for person in file["kept"]:
-            spans = (f"{clock(find['start_seconds'])} to {clock(find['end_seconds'])}" for find in person["found"])
+            times = ((find["start_seconds"], find["end_seconds"]) for find in person["found"])
+            spans = (span_in_both(*ends, file["trimmed_seconds"]) for ends in times)
             name = f"{Path(file['input']).name} " if len(files) > 1 or file["frames"] == 1 else ""
             places.setdefault(person["photo"], []).extend(
                 (name + span * (file["frames"] > 1)).strip() for span in spans
@@ -86,7 +89,7 @@ def summary(report: dict[str, Any]) -> Iterator[str]:
     if (signals := report["settings"]["save_signals"]) and written:
         yield f"Pose, gaze and expression: {signals}"
     if dropped := dict.fromkeys(kind for file in written for kind in file["dropped"]):
-        yield f"Dropped: {', '.join(dropped)}."
+        yield f"Left out of the output: {listing(_DROPPED_IN_WORDS.get(kind, kind) for kind in dropped)}."
     if any(file["audio_tracks"] for file in written):
         yield "The audio was kept, and voices identify people. --no-audio drops it."
     if skipped := report["skipped"]:

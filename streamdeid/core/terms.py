@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from streamdeid.core.wording import listing
+
 
 @dataclass(frozen=True)
 class Terms:
@@ -29,6 +31,6 @@ def terms_in_words(entries: Iterable[Mapping[str, Any]]) -> Iterator[str]:
     models: dict[str, list[str]] = {}
     for entry in entries:
         role = "face detector" if entry["role"] == "detector" else entry["role"].replace("_", " ")
-        models.setdefault(entry["terms"].rstrip("."), []).append(f"{entry['model']} {role}")
+        models.setdefault(entry["terms"].rstrip("."), []).append(f"the {entry['model']} {role}")
     for terms, names in models.items():
-        yield f"Terms of the {' and the '.join(names)}: {terms}."
+        yield f"Terms of {listing(names)}: {terms}."

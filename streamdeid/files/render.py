@@ -65,6 +65,7 @@ def open_output(
 
 def note_media(result: FileResult, source: Source, sink: Sink, settings: Settings) -> None:
     result.codec, result.audio_tracks = sink.codec, sink.audio_tracks
+    result.trimmed_seconds = source.first_frame_seconds if settings.start else 0.0
     result.damaged, result.dropped, result.warnings = source.damaged, list(source.dropped), list(source.warnings)
     if settings.keep_date and source.recorded_at and not any(NO_DATE in warning for warning in source.warnings):
         result.dropped = [kind for kind in result.dropped if kind != "recording date"]

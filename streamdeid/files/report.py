@@ -29,6 +29,7 @@ class FileResult:
     dropped: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     kept: list[dict[str, Any]] = field(default_factory=list)  # where the person in each photo was found
+    trimmed_seconds: float = 0.0  # where in the input the output starts
 
     def describe(self) -> dict[str, Any]:
         """Its entry in the report's `files`."""
@@ -49,6 +50,7 @@ class FileResult:
             "regions_masked": dict(tally.others),
             "stages": _stage_totals({name: asdict(times)} for name, times in self.stages.items()),
             **{key: getattr(self, key) for key in ("codec", "audio_tracks", "damaged", "dropped", "warnings", "kept")},
+            "trimmed_seconds": round(self.trimmed_seconds, 3),
         }
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from streamdeid.core.records import SafeFrame, TrackedFrame
 from streamdeid.core.regions import Region
 from streamdeid.core.stage import Stage
+from streamdeid.core.wording import listing
 from streamdeid.corrections.added_kinds import with_added_kinds
 from streamdeid.corrections.cropping import within_crop
 from streamdeid.corrections.saved_settings import rendering_settings
@@ -136,7 +137,6 @@ def lost_cover_warnings(saved: dict[str, Any], tracks: TrackFile, settings: Sett
         "--region head": saved.get("region") == "head" and settings.region != "head",
         "--no-audio": saved.get("audio") is False and result.audio_tracks > 0,
     }
-    lost = " and ".join(name for name, is_gone in is_lost.items() if is_gone)
-    return (
-        [f"the tracks were saved with {lost}, which this run lacks; give the same --config and flags"] if lost else []
-    )
+    if lost := [name for name, is_gone in is_lost.items() if is_gone]:
+        return [f"the tracks were saved with {listing(lost)}, which this run lacks; give the same --config and flags"]
+    return []

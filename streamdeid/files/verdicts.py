@@ -51,7 +51,7 @@ def _cause(audit: dict[str, Any]) -> str:
     first, *rest = audit["findings"] or audit["doubts"]
     more = f", and {len(rest):,} more" if rest else ""
     advice = "; --hide heads covers such people" if first["kind"] == "nothing_hidden" else ""
-    return f"{'' if audit['findings'] else 'in doubt: '}{describe(first, audit['frames'] == 1)}{more}{advice}"
+    return f"{'' if audit['findings'] else 'in doubt: '}{describe(first, audit)}{more}{advice}"
 
 
 def _for_review(audit: dict[str, Any], rendered_frames: list[int]) -> Iterator[Finding]:

@@ -13,6 +13,7 @@ from streamdeid.core.records import TrackedFrame, TrackedRegion
 from streamdeid.core.stage import Stage
 from streamdeid.identities.keep import frames_to_keep
 from streamdeid.identities.stretches import Stretches
+from streamdeid.times import end_of
 from streamdeid.vision.recogniser import RECOGNISABLE_PX, Recogniser
 from streamdeid.vision.sightings import FaceSpotter
 
@@ -101,7 +102,7 @@ class Recognise(Stage[TrackedFrame, TrackedFrame]):
                 run = [frame for _, frame in pairs]
                 nearest = self.nearest_photos[track]
                 photo = mode([nearest[frame] for frame in run if frame in nearest] or nearest.values())
-                start, end = (round(self.times_seconds[frame], 3) for frame in (run[0], run[-1]))
+                start, end = round(self.times_seconds[run[0]], 3), round(end_of(run[-1], self.times_seconds), 3)
                 where = {"first_frame": run[0], "last_frame": run[-1], "start_seconds": start, "end_seconds": end}
                 found[photo].append({"track": track, **where})
         return [

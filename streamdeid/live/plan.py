@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from streamdeid.core.wording import listing
 from streamdeid.errors import StreamdeidError
 from streamdeid.live.address import Address, is_address, is_camera, is_cameras_file, parse_address, without_passwords
 from streamdeid.live.certificates import trusting
@@ -55,7 +56,7 @@ class CameraPlan:
         if not encrypted or self.settings.trust_certificate:
             return None
         advice = "set trust_certificate (--trust-certificate) to its PEM file, or to any to skip the check on purpose"
-        return f"{self.name}: the certificate of {' and '.join(encrypted)} is not checked; {advice}"
+        return f"{self.name}: the certificate of {listing(encrypted)} is not checked; {advice}"
 
     def is_like(self, other: "CameraPlan") -> bool:
         ours, theirs = (plan.settings.model_dump(exclude=_OF_THE_PROCESS) for plan in (self, other))

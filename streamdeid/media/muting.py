@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from streamdeid.media.source import Source
+from streamdeid.times import clock_and_seconds
 
 # On each side. A track may run 30 ms off its timestamps, and a lossy codec smears a sound over its whole block.
 _MARGIN_SECONDS = 0.05
@@ -36,4 +37,5 @@ class Muting:
         zero_seconds = self._source.first_frame_seconds
         for start, end in self._stretches:
             if end <= zero_seconds or start >= zero_seconds + length_seconds:
-                self._source.warn(f"there is no sound to mute from {start:g} s to {end:g} s of the input")
+                stretch = f"from {clock_and_seconds(start)} to {clock_and_seconds(end)}"
+                self._source.warn(f"there is no sound to mute {stretch} of the input")

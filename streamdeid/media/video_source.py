@@ -25,6 +25,7 @@ from streamdeid.media.tags import date_of_video
 from streamdeid.media.timeline import LONGEST_STREAM_GAP_SECONDS, Timed, Timeline
 from streamdeid.media.used_range import UsedRange, used_range
 from streamdeid.media.video_frame import VideoFrame, plane_arrays
+from streamdeid.times import clock_and_seconds
 
 # A seek can land on a key frame that is shown after the time asked for.
 _SEEK_MARGIN_SECONDS = 2.0
@@ -205,7 +206,7 @@ class VideoSource(Source):
             return f"no frame can be decoded: not a video, damaged, or over {MAX_PIXELS // 10**6} megapixels"
         if self.length_limit_seconds <= ROUNDING_SECONDS:
             return "no frame lies between the start and the end"
-        return f"the start, {self._start_seconds:g} s, is past the end of the video"
+        return f"the start, {clock_and_seconds(self._start_seconds)}, is past the end of the video"
 
     def _estimate_frames(self, end_seconds: float) -> int | None:
         stream = self._stream

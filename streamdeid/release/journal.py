@@ -26,7 +26,8 @@ class Entry:
     is_outdated: bool = False  # it should have been made again, and that failed
 
     def __post_init__(self) -> None:
-        self.file = {"regions_masked": {}, "kept": []} | self.file  # which the first release did not write
+        # The first release did not write these.
+        self.file = {"regions_masked": {}, "kept": [], "trimmed_seconds": None} | self.file
 
     @property
     def is_published(self) -> bool:

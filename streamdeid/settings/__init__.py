@@ -20,6 +20,7 @@ from streamdeid.settings.record import RecordSettings
 from streamdeid.settings.release import ReleaseSettings
 from streamdeid.settings.targets import TargetSettings
 from streamdeid.settings.zones import Zone
+from streamdeid.times import clock_and_seconds
 
 CONFIG_VERSION = 1
 _PACKAGE = Path(__file__).parents[1]
@@ -193,7 +194,8 @@ class Settings(TargetSettings, PackSettings, LiveSettings, ReleaseSettings, Reco
         if self.fps and self.sequence:
             raise ValueError("fps cannot go with sequence: numbered pictures have no frame rate")
         if self.end is not None and self.end <= self.start:
-            raise ValueError(f"end ({self.end:g} s) must come after start ({self.start:g} s)")
+            start, end = map(clock_and_seconds, (self.start, self.end))
+            raise ValueError(f"the end, {end}, must come after the start, {start}")
         if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", self.device):
             raise ValueError(f"device should be auto, cpu, cuda or cuda:N, not {self.device!r}")
         return self

@@ -12,8 +12,10 @@ from streamdeid.settings.zones import MissingKeyError, Zone
 
 _TOML_SLIPS = {
     r"\d ?%": 'a share needs quotes, as in "50%"',
+    r"[=\[,]\s*\d+:\d|=\s*[\d.]+ ?(s|m|min|h|d)(\b|\d)": 'a time needs quotes, as in "12:30" or "10m"',
     r"\(\s*\d": "a point takes square brackets, as in [0, 90]",
     r"\b(True|False)\b": "write true and false in small letters",
+    r"=[\s\[]*(?!true\b|false\b)[A-Za-z/~]": 'text needs quotes, as in "blur"',
 }
 
 
@@ -24,7 +26,7 @@ def typing_advice(text: str, error: tomllib.TOMLDecodeError) -> str:
     found = re.search("[\u00a0\u2000-\u200b\u202f\u3000\u2018\u2019\u201c-\u201e]", line)
     if found:
         return f"; that line has a {unicodedata.name(found[0]).lower()}, so type it again"
-    unquoted = re.sub(r'"[^"]*"|#.*', "", line)
+    unquoted = re.sub(r"""\"[^"]*"|'[^']*'|#.*""", "", line)
     return next((f"; {advice}" for pattern, advice in _TOML_SLIPS.items() if re.search(pattern, unquoted)), "")
 
 

@@ -110,7 +110,7 @@ def test_a_person_is_kept_from_before_the_face_was_large_enough_and_the_run_says
     assert untouched(source, tmp_path / "out.mp4", LEFT) == [True] * 20
     assert min(rgb[72, 80].min() for rgb in pictures(tmp_path / "out.mp4")) > 60
     said = capsys.readouterr().out
-    assert "Kept the person in her name.png: 0:00.00 to 0:01.90." in said
+    assert "Kept the person in her name.png: 0:00.00 to 0:02.00." in said
     assert "him.png was never found. If they are there, keep them with --save-tracks and then" in said
 
 

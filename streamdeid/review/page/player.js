@@ -106,7 +106,8 @@ for (const side of ["original", "result"]) $(`show-${side}`).onclick = () => sho
 $("scrubber").max = lastFrame;
 $("scrubber").oninput = () => go($("scrubber").valueAsNumber);
 for (const id of ["stage", "scrubber", "tracks", "boxes"]) $(id).addEventListener("pointerdown", pause, true);
-on("frame", () => setText($("place"), `${clock(startOf(state.frame))}, frame ${state.frame} of ${lastFrame}`));
+const timeline = video.first_frame_seconds ? " in the original" : "";
+on("frame", () => setText($("place"), `${clock(startOf(state.frame))}${timeline}, frame ${state.frame} of ${lastFrame}`));
 on("edits", () => {
   edition += 1; // the masks' outlines and colours are asked for again
   show(wanted);
