@@ -32,6 +32,14 @@ def test_a_mask_mode_names_the_terms_of_each_model(picture, capsys):
     assert "Terms of the embedded face detector and the embedded people detector: CC BY-NC-SA 4.0" in said
 
 
+def test_an_audit_names_the_terms_of_the_models_that_only_it_loads(picture, tmp_path, capsys):
+    flags, output = ["--detector", "embedded", "--coverage-only", "--offline"], str(tmp_path / "out.png")
+    for command in (["run", str(picture), "-o", output, "--mode", "solid", "--audit"], ["audit", str(picture), output]):
+        assert main([*command, *flags]) == 0
+        (line,) = [line for line in capsys.readouterr().out.splitlines() if line.startswith("Terms")]
+        assert [line.count(model) for model in ("face detector", "people detector", "face mesh")] == [1, 1, 1]
+
+
 def test_a_mask_mode_does_not_import_torch(picture):
     program = "import sys, streamdeid.cli.main as cli; sys.exit(cli.main(sys.argv[1:]) or 'torch' in sys.modules)"
     flags = ["--mode", "solid", "--detector", "embedded", "--hide", "people", "--device", "cpu"]

@@ -14,6 +14,7 @@ from streamdeid.audit.pairing import Pair, pair_files
 from streamdeid.audit.report import build_report
 from streamdeid.audit.scan import Scan, Scanner
 from streamdeid.core.paths import check_targets, make_folder
+from streamdeid.core.terms import each_once
 from streamdeid.errors import StreamdeidError
 from streamdeid.media.writing import write_json
 from streamdeid.pipeline.cores import cores_shared_between_stages
@@ -47,6 +48,7 @@ def audit(
         bar = tqdm(pairs, unit="file", leave=False, disable=not progress or len(pairs) == 1)
         scans = [_scan(scanner, intentions, pair, progress) for pair in bar]
     setup = scanner.describe() | {"identity_not_checked": identity_not_checked, "case": settings.case}
+    setup["terms"] = each_once([*scanner.terms(), *intentions.terms()])
     report = build_report(scans, setup, skipped)
     if options.report:
         write_json(options.report, report)

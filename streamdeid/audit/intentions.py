@@ -35,6 +35,9 @@ class Intentions:
         detector = face_detector(self._tools)
         self._checks = Checks(settings.model_copy(update={"pseudonyms": None}), detector) if settings.keep else None
 
+    def terms(self) -> list[dict[str, object]]:
+        return self._checks.terms() if self._checks else []
+
     def tracks_of(self, anonymised: Path | None) -> Path | None:
         if not (anonymised and self._settings.tracks):
             return None

@@ -16,6 +16,7 @@ from streamdeid.audit.region_watch import RegionWatch, watched_kinds
 from streamdeid.audit.track import FaceTrack, MeasuredTrack, PersonTrack, ZoneTrack
 from streamdeid.audit.zone_watch import ZoneWatch
 from streamdeid.core.choices import TARGETS
+from streamdeid.core.terms import OWN_WEIGHTS, each_once
 from streamdeid.downloads.hub import sha256_of
 from streamdeid.errors import StreamdeidError
 from streamdeid.media import open_source
@@ -81,6 +82,16 @@ class Scanner:
             "match_cosine": tools.match_cosine,
             "coverage_only": self.tools.settings.coverage_only,
         }
+
+    def terms(self) -> list[dict[str, object]]:
+        """Of every model that it has loaded."""
+        tools = self._face_tools
+        models = [*self.tools.loaded.items(), ("detector", tools.output_spotter.detector)]
+        entries = [model.terms.describe(role, model.name) for role, model in models]
+        entries.append(OWN_WEIGHTS.describe("face_mesh", "embedded"))
+        if tools.recogniser:
+            entries.append(tools.recogniser.terms.describe("recogniser", tools.recogniser.name))
+        return each_once(entries)
 
     def scan(self, original: Path, anonymised: Path, settings: Settings, on_purpose: OnPurpose, progress: bool) -> Scan:
         """A pair that cannot be compared gives a scan with an error."""

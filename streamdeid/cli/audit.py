@@ -9,6 +9,7 @@ from typing import Any
 from streamdeid.audit import wording
 from streamdeid.audit.auditing import AuditOptions, audit
 from streamdeid.cli.terminal import printable, settings_from, shows_progress
+from streamdeid.core.terms import terms_in_words
 
 _EXITS = {"clean": 0, "exposed": 1, "unchecked": 2}
 _LISTED = 50
@@ -45,3 +46,4 @@ def _summary(report: dict[str, Any]) -> Iterator[str]:
     if any(found["kind"] == "nothing_hidden" for file in report["files"] for found in file["doubts"]):
         yield "`streamdeid run --hide heads` covers people whose faces cannot be found."
     yield from wording.caveats(report)
+    yield from terms_in_words(report["terms"])

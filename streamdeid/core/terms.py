@@ -26,6 +26,10 @@ OWN_WEIGHTS = Terms("CC BY-NC-SA 4.0, non-commercial research only", allows_comm
 USERS_OWN = Terms("your own file, whose terms are yours to check", allows_commercial_use=None)
 
 
+def each_once(entries: Iterable[dict[str, object]]) -> list[dict[str, object]]:
+    return list({(entry["role"], entry["model"]): entry for entry in entries}.values())
+
+
 def terms_in_words(entries: Iterable[Mapping[str, Any]]) -> Iterator[str]:
     """From a report's `terms`. Models with the same terms share a line."""
     models: dict[str, list[str]] = {}

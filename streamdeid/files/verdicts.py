@@ -24,6 +24,9 @@ class Auditor:
     def describe(self) -> dict[str, Any]:
         return self._scanner.describe()
 
+    def terms(self) -> list[dict[str, object]]:
+        return self._scanner.terms()
+
     def judge(
         self, order: Order, staged: Path, tracks: TrackFile | None, kept: KeptRegions, found: list[dict[str, Any]]
     ) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from streamdeid.core.paths import make_folder
 from streamdeid.core.records import SafeFrame
-from streamdeid.core.terms import OWN_WEIGHTS
+from streamdeid.core.terms import OWN_WEIGHTS, each_once
 from streamdeid.corrections.track_file import TrackFile, edits_in
 from streamdeid.downloads.hub import sha256_of
 from streamdeid.errors import StreamdeidError
@@ -78,11 +78,9 @@ class Worker:
         setup = self._models.describe()
         hashes = self._models.hashes()
         setup["terms"] += self._checks.terms() if self._checks else []
-        if (
-            self._settings.save_signals
-            and (mesh := OWN_WEIGHTS.describe("face_mesh", "embedded")) not in setup["terms"]
-        ):
-            setup["terms"].append(mesh)
+        setup["terms"] += self._auditor.terms() if self._auditor else []
+        setup["terms"] += [OWN_WEIGHTS.describe("face_mesh", "embedded")] if self._settings.save_signals else []
+        setup["terms"] = each_once(setup["terms"])
         if self._checks and (recogniser := self._checks.recogniser):
             hashes[f"recogniser/{recogniser.name}"] = recogniser.sha256
         return setup | {"models": hashes} | ({"audited_with": self._auditor.describe()} if self._auditor else {})
