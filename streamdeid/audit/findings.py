@@ -8,6 +8,8 @@ import numpy as np
 from streamdeid.audit.detail import UNTOUCHED_DETAIL
 from streamdeid.audit.track import FaceTrack, MeasuredTrack, Note, PersonTrack, ZoneTrack
 from streamdeid.vision.matching import match_threshold
+from streamdeid.vision.people.detector import HEADS
+from streamdeid.vision.sightings import SMALLEST_FACE_PX
 
 Finding = dict[str, Any]
 _JOINED_GAP_FRAMES = 5
@@ -34,8 +36,10 @@ def judge(track: MeasuredTrack, match_cosine: float, file_frames: int) -> tuple[
     if isinstance(track, PersonTrack):
         return [], [_finding("nothing_hidden", rows, "detail")]
     if not isinstance(track, FaceTrack):
-        untouched = _each_run("untouched", rows[rows["detail"] >= UNTOUCHED_DETAIL], "detail")
-        return list(untouched), _if_mostly_compressed(rows, file_frames)
+        untouched = list(_each_run("untouched", rows[rows["detail"] >= UNTOUCHED_DETAIL], "detail"))
+        if track.kind == HEADS and _are_tiny(rows):
+            return [], [*untouched, *_if_mostly_compressed(rows, file_frames)]
+        return untouched, _if_mostly_compressed(rows, file_frames)
     added = list(_each_run("added", rows[Note.ADDED.on(rows) & ~Note.TOO_COMPRESSED.on(rows)], "detail"))
     if track.is_face:
         return [*_of_a_face(track, rows, match_cosine), *added], _compressed(rows)
@@ -43,6 +47,11 @@ def judge(track: MeasuredTrack, match_cosine: float, file_frames: int) -> tuple[
     if (Note.FAINT.on(rows) & (rows["detail"] >= UNTOUCHED_DETAIL)).sum() < min(_LASTING_FRAMES, file_frames):
         rows = rows[~Note.FAINT.on(rows)]  # the back of a head passes for a face now and then
     return added, [*_of_a_face(track, rows, match_cosine), *_if_mostly_compressed(rows, file_frames)]
+
+
+def _are_tiny(rows: np.ndarray) -> bool:
+    """Always smaller than any face that is judged. At that size a bird or a bollard passes for a head."""
+    return bool((rows["box_px"][:, 2:] - rows["box_px"][:, :2] < SMALLEST_FACE_PX).all())
 
 
 def _compressed(rows: np.ndarray) -> list[Finding]:

@@ -6,7 +6,7 @@ import pytest
 from streamdeid.audit.frames import FramePair
 from streamdeid.audit.report import TIMELINE_STEPS, build_report
 from streamdeid.audit.scan import Scan
-from streamdeid.audit.track import FaceTrack, Note
+from streamdeid.audit.track import FaceTrack, MeasuredTrack, Note
 from streamdeid.core.regions import Region
 from streamdeid.vision.matching import match_threshold
 from streamdeid.vision.recogniser import MATCH_COSINE, unit
@@ -94,3 +94,15 @@ def test_a_faces_findings_do_not_depend_on_its_neighbours(cosine):
 def test_an_unchanged_detection_passes_only_if_next_to_nothing_speaks_for_a_face(grades, note, verdict):
     file = judged([(grade, 1.0, None) for grade in grades], note)
     assert (file["verdict"], bool(file["doubts"])) == (verdict, verdict == "unchecked")
+
+
+@pytest.mark.parametrize(
+    ("kind", "sides_px", "verdict"),
+    [("heads", [10, 15], "unchecked"), ("heads", [10, 16], "exposed"), ("plates", [10, 15], "exposed")],
+)
+def test_an_untouched_head_that_is_always_tiny_is_a_doubt_and_never_clean(kind, sides_px, verdict):
+    track = MeasuredTrack(kind)
+    for index, side_px in enumerate(sides_px):
+        track.add_row(FramePair(index, index / 25, None, None), np.array([5, 5, 14, 5 + side_px]), 1.0, Note.NONE)
+    (file,) = build_report([Scan(None, None, frames=100, others=[track])], SETUP, [])["files"]
+    assert (file["verdict"], len(file["findings"] + file["doubts"])) == (verdict, 1)
