@@ -77,7 +77,10 @@ def claimed(path: Path, *, overwrite: bool) -> Iterator[None]:
             raise StreamdeidError(f"{path}: another run has just written this file; use --overwrite to replace it")
         yield
     finally:
-        Path(lock.lock_file).unlink(missing_ok=True)
+        # Safe since filelock refuses a lock on a deleted file (from 3.20.4), and its release does not delete the
+        # name again, which may by then be the next run's (from 3.29.5).
+        with suppress(OSError):  # Windows deletes no open file
+            Path(lock.lock_file).unlink()
         lock.release()
 
 

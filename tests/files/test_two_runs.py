@@ -1,6 +1,9 @@
 """Of two runs at once to one output, one wins and the other says so."""
 
+from contextlib import ExitStack
+
 import pytest
+from filelock import FileLock
 
 from streamdeid import StreamdeidError, anonymise
 from streamdeid.files.worker import Worker
@@ -72,3 +75,28 @@ def test_the_lock_file_of_a_killed_run_holds_up_no_other(inputs, tmp_path):
     lock.touch()
     anonymise(inputs[0], tmp_path / "out.png", QUICK)
     assert not lock.exists()
+
+
+def test_a_lock_file_that_is_deleted_while_it_is_being_locked_lets_no_second_run_in(tmp_path, monkeypatch):
+    fcntl, path = pytest.importorskip("fcntl"), tmp_path / "out.png"
+    with ExitStack() as first, ExitStack() as third:
+        first.enter_context(claimed(path, overwrite=True))
+
+        def hand_over():
+            first.close()
+            third.enter_context(claimed(path, overwrite=True))
+
+        before_first_call(monkeypatch, fcntl, "flock", hand_over)
+        with pytest.raises(StreamdeidError, match="another run is writing"), claimed(path, overwrite=True):
+            pass
+
+
+def test_a_run_that_ends_leaves_the_next_ones_lock_alone(tmp_path, monkeypatch):
+    path = tmp_path / "out.png"
+    with ExitStack() as second:
+        with claimed(path, overwrite=True):
+            before_first_call(
+                monkeypatch, FileLock, "release", lambda: second.enter_context(claimed(path, overwrite=True))
+            )
+        with pytest.raises(StreamdeidError, match="another run is writing"), claimed(path, overwrite=True):
+            pass
