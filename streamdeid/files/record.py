@@ -9,7 +9,7 @@ from streamdeid.files.orders import track_file_of
 from streamdeid.files.plan import Plan, Task
 from streamdeid.settings import Settings
 
-_FOLDER_PAGE, _SUFFIX = "audit.html", ".audit.html"
+FOLDER_PAGE, _SUFFIX = "audit.html", ".audit.html"
 _OWN_MARK, _HEAD_BYTES = b'<meta name="generator" content="streamdeid ', 1024
 
 
@@ -52,7 +52,7 @@ def _pages(plan: Plan, settings: Settings, private: Path | None) -> dict[Path, l
     if settings.audit_page:
         return {Path(settings.audit_page): plan.tasks}
     if plan.is_batch and plan.folder:
-        return {private / _FOLDER_PAGE: plan.tasks} if private else {}
+        return {private / FOLDER_PAGE: plan.tasks} if private else {}
     return {Path(f"{task.output}{_SUFFIX}"): [task] for task in _one_for_each_sequence(plan.tasks)}
 
 

@@ -26,6 +26,7 @@ from streamdeid.downloads.hub import sha256_of
 from streamdeid.errors import StreamdeidError
 from streamdeid.files.loose import move
 from streamdeid.files.orders import Order, Outcome
+from streamdeid.files.record import FOLDER_PAGE
 from streamdeid.files.stamps import stamp_of
 from streamdeid.media import whole_file
 from streamdeid.media.writing import claimed
@@ -71,9 +72,10 @@ def open_archive(folder: Path, settings: Settings, models: dict[str, str]) -> It
         raise StreamdeidError(f"{private}: {error.strerror}; give another folder with --private") from None
     try:
         shutil.rmtree(private / _STAGING_NAME, ignore_errors=True)
+        archive = Archive(folder, private, settings, models)
         make_folder(folder)
         with claimed(folder / MANIFEST_NAMES[0], overwrite=True):  # against a run with another private folder
-            yield Archive(folder, private, settings, models)
+            yield archive
     finally:
         shutil.rmtree(private / _STAGING_NAME, ignore_errors=True)
         lock.release()
@@ -84,6 +86,8 @@ class Archive:
         self._folder, self._private, self._settings = folder, private, settings
         self._is_new = not (private / JOURNAL_NAME).exists()
         self._journal = Journal(private / JOURNAL_NAME, neutral_names=settings.neutral_names)
+        self._check_private_is_own()
+        self._journal.folder = _way_between(private, folder)
         if self._journal.neutral_names != settings.neutral_names:
             made = "with" if self._journal.neutral_names else "without"
             raise StreamdeidError(f"{folder}: was made {made} --neutral-names; do the same, or choose another folder")
@@ -92,10 +96,30 @@ class Archive:
         self._before_upgrade = before_an_upgrade(self._journal.recipes, settings, models)
         self._planned: dict[Path, tuple[str, str | None]] = {}  # by output: the name, and the corrections' digest
 
+    def _check_private_is_own(self) -> None:
+        """Another output's journal, key, record and held files have the same names as this one's."""
+        journal, folder = self._journal, self._folder.resolve()
+        noted = None if journal.folder is None else (self._private.resolve() / journal.folder).resolve()
+        if noted == folder or not (noted or journal.entries):
+            return
+        # Folders get renamed and copied. One sign of that can be chance.
+        has_gone = not (noted and noted.exists())
+        is_named_after = self._private.resolve() == private_folder(folder, Settings()).resolve()
+        has_results = (not noted and (folder / MANIFEST_NAMES[0]).exists()) or any(
+            entry.is_published and self._is_whole(entry) for entry in journal.entries.values()
+        )
+        if has_gone + is_named_after + has_results < 2:
+            raise StreamdeidError(
+                f"{self._private}: is the private folder of {noted or 'another output'}; give --private a new folder"
+            )
+
     def sort_out(self, orders: Sequence[Order]) -> tuple[list[Order], list[dict[str, Any]]]:
         """The orders that remain, and the report's entries for those that earlier runs have fulfilled."""
         remaining, finished, unclaimed = [], [], [self._folder / name for name in MANIFEST_NAMES if self._is_new]
         named = self._named(orders)
+        if self._is_new:  # then nothing in the private folder is this job's either
+            held = (Path(HELD_NAME, order.task.output.relative_to(self._folder)) for _, order in named)
+            unclaimed += [self._private / name for name in (Path(KEY_NAME), Path(FOLDER_PAGE), *held)]
         for name, order in named:
             self._planned[order.task.output] = name, edits_in(order.tracks) if order.tracks else None
         done = {name for name, order in named if self._is_done(name, order)}
@@ -242,6 +266,14 @@ class Archive:
             log.warning(
                 "%s%s in the output folder, but not from these inputs: check before publishing", others[0], more
             )
+
+
+def _way_between(start: Path, end: Path) -> str:
+    """Relative where it can be, so that the two can move together."""
+    try:
+        return os.path.relpath(end.resolve(), start.resolve())
+    except ValueError:  # two of Windows' drives
+        return str(end.resolve())
 
 
 def _new_numbers(names: list[str], taken: Iterable[str]) -> dict[str, str]:

@@ -43,6 +43,7 @@ class Journal:
     def __init__(self, path: Path, *, neutral_names: bool) -> None:
         self._path = path
         self.neutral_names = neutral_names
+        self.folder: str | None = None  # the output's, from the journal's own. The first release did not write it
         self.recipes: dict[str, dict[str, Any]] = {}
         self.entries: dict[str, Entry] = {}
         if path.exists():
@@ -58,7 +59,7 @@ class Journal:
                 header = json.loads(next(lines))
                 if header["version"] != JOURNAL_VERSION:
                     raise StreamdeidError(f"{self._path}: its version is unknown; this release reads {JOURNAL_VERSION}")
-                self.neutral_names = header["neutral_names"]
+                self.neutral_names, self.folder = header["neutral_names"], header.get("folder")
                 for line in map(json.loads, lines):
                     if "digest" in line:
                         self.recipes[line.pop("digest")] = line
@@ -71,7 +72,8 @@ class Journal:
     def rewrite(self) -> None:
         """Without what was cut short or superseded. It must come before the first `add`."""
         with whole_file(self._path) as unfinished, unfinished.open("w", encoding="ascii") as file:
-            print(json.dumps({"version": JOURNAL_VERSION, "neutral_names": self.neutral_names}), file=file)
+            header = {"version": JOURNAL_VERSION, "neutral_names": self.neutral_names, "folder": self.folder}
+            print(json.dumps(header), file=file)
             file.writelines(json.dumps({"digest": digest, **recipe}) + "\n" for digest, recipe in self.recipes.items())
             file.writelines(json.dumps(vars(entry)) + "\n" for entry in self.entries.values())
 
