@@ -28,6 +28,7 @@ from pipelines.rig.disk import CannotMountError, filled, small_disk
 from pipelines.rig.footage import Footage, has_clear_number, leaked, pictures_in, write_clip
 from pipelines.rig.processes import PASSWORD, Camera, Program, Relay, Server, wait_for
 from pipelines.rig.viewer import Viewer
+from streamdeid.live.unnamed import OWNER_NAME
 
 RATE, LOOP_FRAMES, SIZES = 5, 40, ((160, 128), (192, 144))
 OUTAGE_SECONDS = 8.0  # longer than the relay waits for a stalled peer
@@ -126,7 +127,7 @@ def exposure(pictures: Iterable[np.ndarray], footage: dict[int, Footage]) -> Cou
 def recorded(disk: Path, footage: dict[int, Footage]) -> Counter[str]:
     """Of every file, so that one left half written counts as a recording that does not play."""
     counts = exposure((), footage)
-    for path in disk.iterdir():
+    for path in set(disk.iterdir()) - {disk / OWNER_NAME}:
         try:
             own = exposure(pictures_in(path), footage)
         except av.FFmpegError:

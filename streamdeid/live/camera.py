@@ -40,7 +40,7 @@ class Camera:
         self.outputs = outputs or {
             part: Publisher(plan.name, place, plan.settings)
             if isinstance(place, Address)
-            else Recorder(plan.name, place, plan.settings)
+            else Recorder(plan.name, place, plan.settings, plan.shared_name(place))
             for part, place in plan.outputs.items()
         }
         self.parts = {"input": self._receiver.status, "processing": self._processing}

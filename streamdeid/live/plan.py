@@ -4,7 +4,7 @@ import difflib
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from streamdeid.live.address import Address, is_address, is_camera, is_cameras_f
 from streamdeid.live.certificates import trusting
 from streamdeid.live.destinations import identity_of, plan_outputs
 from streamdeid.live.encoder import live_encoder
+from streamdeid.live.unnamed import UNNAMED, SharedName
 from streamdeid.settings import Settings
 from streamdeid.settings.live import LiveSettings
 from streamdeid.settings.release import ReleaseSettings
@@ -40,6 +41,11 @@ class CameraPlan:
     # By part: publish, publish_2, record and so on. A path is the folder, and how each file's name starts.
     outputs: dict[str, Address | Path]
     settings: Settings
+    is_unnamed: bool = False
+
+    def shared_name(self, stem: Path) -> SharedName | None:
+        """None where the user chose the recordings' name."""
+        return SharedName(stem, self.input) if self.is_unnamed and stem.name == UNNAMED else None
 
     @property
     def folders(self) -> list[Path]:
@@ -84,7 +90,8 @@ def plan_cameras(
     source, defaults, given = inputs[0], _chosen(Settings.load("live")), _chosen(settings)
     if not is_cameras_file(source):
         shared = _shared(defaults | given)
-        return shared, [_camera({"name": "camera", "input": str(source)}, output, shared)]
+        camera = _camera({"name": UNNAMED, "input": str(source)}, output, shared)
+        return shared, [replace(camera, is_unnamed=True)]
 
     if is_address(output):
         raise StreamdeidError(f"{source}: each camera needs an address of its own; give it as that camera's output")

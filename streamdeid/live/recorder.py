@@ -14,7 +14,8 @@ from streamdeid.errors import StreamdeidError
 from streamdeid.live.chunks import MUXER_OPTIONS, Chunk, Muxer
 from streamdeid.live.output import Output
 from streamdeid.live.retention import Retention, segment_path
-from streamdeid.media.writing import scratch_file, write_errors
+from streamdeid.live.unnamed import SharedName
+from streamdeid.media.writing import scratch_file, take_name, write_errors
 from streamdeid.settings import Settings
 
 MAX_DELAY_SECONDS = 10.0  # a disk may pause, and no viewer is waiting
@@ -84,24 +85,14 @@ class _Segment:
                 file.flush()
                 os.fsync(file.fileno())
             paths = (segment_path(self._stem, self.unix_time, copy) for copy in itertools.count(1))
-            return next(path for path in paths if _take_name(partial, path))
-
-
-def _take_name(partial: Path, path: Path) -> bool:
-    """False if it is in use. Two relays in one folder start their files in the same second, and a rename replaces."""
-    try:
-        os.link(partial, path)
-    except OSError:
-        if os.path.lexists(path):
-            return False
-        partial.rename(path)  # the disk has no hard links, as with FAT
-    return True
+            return next(path for path in paths if take_name(partial, path))
 
 
 class Recorder(Output):
-    def __init__(self, name: str, stem: Path, settings: Settings) -> None:
+    def __init__(self, name: str, stem: Path, settings: Settings, shared_name: SharedName | None = None) -> None:
         super().__init__(f"{name}: the recording in {stem.parent}", MAX_DELAY_SECONDS)
         self._stem, self._segment_seconds = stem, settings.segment
+        self._shared_name = shared_name
         self._retention = Retention(stem, settings.retain, settings.retain_gb)
         self._segment: _Segment | None = None
         self._pruned_at = -math.inf
@@ -110,7 +101,8 @@ class Recorder(Output):
     def _maintain(self) -> None:
         if time.monotonic() - self._pruned_at > min(PRUNE_EVERY_SECONDS, self._segment_seconds):
             self._pruned_at = time.monotonic()
-            self._retention.prune(spare=self._segment.path if self._segment else None)
+            names = self._shared_name.own_names() if self._shared_name else ()
+            self._retention.prune(spare=self._segment.path if self._segment else None, names=names)
 
     def _is_full(self, key: Chunk) -> bool:
         """Segments end on the clock: ten-minute ones at :00, :10 and so on."""
@@ -118,7 +110,7 @@ class Recorder(Output):
         return key.unix_time // self._segment_seconds != began // self._segment_seconds
 
     def _open(self, first: Chunk) -> None:
-        self._segment = _Segment(self._stem, first)
+        self._segment = _Segment(self._shared_name.claim() if self._shared_name else self._stem, first)
 
     def _write(self, chunk: Chunk) -> bool:
         is_saved = self._segment is not None and self._segment.write(chunk)

@@ -4,8 +4,10 @@ import logging
 import math
 import re
 import time
+from collections.abc import Collection
 from pathlib import Path
 
+_RECORDING = re.compile(r"(?P<name>.*)_(?P<time>\d{4}-\d\d-\d\dT\d\d-\d\d-\d\dZ)(_\d+)?\.mp4")
 log = logging.getLogger(__name__)
 
 
@@ -19,17 +21,19 @@ class Retention:
     """Touches only files that are named as this camera's recordings are."""
 
     def __init__(self, stem: Path, oldest_seconds: float | None, most_gigabytes: float | None) -> None:
-        self._folder = stem.parent
-        self._own = re.compile(re.escape(stem.name) + r"_\d{4}-\d\d-\d\dT\d\d-\d\d-\d\dZ(_\d+)?\.mp4")
+        self._folder, self._name = stem.parent, stem.name
         self._oldest_seconds, self._most_bytes = oldest_seconds or math.inf, (most_gigabytes or math.inf) * 1e9
         self._has_warned = False
 
-    def prune(self, spare: Path | None) -> None:
+    def prune(self, spare: Path | None, names: Collection[str] = ()) -> None:
+        """`names` stand in for the stem's."""
         if self._oldest_seconds == self._most_bytes == math.inf:
             return
         failure, total_bytes = None, 0
         try:
-            newest_first = sorted((p for p in self._folder.iterdir() if self._own.fullmatch(p.name)), reverse=True)
+            found = filter(None, (_RECORDING.fullmatch(path.name) for path in self._folder.iterdir()))
+            own = [(match["time"], match[0]) for match in found if match["name"] in (names or [self._name])]
+            newest_first = [self._folder / name for _, name in sorted(own, reverse=True)]
         except OSError as error:
             newest_first, failure = [], error
         for path in newest_first:

@@ -62,6 +62,17 @@ def scratch_file(path: Path, mode: int = 0o666) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+def take_name(partial: Path, path: Path) -> bool:
+    """False if it is in use. Two relays in one folder start their files in the same second, and a rename replaces."""
+    try:
+        os.link(partial, path)
+    except OSError:
+        if os.path.lexists(path):
+            return False
+        partial.rename(path)  # the disk has no hard links, as with FAT
+    return True
+
+
 @contextmanager
 def claimed(path: Path, *, overwrite: bool) -> Iterator[None]:
     """Be the only run that writes `path`. The lock is the system's, so a run that was killed holds up no other."""

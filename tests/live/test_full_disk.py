@@ -22,7 +22,7 @@ def test_a_recording_goes_on_after_a_full_disk_and_counts_what_it_lost(relaying,
             relay.until("frames_lost_total", 25, part="record")  # long enough for a new file to fail as well
         relay.until("reconnects_total", part="record")
     (camera,) = relay.report["cameras"]
-    saved = sum(len(list(pictures_in(path))) for path in small_disk.iterdir())
+    saved = sum(len(list(pictures_in(path))) for path in small_disk.glob("*.mp4"))
     assert camera["frames_written"]["record"] == saved == camera["frames"] - camera["frames_lost"]["record"]
 
 

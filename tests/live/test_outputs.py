@@ -15,11 +15,14 @@ from pipelines.rig.processes import wait_for
 from streamdeid import Settings
 from streamdeid.core.records import SafeFrame
 from streamdeid.live.address import parse_address
+from streamdeid.live.camera import Camera
 from streamdeid.live.encoder import Encoder
 from streamdeid.live.inbox import Captured, Feed
+from streamdeid.live.plan import plan_cameras
 from streamdeid.live.publisher import Publisher
 from streamdeid.live.recorder import Recorder
 from streamdeid.live.retention import Retention, segment_path
+from streamdeid.live.unnamed import OWNER_NAME
 from streamdeid.media.conform import Orientation, conform, layout_of
 from streamdeid.media.video_frame import VideoFrame
 
@@ -141,3 +144,27 @@ def test_a_recorder_prunes_even_while_its_camera_is_down(tmp_path):
     recorder.stop()
     recorder.run()
     assert not old.exists()
+
+
+def test_unnamed_cameras_in_one_folder_delete_only_their_own_recordings(chunks, tmp_path, caplog):
+    def record(address, **limits):
+        """Gives the recording. The relay is never started, so the address is not called."""
+        before = set(tmp_path.glob("*.mp4"))
+        _, (plan,) = plan_cameras([address], tmp_path, Settings(**limits))
+        recorder = Camera(plan, None, None).outputs["record"]
+        for chunk in chunks[:7]:
+            recorder.put(replace(chunk, unix_time=next(hours) * 3600.0) if chunk.is_key else chunk)
+        recorder.stop()
+        recorder.run()
+        (new,) = set(tmp_path.glob("*.mp4")) - before
+        os.utime(new, (0, 0))
+        return new
+
+    hours, address = itertools.count(), "rtsp://admin:{}@127.0.0.1:9/live?channel={}".format
+    door, desk = record(address("old", 1)), record(address("old", 2), retain="1d")
+    assert door.exists() and door.name.startswith("camera_") and desk.name.startswith("camera-")
+    assert "is another camera's name" in caplog.text
+    later = record(address("new", 1), retain="1d")
+    assert set(tmp_path.glob("*.mp4")) == {desk, later} and later.name.startswith("camera_")
+    (tmp_path / OWNER_NAME).unlink()  # as the warning says, for a camera that has moved
+    assert {record(address("old", 2), retain="1d")} == set(tmp_path.glob("*.mp4"))

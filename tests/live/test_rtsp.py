@@ -66,7 +66,7 @@ def test_a_relay_starts_before_its_server_and_outlives_it(
     assert {tuple(sitting.kinds) for sitting in viewer.sittings} == {("video",)}
     states = [line.split("/camera is ")[1][:4] for line in lines.splitlines() if "/camera is " in line]
     assert states == ["down", "up", "down", "back"]
-    for path in (tmp_path / "rec").iterdir():
+    for path in (tmp_path / "rec").glob("*.mp4"):
         with av.open(path) as recording:
             assert recording.duration / av.time_base < 600  # the camera's clock leapt an hour
     assert len(ours) == 1
@@ -87,7 +87,7 @@ def test_hevc_over_udp_with_sound(server, footage, relaying, recorded, tmp_path)
     assert (viewer.sittings[-1].codec, viewer.sittings[-1].kinds) == ("hevc", ["video", "audio"])
     assert not any(map(footage.is_exposed, recorded()))
     parts = []
-    for path in sorted((tmp_path / "rec").iterdir()):  # the clock may have started a second one
+    for path in sorted((tmp_path / "rec").glob("*.mp4")):  # the clock may have started a second one
         with av.open(path) as recording:
             parts += [frame.to_ndarray()[0] for frame in recording.decode(audio=0)]
     sound = np.concatenate(parts)
