@@ -10,6 +10,7 @@ from streamdeid.core.records import SafeFrame, TrackedFrame, TrackedRegion
 from streamdeid.core.regions import FACES, Region
 from streamdeid.core.stage import Stage
 from streamdeid.corrections.boxes import Box
+from streamdeid.corrections.detached import others_parts
 from streamdeid.corrections.rows import KEPT, REPLACED, Row
 from streamdeid.corrections.track_file import Track, TrackFile, count_rows
 from streamdeid.errors import StreamdeidError
@@ -63,11 +64,13 @@ class Replay(Stage[Frame, TrackedFrame]):
         self._shown: dict[int, list[tuple[Track, str, Row]]] = defaultdict(list)
         self.kept: dict[int, list[Region]] = defaultdict(list)  # by frame
         self.kept_frames: dict[int, set[int]] = defaultdict(set)  # by track
+        self._kept_mattes: dict[int, list[tuple[int, Region]]] = defaultdict(list)  # by frame, with their tracks
         for track in file.tracks:
             consenting = (recognised or {}).get(track.id, ()) if track.action == "auto" else ()
             for kind, row in ((kind, row) for kind, rows in track.by_kind.items() for row in rows):
                 if keeping and (track.action == "keep" or row.frame in consenting):
-                    self.kept[row.frame].append(row.region(kind))
+                    self.kept[row.frame].append(region := row.region(kind))
+                    self._kept_mattes[row.frame] += [(track.id, region)] if row.matte else []
                     self.kept_frames[track.id].add(row.frame)
                 else:
                     self._shown[row.frame].append((track, kind, row))
@@ -97,6 +100,9 @@ class Replay(Stage[Frame, TrackedFrame]):
                 boxes.append(waiting.pop())
             boxes = [box for box in boxes if box.last_frame >= frame.index]
             regions = [self._tracked(*parts) for parts in shown]
+            hidden = [tracked.region for tracked in regions]
+            for number, kept in self._kept_mattes.get(frame.index, ()):
+                regions += [TrackedRegion(number, parts)] if (parts := others_parts(kept, hidden)) else []
             yield TrackedFrame(frame, regions, frozenset(live), [box.at(frame.index) for box in boxes])
         if frames != len(file.times_seconds):
             raise self._mismatch()

@@ -24,7 +24,8 @@ _MARGINS = 0.2, 0.07  # of a box's width and height: room for an arm or a bag th
 _MOVING_CHANCE, _INSIDE_CHANCE, _STRAY_CHANCE = 40, 95, 205
 _FLECK_CELLS, _FAINT_CHANCE = 150, 25  # a smaller blob with no such chance in it is a leaf or a glint
 _KNOWN_BLOB_SHARE = 0.25  # with this much in people's boxes, the rest of a moving blob is mostly their shadows
-_FEWEST_CELLS = 22  # in a coarser silhouette map than this, a person is only a blob
+# Across and along. With fewer of a map's cells both ways, a person is only a blob. Someone seated is short, but wide.
+_FEWEST_CELLS = np.array([11, 22])
 # Covered whatever the silhouette map says: from the neck to the hips, in shares of the box.
 _TRUNK = np.array([(0.4, 0.03), (0.6, 0.03), (0.72, 0.22), (0.68, 0.56), (0.32, 0.56), (0.28, 0.22)])
 _BELLY = np.array([(0.32, 0.32), (0.68, 0.56)])  # within the trunk, and clear of the edge of a head's mask
@@ -99,7 +100,8 @@ def _with_matte(person: Region, seen: _Seen, detected_px: np.ndarray) -> Region:
     is_trusted = bool(seen.motion and not seen.motion.is_warming_up)  # before that, much of it is ghosts
     matte, outline = moving.view(np.uint8), _ROUND_BOX
     if seen.silhouettes:
-        maps = seen.silhouettes[:1] + [m for m in seen.silhouettes[1:] if person.size_px >= _FEWEST_CELLS * m.cell_px]
+        coarsest_px = (np.sort(person.box_px[2:] - person.box_px[:2]) / _FEWEST_CELLS).max()
+        maps = seen.silhouettes[:1] + [found for found in seen.silhouettes[1:] if found.cell_px <= coarsest_px]
         chances = np.max([sampled(found.chances, found.cell_px, box_px, shape) for found in maps], axis=0)
         matte = (chances > np.where(moving, _MOVING_CHANCE, _INSIDE_CHANCE)).view(np.uint8)
         matte[: round(_ABOVE_SHADOWS * len(matte))] |= moving[: round(_ABOVE_SHADOWS * len(matte))] & is_trusted
