@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from streamdeid.core.boxes import areas, sizes
+from streamdeid.core.boxes import areas, overlaps, shared_areas, sizes
 from streamdeid.core.regions import Region
 from streamdeid.core.terms import Terms
 from streamdeid.errors import StreamdeidError
@@ -33,6 +33,7 @@ class Detector(ABC):
     clear_score = 0.7  # next to nothing that is no face scores this much, even in a turned or mirrored picture
     smallest_when_shrunk_px: int  # a smaller face is left to the level below, which sees it better
     searches_windows = False  # `candidates` gives the same in a part of a picture, for that part of the cost
+    context_px: int | None = None  # nothing further from a place changes its candidates. None if not known
     least_gate_logit: float | None = None  # below it, the gate rules out next to none of its faces. None for no gate
     on_gpu: "DeviceNetwork | None" = None  # it searches whole pictures. Windows, of many sizes, stay on the CPU
 
@@ -84,6 +85,16 @@ class Detector(ABC):
 
 
 OpenDetector = Callable[[Loading], Detector]
+
+
+def are_same(face: Region, boxes: np.ndarray) -> np.ndarray:
+    return overlaps(face.box_px, boxes) > 0.35
+
+
+def are_pieces(boxes: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    """An eye or a mouth can pass for a small face."""
+    off_centre = (boxes[:, :2] + boxes[:, 2:] - whole[:2] - whole[2:]) / (whole[2:] - whole[:2])
+    return (shared_areas(whole, boxes) > 0.7 * areas(boxes)) & (np.hypot(*off_centre.T) < PIECE_RADIUS)
 
 
 def _merged(rows: np.ndarray, sure_score: float) -> Iterator[Region]:

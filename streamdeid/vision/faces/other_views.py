@@ -13,9 +13,9 @@ from functools import partial
 import cv2
 import numpy as np
 
-from streamdeid.core.boxes import areas, overlaps, shared_areas
+from streamdeid.core.boxes import shared_areas
 from streamdeid.core.regions import Region, boxes_of
-from streamdeid.vision.faces.detector import PIECE_RADIUS, Detector
+from streamdeid.vision.faces.detector import Detector, are_pieces, are_same
 from streamdeid.vision.faces.exposure import corrected
 from streamdeid.vision.faces.video_search import VideoSearch
 from streamdeid.vision.faces.views import TURNS, VIEWS, MakeView, View
@@ -26,10 +26,7 @@ _FIRST_TRIAL_PIXELS, _TRIAL_PIXELS, _LEAST_QUICK_PIXELS = 2_200_000, 600_000, 40
 _LARGE_FACE_PX = 56  # beside a clear face this large, a scene's first trials are at half size
 # The allowance is counted in pixels searched, and not in time, so that a run can be repeated.
 _PIXELS_PER_FRAME, _SHARE_PER_FRAME = 24_000, 0.025  # whichever is more
-_SETTLED_SHARE, _SETTLED_FRAMES = (
-    0.33,
-    48,
-)  # of that, for so long after a clear face
+_SETTLED_SHARE, _SETTLED_FRAMES = 0.33, 48  # of that, for so long after a clear face
 _MOST_SAVED_PICTURES = 16
 _OVERHEAD_SHARE = 0.25  # making a view and finding its changes, over searching all of it
 _TRIALS_PER_FRAME = 3
@@ -151,14 +148,14 @@ class OtherViews:
         for face in found:
             if self._is_new(face, faces, view, leads):
                 boxes = boxes_of(faces)
-                gone = _are_same(face, boxes) | (_are_pieces(boxes, face.box_px) & (face.score >= self._sure_score))
+                gone = are_same(face, boxes) | (are_pieces(boxes, face.box_px) & (face.score >= self._sure_score))
                 faces = [face, *itertools.compress(faces, ~gone)]
         return sorted(faces, key=lambda face: -face.score)
 
     def _is_new(self, face: Region, faces: list[Region], view: View, leads: bool = False) -> bool:
         """A face that the plain search is sure of stays as it is, unless it or the whole camera is seen better."""
         boxes = boxes_of(faces)
-        is_same = _are_same(face, boxes)
+        is_same = are_same(face, boxes)
         for index in np.flatnonzero(shared_areas(face.box_px, boxes)):
             other = faces[index]
             if is_same[index]:
@@ -166,19 +163,9 @@ class OtherViews:
                 is_fixed = id(other) in self._plain and not (leads or is_other_way_up)
                 if is_fixed or face.score < other.score + _SURER * (other.score >= self._sure_score):
                     return False
-            elif other.score >= self._sure_score and _are_pieces(face.box_px[None], other.box_px)[0]:
+            elif other.score >= self._sure_score and are_pieces(face.box_px[None], other.box_px)[0]:
                 return False
         return True
 
     def _sure(self, faces: list[Region]) -> list[Region]:
         return [face for face in faces if face.score >= self._sure_score]
-
-
-def _are_same(face: Region, boxes: np.ndarray) -> np.ndarray:
-    return overlaps(face.box_px, boxes) > 0.35
-
-
-def _are_pieces(boxes: np.ndarray, whole: np.ndarray) -> np.ndarray:
-    """An eye or a mouth can pass for a small face."""
-    off_centre = (boxes[:, :2] + boxes[:, 2:] - whole[:2] - whole[2:]) / (whole[2:] - whole[:2])
-    return (shared_areas(whole, boxes) > 0.7 * areas(boxes)) & (np.hypot(*off_centre.T) < PIECE_RADIUS)

@@ -13,6 +13,7 @@ from streamdeid.core.regions import Region, boxes_of
 from streamdeid.vision.faces.changes import Brightness
 from streamdeid.vision.faces.detector import Detector
 from streamdeid.vision.faces.level import Level
+from streamdeid.vision.faces.nearby import judged_again
 from streamdeid.vision.pyramid import pyramid_with_halves
 
 _COVERING_SCORE, _COVERING_PX = 0.8, 200  # the middle of a face this sure and this large is not searched
@@ -60,8 +61,8 @@ class VideoSearch:
             rows = np.concatenate([rows, level.search(picture, brightness, self._covering(rows, level.scale))])
         faces = detector.faces_from(rgb, rows, self._least_score)
         faces = faces if is_first else self._looked_at_again(pictures, faces)
-        is_in_doubt = self._may_have_lost_a_face(faces) or (not is_first and self._may_have_underrated_a_face(faces))
-        self._faces = detector.detect(rgb, self._least_score) if is_in_doubt else faces
+        doubts = self._maybe_lost(faces) + ([] if is_first else self._maybe_underrated(faces))
+        self._faces = judged_again(detector, pictures, faces, np.array(doubts), self._least_score) if doubts else faces
         for level in self._levels:
             level.watch(self._faces, _LIKELY_SHARE * self._sure_score)
         return list(self._faces)
@@ -88,23 +89,24 @@ class VideoSearch:
         faces = [second_opinion(face) if wanted else face for face, wanted in zip(faces, is_open, strict=True)]
         return sorted(faces, key=lambda face: -face.score)
 
-    def _may_have_lost_a_face(self, found: list[Region]) -> bool:
+    def _maybe_lost(self, found: list[Region]) -> list[np.ndarray]:
         """Windows leave large faces to a coarser level, which can miss one that a finer level is sure of."""
         before = self._sure(self._faces)
         left = [row[:4] for level in self._levels for row in level.left_to_coarser if row[5] >= self._sure_score]
         large = [face.box_px for face in before if face.size_px > self._levels[0].largest_px]
         # A doubtful detection continues a track, but only a sure one starts it.
-        return _misses_any(found, large + left) or _misses_any(self._sure(found) + before, left)
+        return _uncovered(found, large + left) + _uncovered(self._sure(found) + before, left)
 
-    def _may_have_underrated_a_face(self, found: list[Region]) -> bool:
-        """A face that was not there a frame ago may get no second chance, so the whole frame says if it is sure."""
+    def _maybe_underrated(self, found: list[Region]) -> list[np.ndarray]:
+        """A face that was not there a frame ago may get no second chance, so it is judged as in the whole frame."""
         likely_score, large_px = _LIKELY_SHARE * self._sure_score, _LARGE_SHARE * self._levels[0].largest_px
-        return any(
-            (face.score >= self._sure_score - _NEAR_MISS or face.size_px >= large_px)
-            and not (overlaps(face.box_px, boxes_of(self._faces)) > 0.1).any()
+        return [
+            face.box_px
             for face in found
             if likely_score <= face.score < self._sure_score
-        )
+            and (face.score >= self._sure_score - _NEAR_MISS or face.size_px >= large_px)
+            and not (overlaps(face.box_px, boxes_of(self._faces)) > 0.1).any()
+        ]
 
     def _sure(self, faces: list[Region]) -> list[Region]:
         return [face for face in faces if face.score >= self._sure_score]
@@ -118,6 +120,6 @@ class VideoSearch:
         return boxes
 
 
-def _misses_any(faces: list[Region], wanted: list[np.ndarray]) -> bool:
+def _uncovered(faces: list[Region], wanted: list[np.ndarray]) -> list[np.ndarray]:
     boxes = boxes_of(faces)
-    return any(not (shared_areas(box, boxes) > 0.3 * areas(box)).any() for box in wanted)
+    return [box for box in wanted if not (shared_areas(box, boxes) > 0.3 * areas(box)).any()]

@@ -42,6 +42,7 @@ class Proposer(Detector):
     sure_score = 0.6
     smallest_when_shrunk_px = 26
     searches_windows = True
+    context_px = 192
 
     def __init__(self, path: Path | None = None, cuda_index: int | None = None) -> None:
         """Without a path, the shipped network: in int8 on a CPU, and in float32 on a GPU, which has no use for int8."""
