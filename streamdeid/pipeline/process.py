@@ -4,8 +4,10 @@ import ctypes
 import gc
 import os
 import platform
+import sys
 import threading
 import time
+from contextlib import suppress
 
 # By glibc's environment variable: the same setting's number for mallopt, and its value.
 _ALLOCATOR = {
@@ -23,6 +25,10 @@ def tune_process() -> None:
     """Call before NumPy is imported. Workers inherit the environment, and what the user has set there wins."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the matrices are small, and its idle threads spin
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    if sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER:
+        # Python's lock wakes a thread hundreds of times a frame. Each would otherwise push another off its core.
+        with suppress(OSError):  # a sandbox may forbid it
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         for name, (number, value) in _ALLOCATOR.items():

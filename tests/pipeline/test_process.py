@@ -43,3 +43,11 @@ def test_the_command_reuses_a_frames_memory_but_an_import_changes_nothing_and_th
 
 def test_gaps_in_the_heap_are_given_back():
     assert subprocess.run([sys.executable, "-c", GAPS], timeout=60).returncode == 0
+
+
+@pytest.mark.parametrize(("given", "then"), [("SCHED_OTHER", "SCHED_BATCH"), ("SCHED_IDLE", "SCHED_IDLE")])
+def test_the_command_is_scheduled_as_a_batch_job_unless_the_user_chose_otherwise(given, then):
+    code = (
+        f"import os; os.sched_setscheduler(0, os.{given}, os.sched_param(0)); {TUNE}; print(os.sched_getscheduler(0))"
+    )
+    assert int(subprocess.check_output([sys.executable, "-c", code])) == getattr(os, then)
