@@ -25,6 +25,10 @@ class Observation(Protocol):
     def occluded_share(self) -> float:
         """How much of the face is taken to be behind something, and so is not drawn over."""
 
+    @property
+    def held_share(self) -> float:
+        """How much of it is behind a hand or a held thing. Glasses do not count."""
+
 
 @dataclass
 class TrackedRegion:

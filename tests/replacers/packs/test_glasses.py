@@ -5,9 +5,11 @@ import cv2
 import numpy as np
 import pytest
 
+from streamdeid import Settings
 from streamdeid.replacers.packs.compact import raster
 from streamdeid.replacers.packs.compact.glasses import BAND, WINDOW_PX, Glasses, GlassesFinder, guarded_glasses
 from streamdeid.replacers.packs.compact.occluders import BARE_EVERY_FRAMES, OCCLUDERS_FILE, OccluderFinder
+from streamdeid.replacers.strangers.optimiser.warm_start import WarmStarter
 from streamdeid.vision.mesh.topology import PARTS
 from streamdeid.vision.weights import WEIGHTS
 from tests import faces
@@ -174,6 +176,25 @@ def test_the_stranger_wears_the_glasses(pack, observe, seen):
     blue_before, blue_after = (np.sum(p[85:125, 190:260, 2] > p[85:125, 190:260, 0] + 60.0) for p in (rgb, after))
     assert blue_after > 0.7 * blue_before > 0
     assert not faces.is_untouched(rgb, after, np.array([195, 118, 255, 160]))
+
+
+def test_dark_glasses_do_not_loosen_the_likeness_check_as_a_hand_does(pack, observe, seen, monkeypatch):
+    behind = observe(painted(faces.portrait(), 0.95 * sum(glasses(seen.mesh.points_px, len(faces.portrait())))))
+    assert behind.occluded_share > 0.15
+
+    def is_shown(observation):
+        """When it is a little too like the face in this frame, and unlike the track's running mean."""
+        starter = WarmStarter(pack, Settings(steps=3, check_every_frames=1), np.random.default_rng(0))
+        starter.advance({0: [observation]})
+        track = starter._tracks[0]
+        new, real = (pack.identities(pack.view([observation], latents))[0] for latents in (track.latent[None], None))
+        track.identity = -new
+        with monkeypatch.context() as patch:
+            patch.setattr(pack, "identity_limit", float(new @ real) - 0.05)
+            return bool(starter.advance({0: [observation]}, hurried=True))
+
+    assert not is_shown(behind)
+    assert is_shown(dataclasses.replace(behind, held_share=behind.occluded_share))
 
 
 def test_brightening_dark_lenses_brings_out_no_eyes(pack, observe, seen):

@@ -140,4 +140,4 @@ def test_a_track_is_checked_at_once_when_more_of_its_face_is_left(pack, observe,
     assert starter.advance({0: [seen]})
     whole_face_left = dataclasses.replace(seen, maps=seen.maps * np.float32([1, 1, 0, 1]), occluded_share=1.0)
     assert not starter.advance({0: [whole_face_left]}, hurried=True)
-    assert 0.05 < observe(with_microphone()).occluded_share < 0.4
+    assert 0.05 < (behind := observe(with_microphone())).held_share == behind.occluded_share < 0.4

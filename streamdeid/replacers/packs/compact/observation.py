@@ -43,5 +43,6 @@ class CompactObservation:
     creases: Creases | None
     halved: bool = False  # its pixels are those of the frame's HalvedFrame
     occluded_share: float = 0.0
+    held_share: float = 0.0
     occluders: Occluders | None = None  # what `occluder` is made of
     head: Any = None  # what `Heads` keeps from frame to frame

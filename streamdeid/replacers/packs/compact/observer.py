@@ -54,7 +54,12 @@ class Observer:
         occluder = occluders.matte if occluders else None
         usual, emphasis = (scale * self._usual_shape(each) @ rotation.T for each in (read, motion - read))
         plain = self._plain_features(points, points.mean(axis=0) + usual, rotation[2], emphasis)
-        maps, covered, occluded_share = _maps(atlas, plain, occluder)
+        maps, covered = _maps(atlas, plain)
+        occluded_share, held_share = (
+            _share(maps, matte) for matte in (occluder, occluders.held if occluders else None)
+        )
+        if occluder is not None:
+            maps = _behind(occluder, maps)
 
         thumbnail = cv2.resize(real, (_THUMBNAIL_PX, _THUMBNAIL_PX), interpolation=cv2.INTER_AREA)
         are_stats_due = not frames_seen % _STATS_EVERY_FRAMES
@@ -103,12 +108,13 @@ class Observer:
             light_thumbnail=thumbnail,
             creases=creases,
             occluded_share=occluded_share,
+            held_share=held_share,
             occluders=occluders,
         )
 
 
-def _maps(atlas: Atlas, points: np.ndarray, occluder: np.ndarray | None) -> tuple[np.ndarray, np.ndarray, float]:
-    """CompactObservation.maps, where the mesh covers the window, and the share of the face that is occluded."""
+def _maps(atlas: Atlas, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """CompactObservation.maps with nothing in front of the face, and where the mesh covers the window."""
     (u, v), covered = raster.interpolate(points, atlas.triangles, atlas.points[:, :2], MAP_PX)
     # Continued just past the edge, or reading between an inner pixel and an outer one would cross the whole texture.
     beyond = (1 - covered) / (cv2.blur(covered, (3, 3)) + 1e-6)
@@ -117,11 +123,18 @@ def _maps(atlas: Atlas, points: np.ndarray, occluder: np.ndarray | None) -> tupl
     mouth = raster.polygons([points[PARTS["mouth"]]], 2 * MAP_PX)
     mouth = cv2.resize(mouth, (MAP_PX, MAP_PX), interpolation=cv2.INTER_AREA)
     mouth = (1.6 * cv2.GaussianBlur(mouth, (3, 3), 0.45)).clip(max=1)
-    occluded_share = 0.0
-    if occluder is not None:
-        occluded_share = float((silhouette * occluder).sum() / silhouette.sum())
-        silhouette, mouth = silhouette * (1 - occluder), mouth * (1 - occluder)
-    return cv2.merge([u, v, silhouette, mouth]), covered, occluded_share
+    return cv2.merge([u, v, silhouette, mouth]), covered
+
+
+def _share(maps: np.ndarray, matte: np.ndarray | None) -> float:
+    """Of the face's silhouette."""
+    return 0.0 if matte is None else float((maps[..., 2] * matte).sum() / maps[..., 2].sum())
+
+
+def _behind(occluder: np.ndarray, maps: np.ndarray) -> np.ndarray:
+    u, v, silhouette, mouth = cv2.split(maps)
+    showing = 1 - occluder
+    return cv2.merge([u, v, silhouette * showing, mouth * showing])
 
 
 def _boldness(window: Window, footage_stats: FootageStats, occluded_share: float, previous: float | None) -> float:

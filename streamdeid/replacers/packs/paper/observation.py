@@ -28,6 +28,7 @@ class PaperObservation:
     head: Head
     mattes: torch.Tensor  # the head's and the face's
     occluded_share: float = 0.0
+    held_share: float = 0.0
 
 
 class Observer:

@@ -181,7 +181,7 @@ class WarmStarter:
 
 def _clarity(track: _LatentState) -> float:
     """1 for a face that shows, in glasses or not, and 0 for one behind a hand."""
-    return float(np.interp(track.observation.occluded_share, HIDDEN_BETWEEN_SHARES, (1, 0)))
+    return float(np.interp(track.observation.held_share, HIDDEN_BETWEEN_SHARES, (1, 0)))
 
 
 def _relax(track: _LatentState) -> None:
