@@ -9,6 +9,7 @@ from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 Module = TypeVar("Module", bound=nn.Module)
+LEAST_VARIANCE = 4e-4
 
 
 class Conv(nn.Module):
@@ -23,7 +24,7 @@ class Conv(nn.Module):
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         y = self.norm(self.conv(x))
-        return torch.relu_(y + x if self.skip else y)
+        return torch.relu_(y.add_(x) if self.skip else y)
 
 
 def stage(inputs: int, outputs: int, depth: int) -> nn.Sequential:
@@ -34,7 +35,7 @@ def stage(inputs: int, outputs: int, depth: int) -> nn.Sequential:
 def standardise(pictures: torch.Tensor) -> torch.Tensor:
     """Dim and hazy footage then looks like any other."""
     centred = pictures - pictures.mean(dim=(1, 2, 3), keepdim=True)
-    return centred / (centred.square().mean(dim=(1, 2, 3), keepdim=True) + 4e-4).sqrt()
+    return centred / (centred.square().mean(dim=(1, 2, 3), keepdim=True) + LEAST_VARIANCE).sqrt()
 
 
 def freeze(network: nn.Module) -> None:

@@ -9,7 +9,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from streamdeid.replacers.packs.compact.layers import Conv, load_frozen, stage, standardise
+from streamdeid.replacers.packs.compact.layers import LEAST_VARIANCE, Conv, load_frozen, stage
+from streamdeid.replacers.packs.compact.quick_trunk import QuickTrunk
 from streamdeid.vision.crops import cut
 from streamdeid.vision.mesh.topology import EXPRESSION_COUNT
 
@@ -44,7 +45,10 @@ class TraitNetwork(nn.Module):
         self.age = nn.Linear(160 * 16, 1)
 
     def forward(self, pictures: torch.Tensor) -> Traits:
-        return self.read(self.trunk(standardise(pictures)))
+        standardised = functional.layer_norm(
+            pictures, pictures.shape[1:], eps=LEAST_VARIANCE
+        )  # `standardise`, in one call
+        return self.read(self.trunk(standardised))
 
     def read(self, trunk_output: torch.Tensor) -> Traits:
         features = trunk_output * 0.25
@@ -60,4 +64,7 @@ class TraitNetwork(nn.Module):
 
 
 def load_traits(folder: Path, device: torch.device) -> TraitNetwork:
-    return load_frozen(TraitNetwork(), folder / "traits.npz", device)
+    network = load_frozen(TraitNetwork(), folder / "traits.npz", device)
+    if device.type == "cpu":
+        network.trunk = nn.Sequential(QuickTrunk(network.trunk))
+    return network
