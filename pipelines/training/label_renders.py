@@ -45,7 +45,7 @@ def renders(model: MorphableModel, shard: int) -> Iterator[tuple[np.ndarray, np.
             drawn = np.r_[drawn, random.random(STYLE_SIZE)]
             parts = random.normal(0, random.uniform(0, 1.5), len(drawn)), drawn, maleness  # as the optimiser steers
             codes = model.codes(*(torch.tensor(part, dtype=torch.float32) for part in parts))
-            paint(generator, [seen], codes[None])[0].paste_into(frame := array_frame(picture, 0, 0.0))
+            paint(generator, seen, codes.numpy()).paste_into(frame := array_frame(picture, 0, 0.0))
             yield frame.rgb(), generator.five_points_px(seen, codes)
 
 

@@ -61,7 +61,7 @@ class Textures:
             model.usual_codes(male, random.normal(0, 0.6)) + model.sample_offset(male, random) for (male,) in maleness
         ]
         codes = torch.tensor(np.array(drawn)).float()
-        self.drawn = torch.cat([model.luma[TEXTURE_PX](some[:, model.texture]) for some in codes.split(100)])
+        self.drawn = torch.cat([model.luma(some[:, model.texture]) for some in codes.split(100)])
         x, y = torch.tensor(raster.pixel_centres(TEXTURE_PX)) * 4 - 2
         self.where = torch.stack([x, y, self.drawn.mean(dim=0)[0] * LUMA_GAIN])
         self._middles = np.argwhere(Atlas(model.atlas.frontal, model.atlas.triangles, CELLS).features(0.012) == 1)

@@ -17,3 +17,9 @@ def cut(picture: np.ndarray, to_picture: np.ndarray, side_px: int) -> np.ndarray
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     large = cv2.warpAffine(picture, matrix, (side, side), flags=flags, borderMode=cv2.BORDER_REPLICATE)
     return large if oversample == 1 else cv2.resize(large, (side_px, side_px), interpolation=cv2.INTER_AREA)
+
+
+def pixels_between(low_px: float, high_px: float, count: int) -> slice:
+    """Along one side of a picture. There is always one."""
+    start = min(max(math.floor(low_px), 0), count - 1)
+    return slice(start, min(max(math.ceil(high_px), start + 1), count))

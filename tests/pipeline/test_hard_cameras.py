@@ -5,7 +5,12 @@ import pytest
 import skimage.data
 
 from pipelines.training.hard_conditions import CONDITIONS
+from streamdeid import Settings
+from streamdeid.core.records import TrackedFrame, TrackedRegion
 from streamdeid.core.regions import Region
+from streamdeid.core.tally import Tally
+from streamdeid.media import array_frame
+from streamdeid.replacers.strangers.align import AlignAndInvert
 from streamdeid.vision.mesh.fitting import MeshFitter, Surroundings
 from tests import faces
 from tests.faces import add_face, is_untouched
@@ -49,6 +54,17 @@ def test_a_headlamp_gets_no_stranger(run_frames, monkeypatch, is_checked, replac
         monkeypatch.setattr(MeshFitter, "is_surely_a_face", lambda *_: True)
     lamp = skimage.data.stereo_motorcycle()[0][64:256, 448:640]
     assert run_frames([lamp])[1]["faces_replaced"] == replaced
+
+
+def test_a_box_with_the_wrong_roll_gets_its_stranger_soon_after_the_face_shows(pack):
+    box, frames = Region(np.array([66.0, 42, 126, 102]), 0.0, 1.0), [faces.scene(degrees=180)[0]] * 8
+    frames[0] = np.zeros_like(frames[0])
+    records = [
+        TrackedFrame(array_frame(rgb, index, 0.0), [TrackedRegion(0, box)], frozenset([0]))
+        for index, rgb in enumerate(frames)
+    ]
+    aligned = AlignAndInvert(pack, Settings(), Tally())(records)
+    assert [record.faces[0].observation is not None for record in aligned] == [False] * 4 + [True] * 4
 
 
 def test_a_face_keeps_its_track_when_the_light_turns_blue(run_frames):

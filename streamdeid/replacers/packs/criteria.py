@@ -17,6 +17,7 @@ class View:
 
     pictures: torch.Tensor
     sizes_px: Sequence[float] = ()  # of each picture in its frame, where a criterion needs them
+    codes: Any = None  # what a pack drew them from, likewise
     _outputs: dict[Callable[..., Any], Any] = field(default_factory=dict)
 
     def through(self, network: Callable[[torch.Tensor], Output]) -> Output:
@@ -24,6 +25,12 @@ class View:
         if network not in self._outputs:
             self._outputs[network] = network(self.pictures)
         return self._outputs[network]
+
+    def once(self, measure: Callable[["View"], Output]) -> Output:
+        """As `through`, for what needs more than the pictures."""
+        if measure not in self._outputs:
+            self._outputs[measure] = measure(self)
+        return self._outputs[measure]
 
 
 @dataclass
@@ -58,8 +65,10 @@ class PixelCriterion(Criterion):
     cells: int
 
     def loss(self, attempt: Attempt) -> torch.Tensor:
-        coarse = (functional.adaptive_avg_pool2d(v.pictures, self.cells) for v in (attempt.real, attempt.rendered))
-        return _mean_squared(*coarse)
+        return _mean_squared(attempt.real.through(self._coarse), attempt.rendered.through(self._coarse))
+
+    def _coarse(self, pictures: torch.Tensor) -> torch.Tensor:
+        return functional.adaptive_avg_pool2d(pictures, self.cells)
 
 
 class LatentCriterion(Criterion):

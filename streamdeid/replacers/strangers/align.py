@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 # Fitting a new mesh costs several times as much as tracking one, and most regions where it fails are not faces.
 ALWAYS_RETRY_FRAMES, RETRY_EVERY_FRAMES = 6, 4
+# Other rolls than the detector's cost five times as much again, so until a track has shown a face they are tried less.
+ANY_ROLL_EVERY_FRAMES = 3 * RETRY_EVERY_FRAMES
 SIZE_HYSTERESIS = 0.9  # or a face near the smallest size would flicker between stranger and mask
 
 
@@ -64,7 +66,8 @@ class AlignAndInvert(Stage[TrackedFrame, TrackedFrame]):
         hidden_frames = self._hidden_frames.get(face.track, 0)
         if hidden_frames > ALWAYS_RETRY_FRAMES and hidden_frames % RETRY_EVERY_FRAMES:
             return MaskReason.HIDDEN
-        if face.track not in self._sure_tracks and not _fitter().is_surely_a_face(frame, face.region):
+        any_roll = hidden_frames == RETRY_EVERY_FRAMES or not hidden_frames % ANY_ROLL_EVERY_FRAMES
+        if face.track not in self._sure_tracks and not _fitter().is_surely_a_face(frame, face.region, any_roll):
             return MaskReason.HIDDEN
         self._sure_tracks.add(face.track)
         return None

@@ -34,8 +34,13 @@ class Feature:
         chosen = np.eye(POINT_COUNT)[:, self.points.ravel()]
         return chosen / chosen.sum(axis=1, keepdims=True).clip(min=1)
 
+    @cached_property
+    def to_middles(self) -> np.ndarray:
+        """From the mesh's points to each side's middle."""
+        return np.eye(POINT_COUNT)[self.points[:, [0, 4]]].mean(axis=1)
+
     def middles(self, points_px: np.ndarray) -> np.ndarray:
-        return (points_px[self.points[:, 0], :2] + points_px[self.points[:, 4], :2]) / 2
+        return self.to_middles @ points_px[:, :2]
 
     def windows(self, middles_px: np.ndarray, face: Window) -> list[Window]:
         centres = middles_px - self.raised * _SIDE_PER_WINDOW * face.to_picture[:, 1]

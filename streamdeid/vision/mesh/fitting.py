@@ -1,5 +1,7 @@
 """Fit the mesh to a face, and keep it steady along a track."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -9,8 +11,8 @@ import numpy as np
 
 from streamdeid.core.regions import Region
 from streamdeid.media import Frame
-from streamdeid.vision.crops import cut
-from streamdeid.vision.mesh.geometry import Window, transform
+from streamdeid.vision.crops import cut, pixels_between
+from streamdeid.vision.mesh.geometry import Window, centroid, transform
 from streamdeid.vision.network import Network
 from streamdeid.vision.weights import WEIGHTS
 
@@ -34,10 +36,13 @@ class Surroundings:
 
     @classmethod
     def read(cls, frame: Frame, centre_px: np.ndarray, reach_px: float) -> "Surroundings":
-        extent = np.array([frame.width, frame.height])
-        low = np.floor(centre_px - reach_px).clip(0, extent - 1).astype(int)
-        high = np.ceil(centre_px + reach_px).clip(low + 1, extent).astype(int)
-        return cls(frame.read(*low.tolist(), *high.tolist()), low)
+        columns, rows = (
+            pixels_between(centre - reach_px, centre + reach_px, count)
+            for centre, count in zip(centre_px.tolist(), (frame.width, frame.height), strict=True)
+        )
+        return cls(
+            frame.read(columns.start, rows.start, columns.stop, rows.stop), np.array([columns.start, rows.start])
+        )
 
     def cut(self, window: Window, side_px: int) -> np.ndarray:
         if window.side_px > 1.7 * side_px and min(self.rgb.shape[:2]) > 8 and not self.is_whole_frame:
@@ -72,26 +77,24 @@ class MeshFitter:
 
     def read(self, crops: list[np.ndarray]) -> list[np.ndarray]:
         """MESH_OUTPUTS, with a row for each crop of MESH_PX."""
-        return self._network.run(np.stack(crops), MESH_OUTPUTS)
+        return self._network.run(np.array(crops), MESH_OUTPUTS)
 
-    def fit(self, surroundings: Surroundings, face: Region, previous: Mesh | None) -> Mesh | None:
-        from_box = Window(face.centre_px, face.size_px * SIDE_PER_BOX, face.roll)
-        guesses = [[from_box], [replace(from_box, roll=face.roll + roll) for roll in _OTHER_ROLLS]]
-        if previous is not None:
-            moved = previous.window.centre_px + face.centre_px - previous.found_at_px
-            guesses.insert(0, [replace(previous.window, centre_px=moved)])
-        for windows in guesses:
+    def fit(
+        self, surroundings: Surroundings, face: Region, previous: Mesh | None, *, any_roll: bool = True
+    ) -> Mesh | None:
+        """Without `any_roll`, a face is found only near the roll of its box."""
+        for windows in _guesses(face, previous, any_roll):
             mesh = self._settle(surroundings, face, windows)
             if mesh.error < LARGEST_ERROR and _fills(mesh, face):
-                is_in_doubt = previous is None or np.cos(mesh.window.roll - face.roll) < 0
+                is_in_doubt = previous is None or math.cos(mesh.window.roll - face.roll) < 0
                 if is_in_doubt and (turned := self._better_way_up(surroundings, face, mesh)):
                     return turned
                 return mesh if previous is None else _steadied(mesh, previous)
         return None
 
-    def is_surely_a_face(self, frame: Frame, face: Region) -> bool:
+    def is_surely_a_face(self, frame: Frame, face: Region, any_roll: bool = True) -> bool:
         surroundings = Surroundings.read(frame, face.centre_px, face.size_px)
-        if (mesh := self.fit(surroundings, face, None)) is None or _is_squeezed(mesh, face):
+        if (mesh := self.fit(surroundings, face, None, any_roll=any_roll)) is None or _is_squeezed(mesh, face):
             return False
         return bool(mesh.error < _SURE_ERROR or self.read([surroundings.cut(mesh.window, MESH_PX)])[2][0] > _SURE_LOGIT)
 
@@ -106,7 +109,7 @@ class MeshFitter:
         for _ in range(3):
             window, mesh = min(self._look(surroundings, face, windows), key=lambda pair: pair[1].error)
             moved = np.abs(mesh.window.to_picture - window.to_picture).max() / window.side_px
-            if moved < 0.05 or np.isinf(mesh.error):
+            if moved < 0.05 or math.isinf(mesh.error):
                 break
             windows = [mesh.window]
         return mesh
@@ -120,10 +123,20 @@ class MeshFitter:
         ]
 
 
+def _guesses(face: Region, previous: Mesh | None, any_roll: bool) -> Iterator[list[Window]]:
+    """The likeliest first."""
+    if previous is not None:
+        last = previous.window
+        yield [Window(last.centre_px + face.centre_px - previous.found_at_px, last.side_px, last.roll)]
+    yield [from_box := Window(face.centre_px, face.size_px * SIDE_PER_BOX, face.roll)]
+    if any_roll:
+        yield [replace(from_box, roll=face.roll + roll) for roll in _OTHER_ROLLS]
+
+
 def _fills(mesh: Mesh, face: Region) -> bool:
     """A mesh that has slid off, or fits only a part, would leave the rest of the face showing."""
     window = mesh.window
-    centred = np.linalg.norm(window.centre_px - face.centre_px) < 0.28 * face.size_px
+    centred = math.dist(window.centre_px, face.centre_px) < 0.28 * face.size_px
     return bool(centred and 0.72 < window.side_px / (face.size_px * SIDE_PER_BOX) < 1.45)
 
 
@@ -138,9 +151,9 @@ def _steadied(mesh: Mesh, previous: Mesh) -> Mesh:
     """Small movements are mostly the network's noise and are damped; large ones pass at once."""
     side_px = mesh.window.side_px
     step = mesh.points_px - previous.points_px
-    shift = step.mean(axis=0)
+    shift = centroid(step)
     bend = step - shift
-    shift_gain = np.clip(np.linalg.norm(shift) / (0.008 * side_px), 0.35, 1)
-    bend_gain = np.clip(np.linalg.norm(bend[:, :2], axis=1, keepdims=True) / (0.012 * side_px), 0.35, 1)
+    shift_gain = min(max(math.hypot(*shift) / (0.008 * side_px), 0.35), 1)
+    bend_gain = (np.hypot(bend[:, :1], bend[:, 1:2]) / (0.012 * side_px)).clip(0.35, 1)
     points = previous.points_px + shift * shift_gain + bend * bend_gain
-    return replace(mesh, points_px=points, expression=(mesh.expression + previous.expression) / 2)
+    return Mesh(points, (mesh.expression + previous.expression) / 2, mesh.error, mesh.found_at_px)

@@ -30,7 +30,7 @@ class Window:
     def around(cls, points: np.ndarray) -> "Window":
         """The window in which the mesh network expects to see this mesh (N x 3)."""
         centre, across, down = _CENTRE_ACROSS_DOWN @ points
-        radius = math.sqrt(np.square(points - centre).sum() / POINT_COUNT)
+        radius = math.sqrt(np.vdot(apart := points - centre, apart) / POINT_COUNT)
         roll = math.atan2(across[1] - down[0], across[0] + down[1])
         return cls(centre[:2], radius * SIDE_PER_RADIUS, roll)
 
@@ -40,6 +40,11 @@ class Window:
         cos, sin = self.side_px * math.cos(self.roll), self.side_px * math.sin(self.roll)
         x, y = self.centre_px.tolist()
         return np.array([[cos, -sin, x - (cos - sin) / 2], [sin, cos, y - (sin + cos) / 2]])
+
+
+def centroid(points: np.ndarray) -> np.ndarray:
+    """Of a mesh. NumPy's mean takes several times as long."""
+    return _CENTRE_ACROSS_DOWN[0] @ points
 
 
 def transform(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
@@ -64,5 +69,6 @@ def recognition_window(five: np.ndarray) -> np.ndarray:
 def head_pose(points: np.ndarray, frontal: np.ndarray) -> tuple[np.ndarray, float]:
     """The rotation and scale for which `scale * frontal @ rotation.T` best fits the centred points."""
     spread, u, vt = cv2.SVDecomp((points - points.mean(axis=0)).T @ frontal)  # NumPy's takes longer to start
-    u[:, 2] *= np.sign(cv2.determinant(u @ vt))
-    return u @ vt, float(spread.sum() / np.square(frontal).sum())
+    if cv2.determinant(u @ vt) < 0:
+        u[:, 2] *= -1
+    return u @ vt, float(spread.sum() / np.vdot(frontal, frontal))

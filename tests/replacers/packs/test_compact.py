@@ -121,8 +121,10 @@ def test_the_quick_skin_and_warp_agree_with_the_batched_ones(pack, observe, side
         creases=Creases(*random.normal(0, 0.05, (4, 128, 128)).astype(np.float32)),
     )
     generator, codes = pack._generator, pack.codes(stranger(pack, seen)[None])
-    plain = *generator.skin.fine([seen], codes), generator.warps([seen], generator.offsets([seen], codes))
-    quick = *generator.skin.arrays(seen, codes[0].numpy()), generator.quick_warp(seen, codes[0].numpy())
+    poses = generator.poses([seen])
+    colour, detail, eyes = generator.skin.fine([seen], codes)
+    plain = colour.log(), detail.log(), eyes, generator.warps(poses, generator.offsets(poses, codes))
+    quick = *generator.skin.arrays(seen, codes[0].numpy()), generator.quick_warp(seen, codes[0].numpy())[:2]
     for one, reference in zip(quick, plain, strict=True):
         assert np.abs(one - reference[0].numpy()).max() < 1e-4
 

@@ -1,5 +1,6 @@
 """The rectangle of a frame on which one face is drawn."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -9,6 +10,7 @@ from torch.nn import functional
 
 from streamdeid.core.patches import DevicePatch, Patch
 from streamdeid.replacers.packs.compact.observation import CompactObservation
+from streamdeid.vision.crops import pixels_between
 
 LARGEST_DRAWN_PX = 512  # larger faces are drawn at this size and enlarged; the skin holds no more
 MARGIN = 0.1  # round the mesh, in window sides
@@ -25,13 +27,14 @@ class Canvas:
     def around(cls, seen: CompactObservation) -> "Canvas":
         surroundings, window = seen.surroundings, seen.window
         points_px, margin_px = seen.mesh.points_px[:, :2] - surroundings.corner_px, MARGIN * window.side_px
-        extent = np.array(surroundings.rgb.shape[1::-1])
-        low = np.floor(points_px.min(axis=0) - margin_px).clip(0, extent - 1).astype(int)
-        high = np.ceil(points_px.max(axis=0) + margin_px).clip(low + 1, extent).astype(int)
-        from_window = (window.to_picture - np.c_[np.zeros((2, 2)), surroundings.corner_px + low]) / (high - low)[
-            :, None
-        ]
-        return cls(surroundings.corner_px + low, surroundings.rgb[low[1] : high[1], low[0] : high[0]], from_window)
+        columns, rows = (
+            pixels_between(axis.min() - margin_px, axis.max() + margin_px, count)
+            for axis, count in zip(points_px.T, surroundings.rgb.shape[1::-1], strict=True)
+        )
+        corner_px, rgb = np.add(surroundings.corner_px, (columns.start, rows.start)), surroundings.rgb[rows, columns]
+        from_window = window.to_picture.copy()
+        from_window[:, 2] -= corner_px
+        return cls(corner_px, rgb, from_window / [[rgb.shape[1]], [rgb.shape[0]]])
 
     @property
     def to_window(self) -> np.ndarray:
@@ -39,17 +42,17 @@ class Canvas:
 
     @property
     def drawn_size(self) -> tuple[int, int]:
-        size = np.array(self.rgb.shape[1::-1])
-        width, height = np.ceil(size * min(1, LARGEST_DRAWN_PX / size.max())).astype(int).tolist()
-        return width, height
+        height, width = self.rgb.shape[:2]
+        scale = min(1, LARGEST_DRAWN_PX / max(width, height))
+        return math.ceil(width * scale), math.ceil(height * scale)
 
     def real(self, size: tuple[int, int]) -> np.ndarray:
-        return _resized(self.rgb, size)
+        return resized(self.rgb, size)
 
     def patch(self, rgb: np.ndarray, warp_weight: np.ndarray, face: np.ndarray, *, halved: bool) -> Patch:
         left, top = self.corner_px.tolist()
         rgb, alpha, face = (
-            _resized(p, self.rgb.shape[1::-1]) for p in (rgb, (WARP_ALPHA_GAIN * warp_weight).clip(max=1), face)
+            resized(p, self.rgb.shape[1::-1]) for p in (rgb, (WARP_ALPHA_GAIN * warp_weight).clip(max=1), face)
         )
         return Patch(left, top, rgb, alpha, face, halved)
 
@@ -58,5 +61,5 @@ class Canvas:
         return DevicePatch(left, top, functional.interpolate(layers[None], self.rgb.shape[:2], mode="bilinear")[0])
 
 
-def _resized(picture: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
+def resized(picture: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
     return picture if picture.shape[1::-1] == size else cv2.resize(picture, size)

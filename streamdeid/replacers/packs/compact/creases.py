@@ -66,7 +66,7 @@ class CreaseReader:
             weight = np.minimum(previous.weight + newest, _MEMORY_READINGS)
             average = previous.average + newest / weight * (fine - previous.average)
         # A still picture has no average, and a track may begin in a frown, so a working brow shows its creases whole.
-        frown, raised = (raster.ramp(expression[scores].max(), 0.35, 0.65) for scores in (FROWNS, RAISED_BROWS))
+        frown, raised = (raster.ramp_of_one(expression[scores].max(), 0.35, 0.65) for scores in (FROWNS, RAISED_BROWS))
         change = fine - average * (1 - np.maximum(frown * self._glabella, raised * self._forehead))
         unrest = _broad(np.square(fine - average) * seen)
         shading = (change + _NOISE).clip(-_DEEPEST, 0) + _RIDGES * (change - _NOISE).clip(0, _DEEPEST / 2)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from torch.nn import functional
 
 from streamdeid.replacers.packs.compact import raster
 from streamdeid.replacers.packs.compact.latent import Latent
@@ -27,9 +28,8 @@ class StrangerCriterion(Criterion):
     network: TraitNetwork
 
     def loss(self, attempt: Attempt) -> torch.Tensor:
-        return 1 - (attempt.rendered.through(self.network).identity * Latent.of(attempt.anchors).stranger_identity).sum(
-            dim=1
-        )
+        identity = attempt.rendered.through(self.network).identity
+        return 1 - (identity * Latent.of(attempt.anchors).stranger_identity).sum(dim=1)
 
 
 @dataclass
@@ -50,9 +50,8 @@ class ProportionsCriterion(Criterion):
     model: MorphableModel
 
     def loss(self, attempt: Attempt) -> torch.Tensor:
-        latent = Latent.of(attempt.latents)
-        personal = (self.model.codes(*latent[:3]) - latent.drawn)[:, self.model.shape]
-        return (personal.abs() - 0.8).relu().square().mean(dim=1)
+        personal = (attempt.rendered.codes - Latent.of(attempt.latents).drawn)[:, self.model.shape]
+        return functional.softshrink(personal, 0.8).square().mean(dim=1)
 
 
 class DetailCriterion(Criterion):
@@ -62,17 +61,28 @@ class DetailCriterion(Criterion):
     """
 
     def loss(self, attempt: Attempt) -> torch.Tensor:
-        side_px, is_small = attempt.real.pictures.shape[-1], [px < _SMALL_PX for px in attempt.real.sizes_px]
-        if not any(is_small):
+        if min(attempt.real.sizes_px) >= _SMALL_PX:
             return torch.zeros_like(attempt.similarity)
-        sigmas = [max(0.8 / side_px, round(0.8 / size_px, 3)) for size_px in attempt.real.sizes_px]
-        fine, broad = (
-            attempt.similarity.new_tensor(np.array([raster.gaussian(side_px, side_px, k * sigma) for sigma in sigmas]))
-            for k in (1, 2)
-        )
-        greys = torch.stack([attempt.real.pictures, attempt.rendered.pictures]).mean(dim=2)
-        real, rendered = (fine @ greys @ fine.mT - broad @ greys @ broad.mT)[..., *_BROWS_TO_LIPS].float().flatten(2)
-        return (torch.cosine_similarity(real, rendered) - UNLIKE_DETAIL).relu().square() * real.new_tensor(is_small)
+        filters, real, is_small = attempt.real.once(_real_detail)
+        correlation = (_detail(attempt.rendered.pictures, *filters) * real).sum(dim=1)
+        return (correlation - UNLIKE_DETAIL).relu().square() * is_small
+
+
+def _real_detail(view: View) -> tuple[tuple[torch.Tensor, torch.Tensor], torch.Tensor, torch.Tensor]:
+    """The filters that take each face's detail, that detail, and which faces are small."""
+    tensor, side_px, (rows, columns) = view.pictures.new_tensor, view.pictures.shape[-1], _BROWS_TO_LIPS
+    sigmas = [max(0.8 / side_px, round(0.8 / size_px, 3)) for size_px in view.sizes_px]
+    blurs = np.array([[raster.gaussian(side_px, side_px, k * sigma) for k in (1, 2)] for sigma in sigmas])
+    fine, broad = blurs[:, :, columns].swapaxes(0, 1)
+    filters = tensor(blurs[:, :, rows]), tensor(np.stack([fine, -broad], axis=1)).mT
+    with torch.autocast(view.pictures.device.type, enabled=False):  # the check of safety reads it too
+        return filters, _detail(view.pictures, *filters), tensor([px < _SMALL_PX for px in view.sizes_px])
+
+
+def _detail(pictures: torch.Tensor, down: torch.Tensor, across: torch.Tensor) -> torch.Tensor:
+    """As unit vectors."""
+    detail = (down @ pictures.mean(dim=1, keepdim=True) @ across).float().sum(dim=1)
+    return functional.normalize(detail.flatten(1), eps=1e-8)
 
 
 @dataclass

@@ -37,11 +37,15 @@ def sample_style(maleness: float, skin_level: float, random: np.random.Generator
 
 def in_step(blinks: np.ndarray) -> np.ndarray:
     """Two eyes shut together, unless it is plainly a wink."""
-    return blinks.mean() + (blinks - blinks.mean()) * raster.ramp(np.ptp(blinks), 0.25, 0.4)
+    left, right = blinks.tolist()
+    mean = (left + right) / 2
+    return mean + (blinks - mean) * raster.ramp_of_one(abs(left - right), 0.25, 0.4)
 
 
 def with_lids_shut(points_px: np.ndarray, blinks: np.ndarray) -> np.ndarray:
     """The teacher, and so the mesh, leaves a slit in a shut eye."""
+    if max(blinks) <= _SHUT_BETWEEN[0]:
+        return points_px
     loops, shut = np.array([PARTS["left_eye"], PARTS["right_eye"]]), points_px.copy()
     upper, lower = loops[:, :4:-1], loops[:, 1:4]
     shut[upper] += 0.6 * raster.ramp(blinks, *_SHUT_BETWEEN)[:, None, None] * (points_px[lower] - points_px[upper])
@@ -72,10 +76,12 @@ class Eyeballs:
         self._texels = np.array([left, np.ravel_multi_index((rows, x.shape[1] - 1 - columns), x.shape)])
 
         corners, shares = (
-            maps[:, *band(_ATLAS_PX)].reshape(3, -1)[:, self._texels]
-            for maps in raster.barycentric(atlas.points, atlas.triangles, _ATLAS_PX)
+            maps.reshape(3, -1)[:, self._texels]
+            for maps in raster.barycentric(atlas.points, atlas.triangles, _ATLAS_PX, band(_ATLAS_PX))
         )
-        self._corners, self._shares, self._looks = corners, shares, lru_cache(64)(self._new_looks)
+        self._corners, self._shares = corners, shares
+        self._rgb_texels = np.add.outer(np.arange(3) * x.size, self._texels).ravel()
+        self._looks, self._mattes = lru_cache(64)(self._new_looks), lru_cache(64)(self._new_mattes)
         from_corner, below_lid, inward = (maps.ravel()[left] for maps in (from_corner, below_lid, x))
         self._shade = (0.58 + 0.42 * raster.ramp(below_lid, -0.002, 0.026)) * (
             0.66 + 0.34 * raster.ramp(from_corner, 0, 0.04)
@@ -107,24 +113,39 @@ class Eyeballs:
 
     def draw(self, gaze: Gaze, style: np.ndarray, colourfulness: float, softness: float, side_px: int) -> np.ndarray:
         """4 x rows x columns, over `band(side_px)`: RGB times alpha, and alpha."""
-        by_radius, tint, showing, lashes = self._looks(tuple(style.tolist()), round(colourfulness, 1))
+        by_radius, tint, showing, _ = self._looks(key := tuple(style.tolist()), round(colourfulness, 1))
         rings = (np.abs(gaze.places) * (_RINGS / _OUTER_RADIUS)).clip(max=_RINGS - 1).astype(np.intp)
         glint = 0.9 * np.exp(np.square(np.abs(gaze.places - _GLINT)) / -(0.17**2))
-        layers = by_radius.take(rings, axis=1)
-        sigma, shape = max(softness, 0.42 / side_px), self._opening.shape
+        layers, sigma = by_radius.take(rings, axis=1), max(softness, 0.42 / side_px)
         # The real whites were measured through the footage's blur, and these are blurred again.
-        whites = gaze.whites.T * (1 + min(14 * sigma, 0.3)) * (1 - 0.45 * raster.ramp(gaze.blinks, *_SHUT_BETWEEN))
-        rgb = (layers[:3] + layers[3] * tint + glint) * self._shade * whites.astype(np.float32)[..., None]
-
-        drawn = (
-            np.array([0.12 * level for level in gaze.whites.mean(axis=0).tolist()] + [1], np.float32)[:, None] * lashes
+        gains = [
+            (1 + min(14 * sigma, 0.3)) * (1 - 0.45 * raster.ramp_of_one(blink, *_SHUT_BETWEEN)) for blink in gaze.blinks
+        ]
+        rgb = (
+            (layers[:3] + layers[3] * tint + glint)
+            * self._shade
+            * (gaze.whites.T * gains).astype(np.float32)[..., None]
         )
-        drawn[:3, self._texels] += rgb.clip(max=1) * showing
-        drawn[3, self._texels] += showing
+
+        eyes = np.zeros(3 * self._opening.size, np.float32)
+        eyes[self._rgb_texels] = (rgb.clip(max=1) * showing).ravel()
+        lashes, alpha = self._mattes(key, sigma, side_px)
+        lash_colour = (0.06 * (gaze.whites[0] + gaze.whites[1])).astype(np.float32)[:, None, None]
+        return np.concatenate([self._softened(eyes, sigma, side_px) + lash_colour * lashes, alpha])
+
+    def _softened(self, planes: np.ndarray, sigma: float, side_px: int) -> np.ndarray:
+        shape = self._opening.shape
         down, across = (
             raster.gaussian(count, count * side_px // _ATLAS_PX, sigma * _ATLAS_PX / count) for count in shape
         )
-        return down @ drawn.reshape(4, *shape) @ across.T
+        return down @ planes.reshape(-1, *shape) @ across.T
+
+    def _new_mattes(self, style: tuple[float, ...], sigma: float, side_px: int) -> tuple[np.ndarray, np.ndarray]:
+        """The lashes', and that of lashes and eyes together."""
+        *_, showing, lashes = self._looks(style, 1.0)
+        both = lashes.copy()
+        both[self._texels] += showing
+        return self._softened(lashes, sigma, side_px), self._softened(both, sigma, side_px)
 
     def _new_looks(self, style: tuple[float, ...], colourfulness: float) -> tuple[np.ndarray, ...]:
         """By radius, the iris's RGB and the white's share. By texel, the white's tint, its alpha and the lashes."""
@@ -141,3 +162,9 @@ class Eyeballs:
             lashes,
         )
         return tuple(array.astype(np.float32) for array in looks)
+
+
+@lru_cache(maxsize=1)
+def eyeballs_of(atlas: Atlas) -> Eyeballs:
+    """The observer and the skin share them, since they are slow to make."""
+    return Eyeballs(atlas)

@@ -1,6 +1,6 @@
 """The footage's contrast, colourfulness, softness and grain, measured on a face so that the stranger can match."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -26,8 +26,8 @@ class FootageStats:
 
     def smoothed(self, previous: "FootageStats | None") -> "FootageStats":
         """An exponential moving average, since each measurement is noisy."""
-        old = np.array(astuple(previous or self))
-        return FootageStats(*(old + _SMOOTHING_RATE * (astuple(self) - old)).tolist())
+        pairs = zip(vars(previous or self).values(), vars(self).values(), strict=True)
+        return FootageStats(*(old + _SMOOTHING_RATE * (new - old) for old, new in pairs))
 
 
 def contrast_of(atlas: Atlas, detail: np.ndarray) -> float:

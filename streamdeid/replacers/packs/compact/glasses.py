@@ -76,7 +76,7 @@ def guarded_glasses(
 
 
 def _region(points: np.ndarray, loops: list[list[int]]) -> np.ndarray:
-    return raster.polygons([points[loop] for loop in loops], WINDOW_PX)[BAND] > 0
+    return raster.polygons([points[loop] for loop in loops], WINDOW_PX, BAND) > 0
 
 
 def _mean(values: np.ndarray, where: np.ndarray) -> float:

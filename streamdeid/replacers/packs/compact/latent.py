@@ -21,8 +21,8 @@ class Latent(NamedTuple):
     @classmethod
     def of(cls, latents: torch.Tensor) -> "Latent":
         size = (latents.shape[-1] - 1 - STYLE_SIZE - 2 * IDENTITY_SIZE) // 2
-        steering, *fixed = latents.split([size, size, 1, STYLE_SIZE, IDENTITY_SIZE, IDENTITY_SIZE], dim=-1)
-        return cls(steering, *(part.detach() for part in fixed))
+        _, *fixed = latents.detach().split_with_sizes([size, size, 1, STYLE_SIZE, IDENTITY_SIZE, IDENTITY_SIZE], dim=-1)
+        return cls(latents[..., :size], *fixed)
 
     def vector(self) -> torch.Tensor:
         return torch.cat(self, dim=-1)

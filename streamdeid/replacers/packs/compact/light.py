@@ -49,4 +49,4 @@ def _smoothed(log: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def colour_match(difference: np.ndarray, tolerance: float) -> np.ndarray:
     """1 where a log colour difference is well inside the tolerance, 0 well outside."""
-    return 1 / (1 + np.square(np.square(difference).mean(axis=0) / tolerance**2))
+    return 1 / (1 + np.square(np.einsum("chw,chw->hw", difference, difference) / (len(difference) * tolerance**2)))

@@ -17,7 +17,7 @@ MAP_PX = 112
 WARP_GRID_PX = 28
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class CompactObservation:
     mesh: Mesh
     close_ups: CloseUps

@@ -1,5 +1,6 @@
 """Measure a face in its frame."""
 
+import math
 from dataclasses import replace
 
 import cv2
@@ -8,16 +9,17 @@ import numpy as np
 from streamdeid.replacers.packs.compact import raster
 from streamdeid.replacers.packs.compact.atlas import Atlas
 from streamdeid.replacers.packs.compact.creases import SHARP_PX, SMALLEST_CREASED_PX, CreaseReader
-from streamdeid.replacers.packs.compact.eyeballs import Eyeballs, in_step, with_lids_shut
+from streamdeid.replacers.packs.compact.eyeballs import eyeballs_of, in_step, with_lids_shut
 from streamdeid.replacers.packs.compact.footage_stats import MIDDLE_PX, MIDDLE_SHARE, FootageStats, measure_footage
 from streamdeid.replacers.packs.compact.light import colour_match, estimate_light, gloss, highlights_of
 from streamdeid.replacers.packs.compact.morphable import MorphableModel, motion_features
 from streamdeid.replacers.packs.compact.observation import MAP_PX, WARP_GRID_PX, CompactObservation
 from streamdeid.replacers.packs.compact.occluders import OccluderFinder
 from streamdeid.replacers.packs.compact.plain_features import PlainFeatures, emphasised
+from streamdeid.vision.crops import pixels_between
 from streamdeid.vision.mesh.close_ups import EYES, CloseUpReader
 from streamdeid.vision.mesh.fitting import Mesh, Surroundings
-from streamdeid.vision.mesh.geometry import Window, head_pose, transform
+from streamdeid.vision.mesh.geometry import Window, centroid, head_pose, transform
 from streamdeid.vision.mesh.topology import PARTS
 
 BOLDNESS_BY_PX, _BOLDNESS_STEP = ((30, 65, 150), (1.7, 1.25, 1.0)), 0.06
@@ -25,6 +27,7 @@ BOLDNESS_BY_OCCLUSION = (0.03, 0.25), (0.0, 0.45)
 _STATS_EVERY_FRAMES = 4
 _MOST_OCCLUDED_FOR_STATS = 0.15  # more than glasses hide
 _THUMBNAIL_PX, _SAME_LEVELS = 8, 6
+_RIM_BLUR = cv2.getGaussianKernel(13, 0.012 * MAP_PX, cv2.CV_32F)
 
 
 class Observer:
@@ -34,7 +37,7 @@ class Observer:
         self, model: MorphableModel, close_ups: CloseUpReader, occluders: OccluderFinder | None = None
     ) -> None:
         self._atlas, self._close_ups, self._occluders = model.atlas, close_ups, occluders
-        self._eyeballs, self._creases = Eyeballs(model.atlas), CreaseReader(model.atlas)
+        self._eyeballs, self._creases = eyeballs_of(model.atlas), CreaseReader(model.atlas)
         self._usual_shape, self._plain_features = model.usual_shape, PlainFeatures(model.atlas.frontal)
         self._highlights = highlights_of(model.atlas, model.usual_shading)
 
@@ -53,7 +56,7 @@ class Observer:
         occluders = self._occluders.find(real, points, occluders) if self._occluders else None
         occluder = occluders.matte if occluders else None
         usual, emphasis = (scale * self._usual_shape(each) @ rotation.T for each in (read, motion - read))
-        plain = self._plain_features(points, points.mean(axis=0) + usual, rotation[2], emphasis)
+        plain = self._plain_features(points, centroid(points) + usual, rotation[2], emphasis)
         maps, covered = _maps(atlas, plain)
         occluded_share, held_share = (
             _share(maps, matte) for matte in (occluder, occluders.held if occluders else None)
@@ -118,12 +121,20 @@ def _maps(atlas: Atlas, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     (u, v), covered = raster.interpolate(points, atlas.triangles, atlas.points[:, :2], MAP_PX)
     # Continued just past the edge, or reading between an inner pixel and an outer one would cross the whole texture.
     beyond = (1 - covered) / (cv2.blur(covered, (3, 3)) + 1e-6)
-    u, v = (axis + cv2.blur(axis, (3, 3)) * beyond for axis in (u, v))
-    silhouette = (cv2.GaussianBlur(covered, (0, 0), 0.012 * MAP_PX) * 2 - 0.85).clip(0, 1)
-    mouth = raster.polygons([points[PARTS["mouth"]]], 2 * MAP_PX)
-    mouth = cv2.resize(mouth, (MAP_PX, MAP_PX), interpolation=cv2.INTER_AREA)
-    mouth = (1.6 * cv2.GaussianBlur(mouth, (3, 3), 0.45)).clip(max=1)
-    return cv2.merge([u, v, silhouette, mouth]), covered
+    for axis in (u, v):
+        cv2.accumulateProduct(cv2.blur(axis, (3, 3)), beyond, axis)
+    silhouette = cv2.sepFilter2D(covered, -1, 2 * _RIM_BLUR, _RIM_BLUR, delta=-0.85).clip(0, 1)
+    return cv2.merge([u, v, silhouette, _mouth(points[PARTS["mouth"], :2])]), covered
+
+
+def _mouth(loop: np.ndarray) -> np.ndarray:
+    """Drawn at twice the size, and only in the rows that it needs."""
+    mouth = np.zeros((MAP_PX, MAP_PX), np.float32)
+    rows = pixels_between(loop[:, 1].min() * MAP_PX - 4, loop[:, 1].max() * MAP_PX + 4, MAP_PX)
+    large = raster.polygons([loop], 2 * MAP_PX, slice(2 * rows.start, 2 * rows.stop))
+    small = cv2.resize(large, mouth[rows].shape[::-1], interpolation=cv2.INTER_AREA)
+    np.minimum(1.6 * cv2.GaussianBlur(small, (3, 3), 0.45), 1, out=mouth[rows])
+    return mouth
 
 
 def _share(maps: np.ndarray, matte: np.ndarray | None) -> float:
@@ -142,11 +153,11 @@ def _boldness(window: Window, footage_stats: FootageStats, occluded_share: float
 
     A hand does the same. Boldness moves in steps, since each one makes the skin anew.
     """
-    sharp_px = 1 / np.hypot(1 / window.side_px, 0.6 * footage_stats.softness)
+    sharp_px = 1 / math.hypot(1 / window.side_px, 0.6 * footage_stats.softness)
     wanted = float(np.interp(sharp_px, *BOLDNESS_BY_PX) + np.interp(occluded_share, *BOLDNESS_BY_OCCLUSION))
     if previous is None:
         return wanted
-    return previous + _BOLDNESS_STEP * float(np.sign(wanted - previous)) * (abs(wanted - previous) > 2 * _BOLDNESS_STEP)
+    return previous + math.copysign(_BOLDNESS_STEP, wanted - previous) * (abs(wanted - previous) > 2 * _BOLDNESS_STEP)
 
 
 def _looks_same(thumbnail: np.ndarray, other: np.ndarray) -> bool:

@@ -77,10 +77,8 @@ class CompactPack:
         calibration, self.terms = read_calibration(folder, similarity)
         privacy = float(np.interp(calibration.identity_target, (-0.2, 0.5), (1, 0)))
         target_offset = HEAD_TARGET_OFFSET * privacy * head
-        self.identity_target, self.identity_limit = (
-            calibration.identity_target + target_offset,
-            calibration.identity_limit,
-        )
+        self.identity_target = calibration.identity_target + target_offset
+        self.identity_limit = calibration.identity_limit
         with np.load(folder / "generator.npz") as arrays:
             self._model = MorphableModel(arrays, device)
         self._generator = Generator(self._model, calibration.real_share, load_refiner(folder, device))
@@ -163,16 +161,16 @@ class CompactPack:
     def within_reach(self, observations: Sequence[CompactObservation], latents: torch.Tensor) -> torch.Tensor:
         """A correction then turns the steering instead of adding to it, which bounds how odd a long track gets."""
         reach = latents.new_tensor([[STEERING_REACH * seen.boldness] for seen in observations])
-        latent = Latent.of(latents)
-        spread = latent.steering.square().mean(dim=1, keepdim=True).sqrt()
-        return latent._replace(steering=latent.steering * reach / torch.maximum(spread, reach)).vector()
+        steering = Latent.of(latents := latents.clone()).steering
+        steering *= reach / torch.maximum(steering.square().mean(dim=1, keepdim=True).sqrt_(), reach)
+        return latents
 
     def view(self, observations: Sequence[CompactObservation], latents: torch.Tensor | None = None) -> View:
         if self._heads and latents is not None:
             observations = [self._with_new_hair(*pair)[0] for pair in zip(observations, latents, strict=True)]
         codes = None if latents is None else self.codes(latents)
         sizes_px = [TEMPLATE_PER_WINDOW * seen.window.side_px * (1 + seen.halved) for seen in observations]
-        return View(self._generator.view(observations, codes, self._traits.side_px), sizes_px)
+        return View(self._generator.view(observations, codes, self._traits.side_px), sizes_px, codes)
 
     def identities(self, view: View, *, in_a_step: bool = False) -> torch.Tensor:
         return view.through(self._traits).identity if in_a_step else view.through(self._identities_with_mirror)
@@ -196,11 +194,11 @@ class CompactPack:
         if not latents.is_cpu:
             return self._generator.patches(observations, self.codes(latents.detach()))
         # One by one, or rounding would differ with the batch, and each skin would be made anew.
-        codes = torch.stack([self._codes_by_latent(row.tobytes()) for row in latents.detach().numpy()])
-        return paint(self._generator, observations, codes)
+        codes = [self._codes_by_latent(row.tobytes()) for row in latents.detach().numpy()]
+        return [paint(self._generator, *pair) for pair in zip(observations, codes, strict=True)]
 
-    def _codes_from_bytes(self, latent: bytes) -> torch.Tensor:
-        return self.codes(torch.tensor(np.frombuffer(latent, np.float32)))
+    def _codes_from_bytes(self, latent: bytes) -> np.ndarray:
+        return self.codes(torch.tensor(np.frombuffer(latent, np.float32))).numpy()
 
     def _with_new_hair(self, seen: CompactObservation, latent: torch.Tensor) -> tuple[CompactObservation, Patch]:
         """Once for each observation, which belongs to one track and so to one style."""

@@ -49,11 +49,11 @@ class PlainFeatures:
 
     def __call__(self, points: np.ndarray, usual: np.ndarray, facing: np.ndarray, emphasis: np.ndarray) -> np.ndarray:
         """`usual` is the mean face, in this pose and with these expression scores. `emphasis` moves it further."""
-        change = np.zeros_like(points)
-        change[:, :2] = (self._kept @ (points - usual).T[:2, :, None])[..., 0].T + (usual - points)[:, :2]
+        change, apart = np.zeros(points.shape), (points - usual)[:, :2]
+        change[:, :2] = (self._kept @ apart.T.copy()[..., None])[..., 0].T - apart
         change[self._emphasised, :2] += emphasis[self._emphasised, :2]
         # On a turned head the nose and lips make the outline, and smaller ones would leave the real ones showing.
-        change[self._outlining] *= raster.ramp(facing[2], 0.75, 0.9)
+        change[self._outlining] *= raster.ramp_of_one(facing[2], 0.75, 0.9)
         return points + change
 
 

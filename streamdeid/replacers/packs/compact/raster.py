@@ -7,21 +7,29 @@ import numpy as np
 
 MOST_TRIANGLES = 255  # a pixel's triangle is a byte, which OpenCV looks up several times as fast as NumPy
 _SUBPIXEL_BITS = 4
+Box = tuple[slice, slice]  # rows and columns
+WHOLE = slice(None), slice(None)
 
 
-def polygons(loops: list[np.ndarray], side_px: int) -> np.ndarray:
+def polygons(loops: list[np.ndarray], side_px: int, rows: slice = slice(None)) -> np.ndarray:
     """A float matte of closed loops given in the unit square. A flat loop still leaves a line."""
     matte = np.zeros((side_px, side_px), np.uint8)
     for loop in loops:
         fixed_point = np.rint((loop[:, :2] * side_px - 0.5) * 2**_SUBPIXEL_BITS).astype(np.int32)
         cv2.fillPoly(matte, [fixed_point], 255, cv2.LINE_AA, _SUBPIXEL_BITS)
-    return matte * np.float32(1 / 255)
+    return matte[rows] * np.float32(1 / 255)
 
 
 @lru_cache(maxsize=16)
 def pixel_centres(side_px: int) -> np.ndarray:
     """2 x side x side (x, y), in the unit square."""
     return (np.indices((side_px, side_px), np.float32)[::-1] + 0.5) / side_px
+
+
+def box_round(matte: np.ndarray) -> Box:
+    """The rows and columns outside which it is zero."""
+    left, top, width, height = cv2.boundingRect((matte != 0).view(np.uint8))
+    return slice(top, top + height), slice(left, left + width)
 
 
 def signed_areas(corners: np.ndarray) -> np.ndarray:
@@ -36,10 +44,12 @@ def _rasterised(points: np.ndarray, triangles: np.ndarray, side_px: int) -> tupl
     `planes[:, corner, triangle] @ (column, row, 1)` is that corner's share of a pixel. All rows of all triangles
     are filled at once, since a call for each would hand the interpreter's lock round hundreds of times a face.
     """
-    facing = triangles[signed_areas(points[triangles]) > 1e-7]
-    visible = facing[np.argsort(-points[facing, 2].sum(axis=1))]
-    x, y = (points[:, :2].T * side_px - 0.5)[:, visible.T]
-    (x1, y1), (x2, y2) = ((x[order], y[order]) for order in ([1, 2, 0], [2, 0, 1]))
+    x, y, z = points.T.take(triangles.T, axis=1)  # corners x triangles
+    (facing,) = ((x[1] - x[0]) * (y[2] - y[0]) - (y[1] - y[0]) * (x[2] - x[0]) > 2e-7).nonzero()
+    order = facing[(-z.sum(axis=0)[facing]).argsort()]
+    visible = triangles.take(order, axis=0)
+    around = points[:, :2].T.take(visible.T[[0, 1, 2, 0, 1]], axis=1) * side_px - 0.5
+    y, (x1, y1), (x2, y2) = around[1, :3], around[:, 1:4], around[:, 2:]
     planes = np.array([y1 - y2, x2 - x1, x1 * y2 - x2 * y1])
     planes /= planes[2].sum(axis=0)
 
@@ -61,25 +71,36 @@ def _runs(lows: np.ndarray, highs: np.ndarray, side_px: int) -> tuple[np.ndarray
     return pairs, np.arange(len(pairs)) + (firsts + counts - counts.cumsum()).take(pairs)
 
 
-def barycentric(points: np.ndarray, triangles: np.ndarray, side_px: int) -> tuple[np.ndarray, np.ndarray]:
-    """3 x side x side: the points between which each pixel lies, and their shares. A pixel past the rim has none."""
+def barycentric(
+    points: np.ndarray, triangles: np.ndarray, side_px: int, box: Box = WHOLE
+) -> tuple[np.ndarray, np.ndarray]:
+    """3 maps each, of `box`: the points between which a pixel lies, and their shares. Past the rim there are none."""
     visible, planes, owner = _rasterised(points, triangles, side_px)
-    owner = np.where(owner, owner, cv2.dilate(owner, np.ones((3, 3)))).astype(int)
-    (row, column), (per_column, per_row, constant) = np.indices(owner.shape), planes[..., owner - 1]
+    owner = np.where(owner, owner, cv2.dilate(owner, np.ones((3, 3))))[box].astype(int)
+    (row, column), (per_column, per_row, constant) = np.indices((side_px, side_px))[:, *box], planes[..., owner - 1]
     shares = (per_column * column + per_row * row + constant).clip(min=-0.05)
     return visible.T[:, owner - 1].copy(), (shares / shares.sum(axis=0) * (owner > 0)).astype(np.float32, "C")
 
 
 def interpolate(
     points: np.ndarray, triangles: np.ndarray, values: np.ndarray, side_px: int
-) -> tuple[np.ndarray, np.ndarray]:
+) -> tuple[list[np.ndarray], np.ndarray]:
     """Spread per-point `values` (points x C) over the visible triangles. The second map is where any covers."""
     visible, planes, owner = _rasterised(points, triangles, side_px)
     table = np.zeros((3, values.shape[1], MOST_TRIANGLES + 1), np.float32)
-    table[..., 1 : len(visible) + 1] = (planes[:, None] * values.T[:, visible.T]).sum(axis=2)
-    per_column, per_row, constant = np.array([[cv2.LUT(owner, row) for row in rows] for rows in table])
-    steps = np.arange(side_px, dtype=np.float32)
-    return per_column * steps + per_row * steps[:, None] + constant, (owner > 0).astype(np.float32)
+    table[..., 1 : len(visible) + 1] = np.einsum("pct,vct->pvt", planes, values.T.take(visible.T, axis=1))
+    columns, rows = _pixel_numbers(side_px)
+    spread = []
+    for per_column, per_row, constant in table.swapaxes(0, 1):
+        spread.append(plane := cv2.LUT(owner, constant))
+        cv2.accumulateProduct(cv2.LUT(owner, per_column), columns, plane)
+        cv2.accumulateProduct(cv2.LUT(owner, per_row), rows, plane)
+    return spread, (owner > 0).astype(np.float32)
+
+
+@lru_cache(maxsize=16)
+def _pixel_numbers(side_px: int) -> np.ndarray:
+    return np.indices((side_px, side_px), np.float32)[::-1]
 
 
 @lru_cache(maxsize=256)
@@ -106,4 +127,10 @@ def weighted_blur(maps: np.ndarray, weights: np.ndarray, sigma: float) -> np.nda
 def ramp(values: np.ndarray, low: float, high: float) -> np.ndarray:
     """A smooth step from 0 at `low` to 1 at `high`."""
     share = ((values - low) / (high - low)).clip(0, 1)
+    return share * share * (3 - 2 * share)
+
+
+def ramp_of_one(value: float, low: float, high: float) -> float:
+    """`ramp`, without NumPy's overhead."""
+    share = min(max(float(value - low) / (high - low), 0.0), 1.0)
     return share * share * (3 - 2 * share)

@@ -1,5 +1,6 @@
 """Gives a linear texture what principal components average away: crisp brows, lashes, lips and nostrils."""
 
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -36,16 +37,31 @@ class Refiner(nn.Module):
         x = torch.cat([functional.pixel_unshuffle(luma * LUMA_GAIN, 2), noise, places], dim=1)
         x = self.first(x.contiguous(memory_format=torch.channels_last))
         for layer in self.middle:
-            x = x + layer(functional.leaky_relu(x, 0.2))
+            x = layer(functional.leaky_relu(x, 0.2)).add_(x)
         return luma + functional.pixel_shuffle(self.last(functional.leaky_relu(x, 0.2)), 2) * 0.05
 
-    def forward(self, luma: torch.Tensor) -> torch.Tensor:
-        """N x 1 x TEXTURE_PX x TEXTURE_PX of log luma. The noise is fixed, so hairs stay put when the codes move."""
-        noise = luma.new_tensor(np.random.default_rng(0).standard_normal((NOISE_CHANNELS, CELLS, CELLS)))
-        refined = self.refine(luma, *(maps.expand(len(luma), -1, -1, -1) for maps in (self.places(), noise)))
+    def forward(self, luma: torch.Tensor, box: raster.Box) -> torch.Tensor:
+        """That box, from `whole_cells`, of N x 1 x TEXTURE_PX x TEXTURE_PX of log luma."""
+        part, (rows, columns) = luma[..., *box], (slice(side.start // 2, side.stop // 2) for side in box)
+        refined = self.refine(
+            part, *(maps[:, rows, columns].expand(len(luma), -1, -1, -1) for maps in self._fixed_inputs)
+        )
         # The optimiser runs without the refiner, so the low frequencies, which a recogniser sees, must not change.
-        blur = luma.new_tensor(raster.gaussian(TEXTURE_PX, TEXTURE_PX, _FINEST_KEPT))
-        return refined - blur @ (refined - luma) @ blur.T
+        blur = raster.gaussian(TEXTURE_PX, TEXTURE_PX, _FINEST_KEPT)
+        down, across = (luma.new_tensor(blur[side, side]) for side in box)
+        return refined - down @ (refined - part) @ across.T
+
+    @cached_property
+    def _fixed_inputs(self) -> tuple[torch.Tensor, torch.Tensor]:
+        """The noise is fixed too, so hairs stay put when the codes move."""
+        noise = np.random.default_rng(0).standard_normal((NOISE_CHANNELS, CELLS, CELLS))
+        return self.places(), self.place.new_tensor(noise)
+
+
+def whole_cells(wanted: np.ndarray) -> raster.Box:
+    """A box round the wanted texels that the refiner can take."""
+    rows, columns = (slice(side.start // 2 * 2, side.stop + side.stop % 2) for side in raster.box_round(wanted))
+    return rows, columns
 
 
 def load_refiner(folder: Path, device: torch.device) -> Refiner | None:

@@ -18,6 +18,7 @@ _LEFT, _LOWER, _RIGHT, _UPPER = (PARTS["mouth"][index] for index in (0, 3, 6, 9)
 _SIDES = np.array([0, 0.23, 0.4, 0.55, 0.67, 0.78, 0.88, 1.0, 1.3])  # of the upper teeth, from the middle
 _COLUMN_CENTRES = np.arange(_COLUMNS, dtype=np.float32) + 0.5
 _ALONG, _DOWN = (_COLUMN_CENTRES / _COLUMNS * 2 - 1) * _REACH, (_COLUMN_CENTRES[:_ROWS, None]) / _ROWS
+_EACH_COLUMN = np.tile(_COLUMN_CENTRES, (_ROWS, 1))
 _GRID = _COLUMN_CENTRES[:24] / 24
 _LEAST_OPEN_PX, _LEAST_WIDTH_PX = 1.5, 20  # in a smaller opening no tooth can be told from the next
 
@@ -42,7 +43,7 @@ def with_own_teeth(
     x = np.interp(_ALONG, (-_REACH, 0, _REACH), knots_x).astype(np.float32)
     y = (top + arc(_ALONG)).astype(np.float32) + height * _DOWN
     real = _read(rgb, *(a * x + b * y + c for a, b, c in from_window.tolist()))
-    inside = _read(seen.maps, np.tile(x * MAP_PX, (_ROWS, 1)), y * MAP_PX)[..., 3]
+    inside = _read(seen.maps, (x * MAP_PX)[None].repeat(_ROWS, axis=0), y * MAP_PX)[..., 3]
     stain, lift = _teeth(tuple(style.tolist()), round(seen.footage_stats.softness, 3))
     new = _marked_out(real, inside, stain, share)
 
@@ -56,7 +57,7 @@ def with_own_teeth(
     x, y = (a * columns + b * rows + c for a, b, c in cv2.invertAffineTransform(from_window).tolist())
     along = np.interp(x, knots_x, (-_REACH, 0, _REACH))
     places = np.array([(along / _REACH + 1) / 2 * _COLUMNS, (y - top - arc(along)) / height * _ROWS], np.float32)
-    new = _read(new, np.tile(_COLUMN_CENTRES, (_ROWS, 1)), _DOWN * _ROWS + lift * (_ROWS / height))
+    new = _read(new, _EACH_COLUMN, _DOWN * _ROWS + lift * (_ROWS / height))
     drawn = _read(new, *(cv2.resize(axis, (width, tall)) for axis in places))
     alpha = cv2.extractChannel(drawn, 3) * np.float32(1 / 255)
     result, place = rgb.copy(), np.s_[top_px : top_px + tall, left_px : left_px + width]

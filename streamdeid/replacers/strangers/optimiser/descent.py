@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch.nn import functional
@@ -23,8 +24,12 @@ class RealFaces:
 
     observations: Sequence[Observation]
     real: View
-    identities: torch.Tensor  # N unit vectors, from which the renders must differ
+    identities: torch.Tensor  # N vectors, from which the renders must differ
     anchors: torch.Tensor
+
+    @cached_property
+    def unit_identities(self) -> torch.Tensor:
+        return functional.normalize(self.identities.float())
 
 
 class Optimiser:
@@ -51,31 +56,35 @@ class Optimiser:
         No step reads a value back from the device, so a GPU is never left waiting for Python.
         The update is written out because torch.optim imports the compiler, which doubles the start-up time.
         """
+        if not self._terms:
+            return latents
         mean, variance = torch.zeros_like(latents), torch.zeros_like(latents)
-        for step in range(1, steps + 1 if self._terms else 0):
+        weights = torch.stack([latents.new_full([1], weight) for weight, _ in self._terms])
+        for step in range(1, steps + 1):
             with torch.enable_grad():
                 tried = latents.detach().requires_grad_()
-                (gradient,) = torch.autograd.grad(self._loss(real_faces, tried), tried)
+                (gradient,) = torch.autograd.grad((self._losses(real_faces, tried) * weights).sum(), tried)
             squares = gradient.square()
             if self._pack.takes_shortest_way:
                 squares = squares.sum(dim=1, keepdim=True) / (squares > 0).sum(dim=1, keepdim=True).clamp(min=1)
             mean, variance = mean.lerp(gradient, MEAN_RATE), variance.lerp(squares, VARIANCE_RATE)
             mean_bias, variance_bias = 1 - (1 - MEAN_RATE) ** step, 1 - (1 - VARIANCE_RATE) ** step
-            direction = mean / mean_bias / ((variance / variance_bias).sqrt() + EPSILON)
-            latents = latents - self._pack.learning_rate * rate_scale * _schedule((step - 0.5) / steps) * direction
+            rate = self._pack.learning_rate * rate_scale * _schedule((step - 0.5) / steps)
+            latents = latents.addcdiv(mean, (variance / variance_bias).sqrt_().add_(EPSILON), value=-rate / mean_bias)
             latents = self._pack.within_reach(real_faces.observations, latents)
         return latents
 
-    def _loss(self, real_faces: RealFaces, latents: torch.Tensor) -> torch.Tensor:
+    def _losses(self, real_faces: RealFaces, latents: torch.Tensor) -> torch.Tensor:
+        """Terms x faces."""
         # Rendering stays outside the mixed precision: a coordinate in bfloat16 would be off by a pixel.
         rendered, dtype = self._pack.view(real_faces.observations, latents), precision.fast_dtype(latents.device)
         with nullcontext() if dtype == torch.float32 else torch.autocast(latents.device.type, dtype):
             attempt = self._compare(real_faces, latents, rendered, in_a_step=True)
-            return torch.stack([weight * term.loss(attempt).float() for weight, term in self._terms]).sum()
+            return torch.stack([term.loss(attempt).float() for _, term in self._terms])
 
     def _compare(self, real_faces: RealFaces, latents: torch.Tensor, rendered: View, *, in_a_step: bool) -> Attempt:
         identities = self._pack.identities(rendered, in_a_step=in_a_step).float()
-        similarity = functional.cosine_similarity(identities, real_faces.identities)
+        similarity = (identities * real_faces.unit_identities).sum(dim=1)
         return Attempt(real_faces.real, rendered, latents, real_faces.anchors, similarity)
 
 
