@@ -5,7 +5,8 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from streamdeid.core.regions import Region
+from streamdeid.core.boxes import centres
+from streamdeid.core.regions import Region, boxes_of
 from streamdeid.vision.thumbnails import thumbnail
 
 SHIFT_THUMBNAIL = (128, 72)
@@ -13,6 +14,7 @@ _WINDOW = cv2.createHanningWindow(SHIFT_THUMBNAIL, cv2.CV_32F)
 _MOST_SHIFT_SHARE = 0.4  # of the picture
 _LEAST_CHANGE = 2.0  # in grey levels, as a mean: with less, nothing has moved far
 _MOST_LEFT_SHARE = 0.6  # of the change, after a true shift is undone
+_ON_COURSE_SHARE = 0.5  # of how far regions have moved: with less unforeseen, they have only kept going
 _JOLT_PX, _JOLT_FRAMES = 1.5, 12  # in the thumbnail: a shift that changes by so much is followed for so long
 
 
@@ -49,21 +51,24 @@ class Shake:
     """A fixed camera and an even pan are left alone."""
 
     def __init__(self) -> None:
-        self._regions: list[Region] = []
+        self._centres_px = self._steps_px = np.zeros((0, 2))  # of the last frame's regions; steps are in the scene
         self._shift, self._offset_px = np.zeros(2), np.zeros(2)
         self._frames_left = 0
         self._regions_follow = True  # they do not where the camera moves with them, as in a selfie
 
     def offset_px(self, shift: np.ndarray, size_px: tuple[int, ...], regions: list[Region]) -> np.ndarray:
         """How far the scene has moved since the first frame. `regions` are those that are sure in this one."""
-        earlier, self._regions = self._regions, regions
         is_jolt, self._shift = np.abs(shift - self._shift).max() >= _JOLT_PX, shift
         self._frames_left = _JOLT_FRAMES if is_jolt else max(0, self._frames_left - 1)
-        if self._frames_left and shift.any():
-            shift_px = shift * size_px / SHIFT_THUMBNAIL
-            if earlier and regions:
-                self._regions_follow = _misfit(earlier, regions, shift_px) <= _misfit(earlier, regions, np.zeros(2))
-            self._offset_px = self._offset_px + shift_px * self._regions_follow
+        shift_px = shift * size_px / SHIFT_THUMBNAIL * bool(self._frames_left)
+        if shift_px.any() and len(self._centres_px) and regions:
+            jolted, still, on_course = (_misfit(self._centres_px + by, regions) for by in (shift_px, 0, self._steps_px))
+            # Before a plain wall the shift is a walker's own, and their course foretells it.
+            self._regions_follow = jolted <= still and on_course >= _ON_COURSE_SHARE * still
+        shift_px *= self._regions_follow
+        self._offset_px = self._offset_px + shift_px
+        earlier_px, self._centres_px = self._centres_px + shift_px, centres(boxes_of(regions))
+        self._steps_px = _steps(earlier_px, self._centres_px)
         return self._offset_px
 
 
@@ -75,6 +80,13 @@ def _whole_shift(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     return shift * (cv2.absdiff(*common_parts(before, after, shift)).mean() < _MOST_LEFT_SHARE * change)
 
 
-def _misfit(earlier: list[Region], regions: list[Region], shift_px: np.ndarray) -> float:
-    expected = np.array([region.centre_px for region in earlier]) + shift_px
-    return sum(min(1.0, np.hypot(*(expected - one.centre_px).T).min() / one.size_px) for one in regions)
+def _steps(earlier_px: np.ndarray, centres_px: np.ndarray) -> np.ndarray:
+    """To each centre, from the nearest earlier one."""
+    if not len(earlier_px) or not len(centres_px):
+        return np.zeros_like(centres_px)
+    steps = centres_px[:, None] - earlier_px
+    return steps[np.arange(len(steps)), np.hypot(steps[..., 0], steps[..., 1]).argmin(axis=1)]
+
+
+def _misfit(expected_px: np.ndarray, regions: list[Region]) -> float:
+    return sum(min(1.0, np.hypot(*(expected_px - one.centre_px).T).min() / one.size_px) for one in regions)

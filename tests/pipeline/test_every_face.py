@@ -122,11 +122,6 @@ def test_two_people_crossing(run_frames):
     assert crossing(run_frames, bricks.astype(np.uint8)) == 2
 
 
-def test_nobody_shows_while_crossing_before_a_plain_wall(run_frames):
-    assert crossing(run_frames, backdrop(320, 144)) <= 3
-
-
-@pytest.mark.xfail(strict=True, reason="the nearer face's movement passes for the camera's, and a track breaks")
 def test_two_people_keep_their_tracks_before_a_plain_wall(run_frames):
     assert crossing(run_frames, backdrop(320, 144)) == 2
 
