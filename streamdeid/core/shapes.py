@@ -69,5 +69,10 @@ class Shape:
 
 def whole_pixels(box_px: Iterable[float], frame_size: tuple[int, ...]) -> list[int]:
     """Rounded outwards, and cut to the frame."""
-    left, top, right, bottom = (min(max(side, 0), most) for side, most in zip(box_px, frame_size * 2, strict=True))
-    return [math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom)]
+    (left, top, right, bottom), (width, height) = box_px, frame_size
+    return [
+        math.floor(min(max(left, 0), width)),
+        math.floor(min(max(top, 0), height)),
+        math.ceil(min(max(right, 0), width)),
+        math.ceil(min(max(bottom, 0), height)),
+    ]

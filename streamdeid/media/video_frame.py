@@ -33,7 +33,7 @@ class VideoFrame(Frame):
         self, image: av.VideoFrame, layout: Layout, index: int, time_seconds: float, duration_seconds: float
     ) -> None:
         super().__init__(index, time_seconds, *layout.shown_size)
-        self._image = image
+        self._image, self._planes = image, plane_arrays(image)
         self._uploaded: DevicePlanes | None = None
         self.layout = layout
         self.duration_seconds = duration_seconds
@@ -41,7 +41,7 @@ class VideoFrame(Frame):
     @property
     def image(self) -> av.VideoFrame:
         if self._uploaded:
-            self._uploaded.download_into(plane_arrays(self._image))
+            self._uploaded.download_into(self._planes)
             self._uploaded = None
         return self._image
 
@@ -49,7 +49,7 @@ class VideoFrame(Frame):
         """Hold the samples as tensors, unless they already are."""
         from streamdeid.media.device_planes import DevicePlanes  # it imports torch
 
-        self._uploaded = self._uploaded or DevicePlanes(plane_arrays(self._image), self.layout, device)
+        self._uploaded = self._uploaded or DevicePlanes(self._planes, self.layout, device)
         return self._uploaded
 
     def rgb(self) -> np.ndarray:
@@ -85,11 +85,12 @@ class VideoFrame(Frame):
     def _read(self, left: int, top: int, right: int, bottom: int) -> np.ndarray:
         if changed := self._changed_on_device:
             return as_bytes(changed.read(left, top, right, bottom))
-        return planes.read(plane_arrays(self._image), self.layout, left, top, right, bottom)
+        return planes.read(self._planes, self.layout, left, top, right, bottom)
 
     def _paste(self, left: int, top: int, rgb: np.ndarray, alpha: np.ndarray) -> None:
         if changed := self._changed_on_device:
             patch = as_tensor(rgb, changed.device)
             changed.paste(left, top, patch, patch.new_tensor(alpha))
-        else:  # `image` drops the device's copy, which would still show what this covers
-            planes.paste(plane_arrays(self.image), self.layout, left, top, rgb, alpha)
+        else:
+            self._uploaded = None  # the device's copy would still show what this covers
+            planes.paste(self._planes, self.layout, left, top, rgb, alpha)

@@ -12,6 +12,7 @@ from streamdeid.media import Frame
 
 SOLID_RGB = (24, 24, 24)
 CELLS = 4  # across a face: too few to hold eyes, nose and mouth apart
+_GAUSSIAN = cv2.getGaussianKernel(13, 2.0, cv2.CV_32F)  # GaussianBlur takes longer to make it than to apply it
 Fill = Callable[[np.ndarray, float], np.ndarray]  # from the pixels under a mask, and the size of their subject
 
 
@@ -45,7 +46,7 @@ def mosaic(rgb: np.ndarray, subject_px: float) -> np.ndarray:
 
 
 def blur(rgb: np.ndarray, subject_px: float) -> np.ndarray:
-    smooth = cv2.GaussianBlur(cv2.resize(_cells(rgb, subject_px), None, fx=4, fy=4), (0, 0), 2.0)
+    smooth = cv2.sepFilter2D(cv2.resize(_cells(rgb, subject_px), None, fx=4, fy=4), -1, _GAUSSIAN, _GAUSSIAN)
     return cv2.resize(smooth, rgb.shape[1::-1])
 
 

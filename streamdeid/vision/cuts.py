@@ -17,15 +17,17 @@ class CutFinder:
 
     def __init__(self) -> None:
         self._previous: np.ndarray | None = None
+        self._pattern = np.zeros(0)
         self._shape: tuple[int, ...] = ()
         self._usual_change = 0.0
 
     def is_cut(self, rgb: np.ndarray) -> bool:
         before, self._previous = self._previous, (after := thumbnail(rgb, SHIFT_THUMBNAIL))
         shape, self._shape = self._shape, rgb.shape
+        pattern, self._pattern = self._pattern, _pattern(after, _BLANK)
         if before is None:
             return False
-        change = _change(before, after, _BLANK)
+        change = _change(pattern, self._pattern)
         # A fast pan changes every frame a lot; a cut stands out from its neighbours.
         is_sudden = change > _LEAST_CHANGE + 2 * self._usual_change
         self._usual_change += 0.4 * (min(change, _LEAST_CHANGE) - self._usual_change)
@@ -37,11 +39,16 @@ def _is_same_scene(before: np.ndarray, after: np.ndarray) -> bool:
     channel = np.minimum(before.std(axis=(0, 1)), after.std(axis=(0, 1))).argmax()
     before, after = before[..., channel], after[..., channel]
     shifts = np.zeros(2), shift_between(before, after)
-    return any(_change(*common_parts(before, after, shift), _FAINT) < _SAME_SCENE for shift in shifts)
+    pairs = (common_parts(before, after, shift) for shift in shifts)
+    return any(_change(*(_pattern(part, _FAINT) for part in pair)) < _SAME_SCENE for pair in pairs)
 
 
-def _change(before: np.ndarray, after: np.ndarray, blank: float) -> float:
-    """With brightness and contrast taken out."""
-    coarse = (cv2.resize(one.astype(np.float32), _COARSE, interpolation=cv2.INTER_AREA) for one in (before, after))
-    first, second = ((one - one.mean()) / (one.std() + blank) for one in coarse)
-    return float(np.abs(first - second).mean())
+def _pattern(picture: np.ndarray, blank: float) -> np.ndarray:
+    """Coarse, and with brightness and contrast taken out."""
+    coarse = cv2.resize(picture.astype(np.float32), _COARSE, interpolation=cv2.INTER_AREA).ravel()
+    centred = coarse - coarse.sum() / coarse.size
+    return centred / (np.sqrt(centred @ centred / centred.size) + blank)
+
+
+def _change(before: np.ndarray, after: np.ndarray) -> float:
+    return float(np.abs(before - after).sum() / before.size)

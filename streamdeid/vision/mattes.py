@@ -51,6 +51,8 @@ def blobs(flags: np.ndarray, cell_px: float, kind: str, smallest_cells: int = 1)
 
 def islands(flags: np.ndarray, smallest_cells: int) -> tuple[np.ndarray, dict[int, Sequence[int]]]:
     """Each cell's island, and by number the left, top, width and height of those that are large enough."""
+    if np.count_nonzero(flags) < smallest_cells:
+        return np.zeros(flags.shape, np.int32), {}
     count, labels = cv2.connectedComponents(flags)
     if count > _FEW_ISLANDS:
         _, labels, stats, _ = cv2.connectedComponentsWithStats(flags)

@@ -14,6 +14,7 @@ _JUDGE_EVERY_SECONDS, _STILL_LEVELS = 0.25, 8
 _SMALLEST_BLOB, _SMALLEST_LIGHT = 12, 150  # pixels
 _LEAST_EDGE = 3.0  # points along the background, over the root of a blob's area; a lone square has about 15
 _RING = np.ones((5, 5), np.uint8)
+_NEARBY_PX = 7  # the side of a square in which the colours on both sides of an edge are taken
 _GHOST_SHARE = 0.5  # of the background's step in colour across a blob's edge
 _SOFT_EDGE_LEVELS, _SAME_TEXTURE = 7.0, 0.8
 
@@ -39,8 +40,9 @@ class Background:
     def levelled(self, rgb: np.ndarray) -> np.ndarray:
         """With the background's brightness and colour, whatever the exposure and the lamps have done."""
         ratios = (self._picture[::6, ::6] + np.float32(4)) / (rgb[::6, ::6] + np.float32(4))
-        gains = np.median(ratios.reshape(-1, 3), axis=0)
-        return cv2.transform(rgb, np.c_[np.diag(gains), 4 * (gains - 1)])
+        ranked = np.sort(ratios.reshape(-1, 3).T)  # several times as quick as np.median
+        gains = (ranked[:, ranked.shape[1] // 2] + ranked[:, (ranked.shape[1] - 1) // 2]) / 2
+        return cv2.transform(rgb, np.column_stack([np.diag(gains), 4 * (gains - 1)]))
 
     def foreground(self, levelled: np.ndarray, seconds: float) -> np.ndarray:
         """1 where the picture shows something that is not background."""
@@ -66,7 +68,10 @@ class Background:
 
     def _new_light(self, moving: np.ndarray, now: np.ndarray) -> np.ndarray:
         """Among blobs that have just appeared. What was foreground before stays, as somebody may be standing there."""
-        stale, known = np.zeros(moving.shape, bool), cv2.dilate(self._ages, _RING) > 0
+        stale = np.zeros(moving.shape, bool)
+        if np.count_nonzero(moving) < _SMALLEST_LIGHT:
+            return stale
+        known = cv2.dilate((self._ages > 0).view(np.uint8), _RING).view(bool)
         for area, blob in _blobs(moving & ~known, _SMALLEST_LIGHT):
             steps = _steps_across_edge(blob, moving[area] == 0, now[area], self._picture[area])
             inner = cv2.erode(blob.view(np.uint8), _RING) > 0
@@ -103,17 +108,21 @@ def _blobs(flags: np.ndarray, smallest: int) -> Iterator[tuple[tuple[slice, slic
 
 def _steps_across_edge(blob: np.ndarray, around: np.ndarray, *pictures: np.ndarray) -> list[np.ndarray]:
     """For points where the blob meets the background: the mean colour just inside, less that just outside."""
-    sides = blob.astype(np.float32), around.astype(np.float32)
-    shares = [cv2.blur(side, (7, 7)) for side in sides]
-    edge = np.minimum(*shares) > 0.25
+    sides = blob.view(np.uint8), around.view(np.uint8)
+    counts = [_sums_nearby(side).ravel() for side in sides]
+    edge = np.flatnonzero(np.minimum(*counts) > 0.25 * _NEARBY_PX**2)
     steps = []
     for picture in pictures:
         inside, outside = (
-            cv2.blur(picture * side[..., None], (7, 7))[edge] / share[edge, None]
-            for side, share in zip(sides, shares, strict=True)
+            _sums_nearby(cv2.copyTo(picture, side)).reshape(-1, 3).take(edge, axis=0) / count[edge, None]
+            for side, count in zip(sides, counts, strict=True)
         )
         steps.append(inside - outside)
     return steps
+
+
+def _sums_nearby(values: np.ndarray) -> np.ndarray:
+    return cv2.boxFilter(values, cv2.CV_16U, (_NEARBY_PX, _NEARBY_PX), normalize=False)
 
 
 def _is_soft(step_now: np.ndarray, step_before: np.ndarray) -> bool:
