@@ -10,6 +10,7 @@ from streamdeid.core.shapes import whole_pixels
 from streamdeid.vision.finder import Picture, Search
 from streamdeid.vision.motion.background import Background, has_same_texture, tidied
 from streamdeid.vision.motion.camera import CameraWatch
+from streamdeid.vision.pyramid import halved
 
 MOTION = "motion"
 WARM_UP_SECONDS = 2.0  # until then, whoever was in the first frame may still be taken for background
@@ -89,5 +90,8 @@ def shrunk(picture: Picture) -> tuple[np.ndarray, int]:
     factor = math.ceil(max(picture.rgb.shape[:2]) / _LONG_SIDE_PX)
     below, beside = (-side % factor for side in picture.rgb.shape[:2])
     rgb = cv2.copyMakeBorder(picture.rgb, 0, below, 0, beside, cv2.BORDER_REPLICATE) if below or beside else picture.rgb
-    small = cv2.resize(rgb, [side // factor for side in rgb.shape[1::-1]], interpolation=cv2.INTER_AREA)
+    size = [side // factor for side in rgb.shape[1::-1]]
+    while rgb.shape[1] % (2 * size[0]) == 0:  # OpenCV halves twice much faster than it takes a quarter
+        rgb = halved(rgb)
+    small = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
     return cv2.GaussianBlur(small, (3, 3), 0), factor
