@@ -23,7 +23,7 @@ GOALS = {
     "plates": {"plates": Bound(least=0.85), "spill": Bound(most=0.02)},
 }
 CASES = [f"{clip} {hide}" for clip in street.LABELLED for hide in ("heads", "people", "stills")] + ["test plates"]
-MOST_SWITCHES = {"TUD-Stadtmitte": 14, "MOT16-09": 7}  # they stand at 10 and 3, and move a little with the processor
+MOST_SWITCHES = {"TUD-Stadtmitte": 14, "MOT16-09": 7}  # they stand at 10 and 4, and move a little with the processor
 
 
 @pytest.fixture

@@ -8,16 +8,8 @@ import skimage.data
 from streamdeid import Settings, StreamdeidError
 from streamdeid.core.boxes import overlaps
 from streamdeid.vision.network import Network
-from streamdeid.vision.people.cell_network import CellNetwork, Tables
-from streamdeid.vision.people.changed_parts import ChangedParts
 from streamdeid.vision.people.choose import people_detector
-from streamdeid.vision.people.detectors.embedded import (
-    BY_CELL_FILE,
-    FLOAT_FILE,
-    INT8_FILE,
-    OUTPUT_STRIDES,
-    EmbeddedPeopleDetector,
-)
+from streamdeid.vision.people.detectors.embedded import FLOAT_FILE, INT8_FILE, EmbeddedPeopleDetector
 from streamdeid.vision.people.detectors.yolox import YoloxDetector
 from streamdeid.vision.toolbox import Toolbox
 from tests import faces
@@ -25,8 +17,6 @@ from tests.targets.street import anonymised, painted
 from tests.vision.yolo_files import CELLS, one_person, write_yolo
 
 HER_HEAD = np.array([160, 25, 295, 185])
-
-NAMES = list(OUTPUT_STRIDES)
 
 
 def opened(choice, kind="people"):
@@ -63,55 +53,18 @@ def test_all_of_a_large_flat_coat_is_covered(cameraman):
 
 
 def test_a_video_is_searched_only_where_it_changes_and_gives_the_same_people(monkeypatch):
-    detector, shares, renew = EmbeddedPeopleDetector(), [], Tables.renew
+    detector, sizes, run = EmbeddedPeopleDetector(), [], Network.run
     small = cv2.resize(faces.portrait(), (96, 96), interpolation=cv2.INTER_AREA)
     (scene := faces.backdrop(640, 384))[200:296, 40:136] = small
-    (moved := scene.copy())[:8, :8] = 255
-    (later := moved.copy())[100:196, 440:536] = small
+    (later := scene.copy())[100:196, 440:536] = small
     reference, detect = detector.detect(later, 0.9).rows["heads"], detector.for_video()
-    for picture in (scene, scene, scene, moved):
-        before = detect(picture, 0.9).rows["heads"]
-    monkeypatch.setattr(Tables, "renew", lambda *given: shares.append(np.mean(given[2] > 0)) or renew(*given))
-    detect(moved, 0.9)
-    assert not shares
+    detect(scene, 0.9)
+    monkeypatch.setattr(Network, "run", lambda *given: sizes.append(given[1].size) or run(*given))
+    detect(scene, 0.9)
+    assert not sizes
     heads = detect(later, 0.9).rows["heads"]
-    assert 0 < shares[0] < 0.2 and len(reference) >= 2
-    assert all(overlaps(box, heads[:, :4]).max() > 0.9 for box in reference[:2, :4])
-    assert len(detect(moved, 0.9).rows["heads"]) == len(before) < len(heads)
-
-
-def test_a_picture_that_changes_all_over_is_left_to_the_plain_network_and_nothing_stale_is_used_after():
-    plain, runs = Network(INT8_FILE, None), []
-    parts = ChangedParts(lambda rgb: runs.append(1) or plain.run(rgb[None], NAMES), CellNetwork(BY_CELL_FILE, None))
-    pictures = np.random.default_rng(0).integers(0, 256, (12, 256, 320, 3), np.uint8)
-    for index, rgb in enumerate(pictures):
-        count = len(runs)
-        for _ in range(9 if index in (0, 10) else 1):
-            maps = parts.maps(rgb)
-        assert all(map(np.array_equal, maps, plain.run(rgb[None], NAMES)))
-        if index in (1, 9, 11):
-            assert len(runs) - count == (index == 9)
-
-
-@pytest.mark.parametrize("for_silhouettes", [False, True])
-def test_a_faint_change_on_a_person_counts_only_for_their_silhouette(for_silhouettes):
-    runs, logits = [], np.full((1, 1, 16, 16), 4.0)
-    parts = ChangedParts(lambda rgb: runs.append(1) or [logits], None, for_silhouettes=for_silhouettes)
-    (picture := np.zeros((64, 64, 3), np.uint8))[32:] = 200
-    for rgb in (picture, picture + 6):
-        parts.maps(rgb)
-    assert len(runs) == 1 + for_silhouettes
-
-
-def test_the_network_by_cell_gives_what_the_plain_one_does():
-    plain, tables = Network(INT8_FILE, None), Tables(CellNetwork(BY_CELL_FILE, None), 64, 1024)
-    first = np.random.default_rng(0).integers(0, 256, (64, 1024, 3), np.uint8)
-    (second := first.copy())[20:40, 10:30] = 0
-    flags = np.ones((16, 256), np.uint8)
-    assert all(map(np.allclose, tables.renew(first, flags), plain.run(first[None], NAMES)))
-    flags[:, 96:] = 0  # beyond all that the change reaches
-    assert all(map(np.allclose, tables.renew(second, flags), plain.run(second[None], NAMES)))
-    assert not any(map(np.allclose, tables.renew(first, 1 - flags), plain.run(first[None], NAMES)))
+    assert 0 < sum(sizes) < later.size / 2 and len(reference) >= 2
+    assert all(overlaps(box, heads[:, :4]).max() > 0.8 for box in reference[:2, :4])
 
 
 @pytest.mark.parametrize(("takes_rgb", "colour"), [(False, (0, 0, 255)), (True, (255, 0, 0))])

@@ -1,4 +1,4 @@
-"""Write the trained people detector into the package, in float32, in int8, and in int8 by cell."""
+"""Write the trained people detector into the package, in float32 and in int8."""
 
 import numpy as np
 import torch
@@ -6,12 +6,11 @@ from torch import nn
 
 from pipelines.training import loop
 from pipelines.training.onnx_export import write_onnx
-from pipelines.training.people.by_cell import write_by_cell
 from pipelines.training.people.network import PeopleNetwork
 from pipelines.training.people.samples import Sampler, as_surveillance, load
 from pipelines.training.people.train import Student
 from pipelines.training.quantise import quantise_detector
-from streamdeid.vision.people.detectors.embedded import BY_CELL_FILE, FLOAT_FILE, INT8_FILE, OUTPUT_STRIDES
+from streamdeid.vision.people.detectors.embedded import FLOAT_FILE, INT8_FILE, OUTPUT_STRIDES
 
 CALIBRATION_PICTURES = 48
 
@@ -35,7 +34,6 @@ def main() -> None:
     sampler, random = Sampler(load(held_out=True)), np.random.default_rng(0)
     pictures = (as_surveillance(sampler.mosaic(random).picture, random) for _ in range(CALIBRATION_PICTURES))
     quantise_detector(FLOAT_FILE, INT8_FILE, pictures)
-    write_by_cell(INT8_FILE, BY_CELL_FILE)
 
 
 if __name__ == "__main__":

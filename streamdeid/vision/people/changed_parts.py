@@ -1,77 +1,60 @@
-"""Run the people network through a video, again only where the picture has changed."""
+"""Run a convolutional network through a video, again only where the picture has changed."""
 
 from collections.abc import Callable
 
 import cv2
 import numpy as np
 
-from streamdeid.vision.people.cell_network import STRIDES, CellNetwork, Tables
+from streamdeid.core.boxes import OUTWARD
+from streamdeid.vision.network import GRID_PX
 from streamdeid.vision.pyramid import halved
 
 REFRESH_EVERY_FRAMES = 30  # changed or not, the whole picture is searched this often
-_ALLOWED_SHARE, _NOISE_LEVELS, _MOST_LEVELS = 0.08, 3, 8  # of the picture's contrast, and the bounds of that
-_PERSON_LOGIT = -1.0  # a dim walker changes little, so on a silhouette all but noise counts, with half the margin
-# Cells this near to a change are renewed with it. With less, the plain parts of a slow walker go stale.
-_MARGIN_PX = 32
-_HALF_MARGIN = np.ones((_MARGIN_PX // STRIDES[0] + 1,) * 2, np.uint8)
-# In what a pixel costs the plain network: a pixel that is computed by cell, and starting such a run.
-_PIXEL_COST, _CALL_COST = 1.4, 15_000
-_NEWEST_COST_SHARE = 0.25  # in a running mean
-_WORTH_STARTING = 0.8  # of the plain network's cost. It is under 1 because the tables must be filled first
+_SHRINK = 4  # the comparison is of means over 4 x 4 pixels, which have little noise
+_ALLOWED_SHARE, _ALLOWED_LEVELS = 0.08, (3, 8)  # of the picture's contrast, and the bounds of that
+_CONTEXT_CELLS = 2  # round what has changed: one in which answers are renewed, and one more that the network sees
+_WHOLE_FROM_SHARE = 0.75
 
 
 class ChangedParts:
-    """Compares with the picture as it was last searched, not with the frame before, so a slow change adds up.
+    """Compares with the picture as it was last searched, not with the frame before, so a slow change adds up."""
 
-    While most of it changes, as when the camera moves, the plain network is quicker and runs on all of it.
-    """
-
-    def __init__(
-        self,
-        run: Callable[[np.ndarray], list[np.ndarray]],
-        by_cell: CellNetwork | None,
-        *,
-        for_silhouettes: bool = False,
-    ) -> None:
-        self._run, self._by_cell, self._for_silhouettes = run, by_cell, for_silhouettes
+    def __init__(self, run: Callable[[np.ndarray], list[np.ndarray]]) -> None:
+        self._run = run
         self._maps: list[np.ndarray] = []
-        self._searched: np.ndarray = np.zeros((0, 0, 3))  # means over 4 x 4 pixels, which have little noise
-        self._tables: Tables | None = None
+        self._searched = np.zeros((0, 0, 3), np.uint8)
         self._frames = 0
-        self._usual_cost = 1.0  # of running by cell, over that of the plain network
 
     def maps(self, rgb: np.ndarray) -> list[np.ndarray]:
         """The network's outputs for the next frame, whose sides are whole cells. The next call overwrites them."""
         small, self._frames = halved(halved(rgb)), self._frames + 1
-        if small.shape != self._searched.shape:
-            self._searched, self._tables, self._usual_cost = small, None, 1.0
-            self._frames = REFRESH_EVERY_FRAMES
-        everywhere = np.ones(small.shape[:2], np.uint8)
-        flags = everywhere if self._frames >= REFRESH_EVERY_FRAMES else self._changed(small)
-        share = np.count_nonzero(flags) / flags.size
-        cost = share and _PIXEL_COST * share + _CALL_COST / (rgb.size / 3)
-        self._usual_cost += _NEWEST_COST_SHARE * (cost - self._usual_cost)
-        if not share:
+        is_due = small.shape != self._searched.shape or self._frames >= REFRESH_EVERY_FRAMES
+        windows = None if is_due else self._windows(small)
+        if windows is None:
+            self._maps, self._searched, self._frames = self._run(rgb), small, 0
             return self._maps
-        if self._by_cell and self._usual_cost < (1 if self._tables else _WORTH_STARTING):
-            if not self._tables:
-                self._tables, flags = Tables(self._by_cell, *rgb.shape[:2]), everywhere
-            self._maps = self._tables.renew(rgb, flags)
-        else:
-            self._maps, self._tables, flags = self._run(rgb), None, everywhere
-        self._searched, self._frames = cv2.copyTo(small, flags, self._searched), 0 if flags.all() else self._frames
+        extent = np.array(rgb.shape[1::-1] * 2) // GRID_PX
+        for window in windows:
+            is_inside = (window > 0) & (window < extent)
+            renewed = window - is_inside * OUTWARD
+            for whole, part in zip(self._maps, self._run(rgb[_cut(window, GRID_PX)]), strict=True):
+                per_cell = whole.shape[1] // extent[1]
+                whole[:, *_cut(renewed, per_cell)] = part[:, *_cut(renewed - np.tile(window[:2], 2), per_cell)]
+            self._searched[_cut(renewed, GRID_PX // _SHRINK)] = small[_cut(renewed, GRID_PX // _SHRINK)]
         return self._maps
 
-    def _changed(self, small: np.ndarray) -> np.ndarray:
-        allowed = int(np.clip(_ALLOWED_SHARE * 4 * cv2.meanStdDev(small)[1].max(), _NOISE_LEVELS, _MOST_LEVELS))
-        change = cv2.blur(cv2.absdiff(small, self._searched), (2, 2))
-        changed: np.ndarray = cv2.dilate(_over(change, allowed), _HALF_MARGIN)
-        if self._for_silhouettes:
-            *_, silhouettes = self._maps
-            changed |= _over(change, _NOISE_LEVELS) & (silhouettes[0, 0] > _PERSON_LOGIT)
-        return cv2.dilate(changed, _HALF_MARGIN)
+    def _windows(self, small: np.ndarray) -> np.ndarray | None:
+        """In cells. None if they would cost nearly as much as the whole picture."""
+        allowed = np.clip(_ALLOWED_SHARE * 4 * cv2.meanStdDev(small)[1].max(), *_ALLOWED_LEVELS)
+        side, change = GRID_PX // _SHRINK, cv2.blur(cv2.absdiff(small, self._searched), (2, 2))
+        by_row = change.reshape(-1, side, change.shape[1] * 3).max(axis=1)
+        changed = by_row.reshape(len(by_row), -1, side * 3).max(axis=2) > allowed
+        seen = cv2.dilate(changed.view(np.uint8), np.ones((2 * _CONTEXT_CELLS + 1,) * 2, np.uint8))
+        left, top, width, height = cv2.connectedComponentsWithStats(seen)[2][1:, :4].T
+        is_worthwhile = (width * height).sum() < _WHOLE_FROM_SHARE * changed.size
+        return np.column_stack([left, top, left + width, top + height]) if is_worthwhile else None
 
 
-def _over(change: np.ndarray, levels: int) -> np.ndarray:
-    """Not zero where any channel is."""
-    return np.invert(cv2.inRange(change, np.zeros(3), np.full(3, float(levels))))
+def _cut(window: np.ndarray, per_cell: int) -> tuple[slice, slice]:
+    left, top, right, bottom = (window * per_cell).tolist()
+    return slice(top, bottom), slice(left, right)

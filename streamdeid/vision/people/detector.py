@@ -57,11 +57,8 @@ class PeopleDetector(ABC):
         """`detect` for each picture, or for its half-size copy. Needed only with `on_gpu`."""
         raise NotImplementedError
 
-    def for_video(self, *, for_silhouettes: bool = False) -> Callable[[np.ndarray, float], Found]:
-        """`detect` for one video's frames in order, which may spare the work on what has not changed.
-
-        Silhouettes show a fainter change than boxes do, so a caller says whether it will draw them.
-        """
+    def for_video(self) -> Callable[[np.ndarray, float], Found]:
+        """`detect` for one video's frames in order, which may spare the work on what has not changed."""
         return self.detect
 
     def check_numbers(self, values: np.ndarray) -> None:

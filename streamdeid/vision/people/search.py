@@ -6,9 +6,9 @@ import numpy as np
 
 from streamdeid.vision.batch import Batch
 from streamdeid.vision.finder import Finder, Picture, Search
-from streamdeid.vision.motion.search import MOTION, Motion, MotionSearch
+from streamdeid.vision.motion.search import Motion, MotionSearch
 from streamdeid.vision.people.choose import people_detector
-from streamdeid.vision.people.detector import PEOPLE, SCORE, Found
+from streamdeid.vision.people.detector import SCORE, Found
 from streamdeid.vision.pyramid import halved
 from streamdeid.vision.tracker import Rules
 
@@ -22,8 +22,7 @@ class PeopleSearch:
     def __init__(self, search: Search) -> None:
         self._search = search
         self._detector = people_detector(search.tools)
-        self._detect = self._detector.for_video(for_silhouettes=not {PEOPLE, MOTION}.isdisjoint(search.settings.hide))
-        self.is_on_gpu = bool(self._detector.on_gpu)
+        self._detect, self.is_on_gpu = self._detector.for_video(), bool(self._detector.on_gpu)
         self._least_share = _LEAST_SHARE * search.sure_score(1.0)
 
     def sure_score(self, kind: str) -> float:

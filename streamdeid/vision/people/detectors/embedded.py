@@ -14,7 +14,6 @@ from streamdeid.downloads.hub import hashes_of
 from streamdeid.vision.batch import Batch
 from streamdeid.vision.loading import Loading
 from streamdeid.vision.network import Network, on_gpu, padded_to_grid
-from streamdeid.vision.people.cell_network import CellNetwork
 from streamdeid.vision.people.changed_parts import ChangedParts
 from streamdeid.vision.people.detector import (
     HEADS,
@@ -32,7 +31,6 @@ from streamdeid.vision.pyramid import PYRAMID_STEP, pyramid
 from streamdeid.vision.weights import WEIGHTS
 
 FLOAT_FILE, INT8_FILE = WEIGHTS / "people" / "people.onnx", WEIGHTS / "people" / "people-int8.onnx"
-BY_CELL_FILE = INT8_FILE.with_name("people-by-cell.onnx")  # the same weights
 OUTPUT_STRIDES = {"boxes_8": 8, "boxes_16": 16, "silhouettes": 4}
 # A box's channels are its score's logit, its centre's offset in cells, and its log size in four cells.
 BOX_CHANNELS = {PEOPLE: slice(0, 5), HEADS: slice(5, 10), PLATES: slice(10, 15)}
@@ -54,40 +52,43 @@ class EmbeddedPeopleDetector(PeopleDetector):
     def __init__(self, path: Path | None = None, cuda_index: int | None = None) -> None:
         """Without a path, the shipped network: in int8 on a CPU, and in float32 on a GPU."""
         self.sure_scores = {PEOPLE: 0.6, HEADS: 0.6, PLATES: 0.58}
-        self.files = hashes_of(*([path] if path else [INT8_FILE, FLOAT_FILE, BY_CELL_FILE]))
+        self.files = hashes_of(*([path] if path else [INT8_FILE, FLOAT_FILE]))
         self._network, self.on_gpu = Network(path or INT8_FILE, None), on_gpu(path or FLOAT_FILE, cuda_index)
-        self._by_cell = None if path or self.on_gpu else CellNetwork(BY_CELL_FILE, None)
 
     def detect(self, rgb: np.ndarray, least_share: float) -> Found:
         if self.on_gpu:
             return self.detect_together(Batch.of_one(rgb), least_share)[0]
-        return self._decoded([self._maps(level) for level in _levels(rgb)], 0, least_share)
+        return self._decoded([self._maps(level) for level in _levels(rgb)], least_share)
 
     def detect_together(self, batch: Batch, least_share: float, *, halved: bool = False) -> list[Found]:
         assert self.on_gpu
         pictures = batch.levels(self.on_gpu.device, _PADDING, halved=halved)
         levels = [self.on_gpu.run(level, list(OUTPUT_STRIDES)) for level in pictures]
-        return [self._decoded(levels, at, least_share) for at in range(len(batch.rgbs))]
+        return [
+            self._decoded([self._checked(outputs, at) for outputs in levels], least_share)
+            for at in range(len(batch.rgbs))
+        ]
 
-    def for_video(self, *, for_silhouettes: bool = False) -> Callable[[np.ndarray, float], Found]:
+    def for_video(self) -> Callable[[np.ndarray, float], Found]:
         if self.on_gpu:
             return self.detect
-        parts: dict[int, ChangedParts] = defaultdict(
-            lambda: ChangedParts(self._maps, self._by_cell, for_silhouettes=for_silhouettes)
-        )
+        parts: dict[int, ChangedParts] = defaultdict(lambda: ChangedParts(self._maps))
 
         def detect(rgb: np.ndarray, least_share: float) -> Found:
-            return self._decoded([parts[depth].maps(level) for depth, level in enumerate(_levels(rgb))], 0, least_share)
+            return self._decoded([parts[depth].maps(level) for depth, level in enumerate(_levels(rgb))], least_share)
 
         return detect
 
     def _maps(self, rgb: np.ndarray) -> list[np.ndarray]:
-        return self._network.run(rgb[None], list(OUTPUT_STRIDES))
+        return self._checked(self._network.run(np.ascontiguousarray(rgb)[None], list(OUTPUT_STRIDES)), 0)
 
-    def _decoded(self, outputs: Sequence[Sequence[np.ndarray]], at: int, least_share: float) -> Found:
-        """For one picture of a batch. By level, the outputs are those of OUTPUT_STRIDES."""
-        levels = [[output[at] for output in level] for level in outputs]
-        self.check_numbers(np.array([maps.sum() for level in levels for maps in level]))
+    def _checked(self, outputs: list[np.ndarray], at: int) -> list[np.ndarray]:
+        """One picture's channels x rows x columns, for each of OUTPUT_STRIDES."""
+        maps = [output[at] for output in outputs]
+        self.check_numbers(np.array([values.sum() for values in maps]))
+        return maps
+
+    def _decoded(self, levels: Sequence[Sequence[np.ndarray]], least_share: float) -> Found:
         least_scores = {kind: sure_score * least_share for kind, sure_score in self.sure_scores.items()}
         cells = _cells_over(levels, min(least_scores.values()))
         rows = {
