@@ -40,7 +40,7 @@ class Join(_Edit):
     other: int
 
     def apply(self, draft: Draft, file: TrackFile) -> Draft:
-        return draft.with_tracks(file, joined(draft.track(self.track), draft.track(self.other)), without=self.other)
+        return draft.with_tracks(file, *joined(draft.track(self.track), draft.track(self.other)), without=self.other)
 
 
 class PutBox(_Edit):

@@ -13,12 +13,15 @@ from streamdeid.core.choices import TARGETS
 from streamdeid.corrections.boxes import Box
 from streamdeid.corrections.rows import Row, matte_text
 from streamdeid.corrections.track_file import Track, TrackFile
+from streamdeid.review.draft import Draft
+from streamdeid.review.edits import Join
 from streamdeid.review.following import Following
 from streamdeid.review.frames import FrameReader
 from streamdeid.review.sound import SoundReader
 from streamdeid.review.split_and_join import joined, split
+from tests import faces
 from tests.media.awkward import write_video
-from tests.release.material import SIZE, edit
+from tests.release.material import LEFT, SIZE, edit, people, pictures, quick
 from tests.review.long_recording import an_hour_of_tracks
 from tests.review.test_server import ask
 
@@ -41,15 +44,29 @@ def test_a_split_cuts_every_kind_and_ends_the_keeping():
 
 def test_a_join_uncovers_nothing_and_refuses_two_people():
     one = Track(id=0, action="keep", faces=rows(range(3)))
-    both = joined(one, Track(id=1, faces=rows([2], left=40, score=0) + rows([3], left=40)))
-    assert (both.action, [row.frame for row in both.faces], both.faces[2].corners) == (
+    other = rows([1], left=14, score=0) + rows([2], left=40, score=0) + rows([3], left=40)
+    both, rest = joined(one, Track(id=1, faces=other))
+    assert (both.action, [(row.left, row.right) for row in both.faces]) == (
         "auto",
-        [0, 1, 2, 3],
-        (10, 10, 60, 30),
+        [(10, 30), (10, 34), (10, 30), (40, 60)],
     )
+    assert (rest.id, rest.action, rest.faces) == (1, "auto", other[1:2])
     for left in (40, 27):  # apart, and cheek to cheek
         with pytest.raises(StreamdeidError, match="in frame 2 both are seen"):
             joined(one, Track(id=1, faces=rows([2, 3], left=left)))
+
+
+def test_a_wrong_join_to_a_neighbours_guessed_box_does_not_uncover_the_neighbour(tmp_path):
+    picture, path, output = people(LEFT), tmp_path / "t.json", tmp_path / "out.mp4"
+    faces.add_face(picture, (128, 72), 36)
+    quick(source := write_video(tmp_path / "in.mp4", [picture] * 2), save_tracks=path)
+    file = TrackFile.read(path)
+    her, neighbour = sorted(file.tracks, key=lambda track: track.faces[0].left)
+    neighbour.faces = [neighbour.faces[1]._replace(score=0)]  # by then she has her stranger
+    draft = Join(do="join", track=her.id, other=neighbour.id).apply(Draft.of(file), file)
+    draft.put_into(file).write(path, edited=True)
+    assert quick(source, output, tracks=path, mode="synthesise")["faces_replaced"] >= 2
+    assert not faces.is_untouched(picture, pictures(output)[1], (117, 61, 139, 83))
 
 
 def test_a_join_that_shares_frames_is_saved_as_a_file_that_opens(review):
