@@ -19,7 +19,7 @@ from streamdeid.live.inbox import Captured, Feed, Inbox
 from streamdeid.live.plan import CameraPlan
 from streamdeid.live.status import Status
 from streamdeid.live.whole_pictures import WholePictures
-from streamdeid.media.conform import Orientation, conform, layout_of
+from streamdeid.media.conform import Orientation, conform, frame_layout, layout_of
 from streamdeid.media.deinterlace import deinterlaced
 from streamdeid.media.demuxing import fraction
 from streamdeid.media.thinning import Thinning
@@ -74,7 +74,8 @@ class Decoder:
                 feed = self._feed_of(image, orientation)
                 self._audio_frames.clear()
             self._status.up()
-            frame = VideoFrame(conform(image, orientation, feed.layout), feed.layout, 0, seconds, 0.0)
+            layout = frame_layout(image, feed.layout)
+            frame = VideoFrame(conform(image, orientation, layout), layout, 0, seconds, 0.0)
             self._inbox.put(Captured(feed, frame, self._arrived_at, list(self._audio_frames)))
             self._audio_frames.clear()
 

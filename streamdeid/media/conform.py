@@ -1,6 +1,6 @@
 """Turn whatever a decoder gives into upright images of one size and format."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import av
@@ -70,6 +70,11 @@ def layout_of(first: av.VideoFrame, orientation: Orientation, pixel_aspect: Frac
     if orientation.transpose:
         return Layout(first.height, first.width, 1 / pixel_aspect, subsampling, _colour_of(first), _is_grey(first))
     return Layout(first.width, first.height, pixel_aspect, subsampling, _colour_of(first), _is_grey(first))
+
+
+def frame_layout(decoded: av.VideoFrame, layout: Layout) -> Layout:
+    """A video that began grey can turn to colour. Pasted on as grey, a frame would keep its faces' own colours."""
+    return replace(layout, is_grey=False) if layout.is_grey and not _is_grey(decoded) else layout
 
 
 def conform(decoded: av.VideoFrame, orientation: Orientation, layout: Layout) -> av.VideoFrame:

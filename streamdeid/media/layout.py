@@ -1,6 +1,6 @@
 """Where a video's samples lie, and which pixels each stands for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 
@@ -23,7 +23,7 @@ class Layout:
     pixel_aspect: Fraction
     subsampling: str  # "420", "422" or "444"
     colour: Colour
-    is_grey: bool
+    is_grey: bool = field(compare=False)  # It can differ from frame to frame.
 
     @property
     def pixel_format(self) -> str:

@@ -12,7 +12,7 @@ import av
 from av.container import InputContainer
 
 from streamdeid.errors import StreamdeidError
-from streamdeid.media.conform import Orientation, conform, layout_of
+from streamdeid.media.conform import Orientation, conform, frame_layout, layout_of
 from streamdeid.media.crop import CROPPED_EDGES, cropped, video_margins
 from streamdeid.media.damage import is_cut_off
 from streamdeid.media.deinterlace import deinterlaced
@@ -135,7 +135,8 @@ class VideoSource(Source):
                 layout = _with_used_range(image, layout, is_first=index == first_index)
             except av.FFmpegError as error:
                 raise StreamdeidError(f"{self.path}: cannot read near frame {index}: {error.strerror}") from error
-            yield VideoFrame(image, layout, index, timed.time_seconds, timed.duration_seconds)
+            own_layout = frame_layout(timed.image, layout)
+            yield VideoFrame(image, own_layout, index, timed.time_seconds, timed.duration_seconds)
 
     def _in_range(self) -> Iterator[Timed]:
         """The decoded frames between the start and the end, with their times in the output."""

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import av
 import numpy as np
 import pytest
+from PIL import Image
 
 from pipelines.rig.footage import Footage, number_of, numbered, write_clip
 from streamdeid import Settings
@@ -15,6 +16,7 @@ from streamdeid.live.decoder import Decoder
 from streamdeid.live.plan import plan_cameras
 from streamdeid.live.status import Status
 from tests.live.mjpeg import RATE
+from tests.media.viewing import PATCH_COLOUR, inside_patch, paste_patch
 
 FRAMES = 45
 H264_REFRESH = {"x264-params": "intra-refresh=1:scenecut=0"}
@@ -27,8 +29,8 @@ def pictures():
     return Footage.of_one_face(FRAMES, (320, 128)).pictures
 
 
-def shown(path, *, skipped=(), damaged=None, late=None, **settings):
-    """The frames that come out of the relay's decoder, by number, and its counts."""
+def decoded(path, *, skipped=(), damaged=None, late=None, **settings):
+    """The frames that come out of the relay's decoder, and its counts."""
     _, (plan,) = plan_cameras(["rtsp://127.0.0.1:9/camera"], "rec", Settings(max_wait=10, **settings))
     counts, frames = Counts(), []
     with av.open(path) as container:
@@ -42,7 +44,13 @@ def shown(path, *, skipped=(), damaged=None, late=None, **settings):
         decoder.end()
         decoder.run()
     assert decoder.error is None
-    return [(number_of(rgb := captured.frame.rgb()), rgb) for captured in frames], counts
+    return [captured.frame for captured in frames], counts
+
+
+def shown(path, **faults):
+    """The same, with each frame as its number and its picture."""
+    frames, counts = decoded(path, **faults)
+    return [(number_of(rgb := frame.rgb()), rgb) for frame in frames], counts
 
 
 def whole_numbers(path, **faults):
@@ -114,3 +122,12 @@ def test_a_refresh_that_is_said_to_be_complete_and_is_not_shows_nothing(pictures
     monkeypatch.setattr(whole_pictures._Witness, "agrees", lambda *_: True)
     with pytest.raises(AssertionError):
         whole_numbers(path, skipped=range(5))
+
+
+def test_a_camera_that_turns_from_grey_to_colour_has_its_colour_pasted_over(pictures, tmp_path):
+    with (path := tmp_path / "dawn.mjpeg").open("wb") as file:
+        for picture in (pictures[0][..., 1], pictures[1]):
+            Image.fromarray(picture).save(file, "jpeg")
+    (_, frame), _ = decoded(path)
+    paste_patch(frame)
+    assert np.abs(inside_patch(frame.rgb()) - np.array(PATCH_COLOUR)).max() < 4

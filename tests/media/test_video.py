@@ -7,6 +7,7 @@ from fractions import Fraction
 import av
 import numpy as np
 import pytest
+from PIL import Image
 
 from streamdeid.media import VIDEO_SUFFIXES, open_sink, open_source
 from streamdeid.media.containers import CONTAINERS
@@ -25,6 +26,7 @@ from tests.media.awkward import (
 )
 from tests.media.viewing import (
     HEIGHT,
+    PATCH_COLOUR,
     WIDTH,
     convert,
     difference,
@@ -308,3 +310,14 @@ def test_encoding_may_run_far_behind_decoding_in_another_thread(tmp_path):
     assert difference(watch(tmp_path / "out.mp4").pictures, frames) < 4
     (track,) = listen(tmp_path / "out.mp4")
     assert [*track.beeps, track.end_seconds] == pytest.approx([BEEP_SECONDS, 7.0], abs=0.025)
+
+
+def test_a_patch_covers_the_colour_of_a_video_that_began_grey(tmp_path):
+    """As a camera's does, when it leaves its night mode."""
+    colour = scene(1)[0]
+    with (path := tmp_path / "dawn.mjpeg").open("wb") as file:
+        for picture in (colour[..., 1], colour):
+            Image.fromarray(picture).save(file, "jpeg", quality=95)
+    result = convert(path, tmp_path / "out.mkv", change=paste_patch, codec="ffv1")
+    assert difference(watch(result.output).pictures[1], with_patch(colour)) < 4
+    assert np.abs(inside_patch(watch(result.output).pictures[1]) - np.array(PATCH_COLOUR)).max() < 4
