@@ -7,6 +7,7 @@ import torch
 
 from streamdeid.media.colour import PQ_TO_SDR, SDR_TO_PQ
 from streamdeid.media.layout import Layout, pixels_by_sample
+from streamdeid.media.used_range import UsedRange
 
 
 class _Tables:
@@ -22,7 +23,10 @@ class _Tables:
         self.pq_to_sdr, self.sdr_to_pq = _on_device(PQ_TO_SDR, device), _on_device(SDR_TO_PQ, device)
 
 
-_tables = lru_cache(maxsize=8)(_Tables)
+@lru_cache(maxsize=8)
+def _tables(layout: Layout, _used: UsedRange, device: torch.device) -> _Tables:
+    """Layouts that differ only in their used range are equal, and yet their colours are not."""
+    return _Tables(layout, device)
 
 
 class DevicePlanes:
@@ -30,7 +34,7 @@ class DevicePlanes:
 
     def __init__(self, planes: list[np.ndarray], layout: Layout, device: torch.device) -> None:
         self.device, self.is_changed = device, False
-        self._layout, self._tables = layout, _tables(layout, device)
+        self._layout, self._tables = layout, _tables(layout, layout.colour.used, device)
         # Few of torch's operations take uint16.
         kind = np.uint8 if layout.colour.bits == 8 else np.int32
         with torch.inference_mode(False):  # or a stage outside that mode could not paste into them

@@ -34,11 +34,12 @@ class DeviceNetwork:
         session = self._session_for(pictures.shape)
         binding, element_type = session.io_binding(), _ELEMENT_TYPES[pictures.dtype]
         name, shape = session.get_inputs()[0].name, tuple(pictures.shape)
+        # ONNX Runtime has a stream of its own, and would read them half written. Binding can already copy them.
+        if pictures.is_cuda:
+            torch.cuda.current_stream(device).synchronize()
         binding.bind_input(name, device.type, device.index or 0, element_type, shape, pictures.data_ptr())
         for output in outputs:
             binding.bind_output(output)  # in the host's memory
-        if pictures.is_cuda:  # ONNX Runtime has a stream of its own, and would read them half written
-            torch.cuda.current_stream(device).synchronize()
         session.run_with_iobinding(binding)
         return list(binding.copy_outputs_to_cpu())
 

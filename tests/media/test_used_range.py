@@ -4,8 +4,10 @@ import av
 import cv2
 import numpy as np
 import pytest
+import torch
 
 from streamdeid import Settings, anonymise
+from streamdeid.media import open_source
 from streamdeid.media.video_frame import plane_arrays
 from tests import faces
 from tests.media.viewing import convert, difference, grey, paste_patch, scene, watch, with_patch
@@ -117,3 +119,10 @@ def test_a_real_face_is_gone_and_the_range_is_kept(mode, counted, tmp_path):
     after = (samples >> 2).astype(np.uint8)[..., None].repeat(3, axis=3)
     assert (report[counted], samples.max() < 1024) == (2, True)
     assert not any(faces.is_untouched(*pair, (64, 48, 108, 92)) for pair in zip(before, after, strict=True))
+
+
+def test_a_device_follows_the_range_from_frame_to_frame(tmp_path):
+    path = grey_video(tmp_path / "in.mkv", [low(GREYS[0][..., 0], bits) for bits in (16, 10)])
+    with open_source(path) as source:
+        for frame in source.frames():
+            assert difference(frame.rgb_on(torch.device("cpu")), GREYS[0]) < 1

@@ -1,6 +1,7 @@
 """The GPU's way to search frames. The same code runs on the CPU's tensors, and on CUDA's where there is a card."""
 
 from collections import Counter, defaultdict
+from types import SimpleNamespace
 
 import numpy as np
 import onnxruntime
@@ -16,7 +17,13 @@ from streamdeid.vision import device_network, device_pyramid
 from streamdeid.vision.batch import Batch
 from streamdeid.vision.device_network import CROP_COUNTS, DeviceNetwork
 from streamdeid.vision.faces.choose import open_detector
-from streamdeid.vision.faces.detectors.embedded import EMBEDDED_FILE, VERIFIER_FILE, VERIFIER_PX, EmbeddedDetector
+from streamdeid.vision.faces.detectors.embedded import (
+    EMBEDDED_FILE,
+    VERIFIER_FILE,
+    VERIFIER_OUTPUTS,
+    VERIFIER_PX,
+    EmbeddedDetector,
+)
 from streamdeid.vision.finder import Search
 from streamdeid.vision.network import Network
 from streamdeid.vision.people.detectors.embedded import FLOAT_FILE, EmbeddedPeopleDetector
@@ -179,3 +186,16 @@ def test_a_frame_goes_up_once_for_faces_people_and_pasting_and_comes_down_once(d
     assert 8 <= copies.made.pop(("up", crops)) < 8 + 30  # the other views' trials use the verifier too
     # Each face is checked to be finite. The networks' score maps come down inside ONNX Runtime.
     assert copies.made == {("up", samples): 8, ("down", samples): 8, ("down", 1): 16}
+
+
+def test_pictures_are_whole_before_they_are_bound(monkeypatch):
+    """Binding already copies them, if the network's first layer is on another device."""
+    calls, bind = [], onnxruntime.IOBinding.bind_input
+    monkeypatch.setattr(torch.Tensor, "is_cuda", True)
+    monkeypatch.setattr(
+        torch.cuda, "current_stream", lambda _: SimpleNamespace(synchronize=lambda: calls.append("wait"))
+    )
+    monkeypatch.setattr(onnxruntime.IOBinding, "bind_input", lambda *given: (calls.append("bind"), bind(*given)))
+    network = DeviceNetwork(VERIFIER_FILE.read_bytes(), torch.device("cpu"))
+    network.run(torch.zeros(1, VERIFIER_PX, VERIFIER_PX, 3, dtype=torch.uint8), VERIFIER_OUTPUTS)
+    assert calls == ["wait", "bind"]
