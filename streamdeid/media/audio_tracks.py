@@ -22,6 +22,8 @@ _LEAD_IN_SECONDS = 0.1
 _LAYOUTS = {1: "mono", 2: "stereo", 6: "5.1", 8: "7.1"}
 _MOST_CHANNELS = {"wmav2": 2, "ac3": 6}
 _BITS_PER_SECOND_PER_CHANNEL = 80_000
+_VORBIS_IDENTIFICATION_BYTES = 30
+_NO_VORBIS_COMMENTS = b"\x03vorbis" + bytes(8) + b"\x01"  # no vendor, no tags, and the end mark
 
 
 class AudioTrack(ABC):
@@ -80,6 +82,9 @@ class _CopiedTrack(AudioTrack):
     def __init__(self, stream: av.AudioStream, source: VideoSource, output: OutputContainer, can_hide: bool) -> None:
         super().__init__(source, output)
         self.output_stream = output.add_stream_from_template(stream)
+        if SoundFormat.of(stream).codec == "vorbis":
+            context = self.output_stream.codec_context
+            context.extradata = _without_comments(context.extradata or b"")
         self._can_hide = can_hide
         self._written_seconds = -math.inf
 
@@ -96,6 +101,13 @@ class _CopiedTrack(AudioTrack):
 
     def finish(self) -> None:
         """A copy holds nothing back."""
+
+
+def _without_comments(vorbis_headers: bytes) -> bytes:
+    """The second of Vorbis's three headers holds tags, and can hold a picture. FFmpeg strips it only in Ogg."""
+    identification = vorbis_headers[vorbis_headers.find(b"\x01vorbis") :][:_VORBIS_IDENTIFICATION_BYTES]
+    setup = vorbis_headers[vorbis_headers.rfind(b"\x05vorbis") :]
+    return bytes([2, len(identification), len(_NO_VORBIS_COMMENTS)]) + identification + _NO_VORBIS_COMMENTS + setup
 
 
 class _EncodedTrack(AudioTrack):

@@ -1,9 +1,12 @@
 """Audio stays in sync, whether it is copied or encoded again."""
 
+import struct
+
 import av
+import numpy as np
 import pytest
 
-from tests.media.awkward import BEEP_SECONDS, VIDEO_CASES, join_transport_streams, write_video
+from tests.media.awkward import BEEP_SECONDS, SECRET, VIDEO_CASES, join_transport_streams, write_video
 from tests.media.viewing import convert, listen, scene, watch
 
 FRAMES = scene(8, 32, 32)
@@ -103,3 +106,20 @@ def test_audio_whose_format_changes_plays_whole_and_in_step(formats, name, tmp_p
     assert track.beeps == pytest.approx([BEEP_SECONDS, 1 + BEEP_SECONDS], abs=0.01)
     assert track.end_seconds == pytest.approx(1.8, abs=0.06)
     assert (track.channels, result.source.warnings) == (2, [])
+
+
+def test_vorbis_is_copied_without_the_tags_in_its_own_header(tmp_path):
+    def add_vorbis(container, _):
+        track = container.add_stream("vorbis", 48_000, {"strict": "experimental"}, layout="stereo")
+        track.codec_context.open()
+        header, tag = track.codec_context.extradata, f"LOCATION={SECRET}".encode()
+        comments = b"\x03vorbis" + struct.pack("<3I", 0, 1, len(tag)) + tag + b"\x01"
+        track.codec_context.extradata = bytes([2, 30, len(comments)]) + header[3:33] + comments + header[49:]
+        sound = av.AudioFrame.from_ndarray(np.full((2, 24_000), 0.1, np.float32), "fltp", "stereo")
+        sound.sample_rate, sound.pts = 48_000, 0
+        return track.encode(sound) + track.encode(None)
+
+    path = write_video(tmp_path / "in.mkv", FRAMES, prepare=add_vorbis)
+    output = convert(path, tmp_path / "out.mkv").output
+    assert SECRET.encode() in path.read_bytes() and SECRET.encode() not in output.read_bytes()
+    assert listen(output)[0].codec == "vorbis" and audio_packets(output)[-5:] == audio_packets(path)[-5:]
