@@ -119,7 +119,7 @@ class Sampler:
         tile = view(scene, matrix, shape)
         if random.random() < (0.7 if len(scene.faces) == 0 else 0.3):
             self._paste_portrait(tile, random)
-        return self._finished(tile, random, is_spoilt=not is_mistake or random.random() < 0.3)  # it is hard enough
+        return self._finished(tile, random, is_degraded=not is_mistake or random.random() < 0.3)  # it is hard enough
 
     def enlarged(self, random: np.random.Generator) -> Scene:
         """One soft piece of a scene or of a close-up. Most of a high-resolution frame looks like this."""
@@ -135,14 +135,14 @@ class Sampler:
             self._paste_portrait(tile, random)
         return self._finished(tile, random)
 
-    def _finished(self, tile: Scene, random: np.random.Generator, is_spoilt: bool = True) -> Scene:
+    def _finished(self, tile: Scene, random: np.random.Generator, is_degraded: bool = True) -> Scene:
         faces, extent = tile.faces, np.array(tile.picture.shape[1::-1])
         sizes = faces[:, 2:4].max(axis=1)
         overhang = np.maximum(-faces[:, :2], faces[:, :2] - extent).max(axis=1)
         faces[(sizes < 9) | (sizes > LARGEST_PX * 1.2) | (overhang > 0), DOUBTFUL] = 1
         # A piece of a huge face is background, or it would be reported beside the whole.
         faces = faces[(overhang < sizes * 0.3) & (sizes < LARGEST_PX * 1.45)]
-        if not is_spoilt:
+        if not is_degraded:
             return Scene(tile.picture, faces)
         for face in faces[faces[:, HEIGHT] > 24]:
             if random.random() < 0.12:

@@ -1,6 +1,6 @@
 """How much real face the occluder matte shows, and how much of a hand, a thing or glasses it keeps.
 
-No face that is measured was trained on.
+No face that is measured was trained on, but for some with outlined hands: the glasses network may have seen those.
 """
 
 import json

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from pipelines.training.occluder_samples import Face, noise, three
+from pipelines.training.occluder_samples import Face, noise, three_channels
 from streamdeid.replacers.packs.compact.glasses import BAND, WINDOW_PX
 from streamdeid.vision.mesh.topology import CHIN, FOREHEAD, PARTS, TEMPLES
 
@@ -76,16 +76,16 @@ def wear(face: Face, random: np.random.Generator, *, tinted: bool) -> Worn:
     if random.random() < 0.6:
         shift = np.c_[np.eye(2), random.normal((0, 2), (1.5, 2))]
         shadow = cv2.warpAffine(np.maximum(frame, lenses * 0.6 * tinted), shift, _SIZE)
-        rgb *= three(1 - cv2.GaussianBlur(shadow, (0, 0), random.uniform(0.7, 2.5)) * random.uniform(0.1, 0.6))
+        rgb *= three_channels(1 - cv2.GaussianBlur(shadow, (0, 0), random.uniform(0.7, 2.5)) * random.uniform(0.1, 0.6))
     passed = random.uniform(0.75, 1.05)
     if tinted:
         passed = OPAQUE_BELOW * random.random() ** 1.5 if random.random() < 0.87 else random.uniform(0.5, 0.7)
-    rgb += three(lenses) * (_through_lenses(rgb, passed, random) - rgb)
+    rgb += three_channels(lenses) * (_through_lenses(rgb, passed, random) - rgb)
     opacity = random.uniform(0.45, 1) if random.random() < (0.5 if is_wire else 0.12) else 1.0
     soft = cv2.GaussianBlur(frame, (0, 0), random.uniform(0.3, 0.8))
     if is_wire and random.random() < 0.5:  # wire fades out where it mirrors the skin
         soft *= (0.85 + 0.3 * noise(random, 10, _SIZE)).clip(0.25, 1)
-    rgb += three(soft * opacity) * (_material(soft, skin, random, is_wire=is_wire) - rgb)
+    rgb += three_channels(soft * opacity) * (_material(soft, skin, random, is_wire=is_wire) - rgb)
     return Worn(frame, (lenses + frame).clip(max=1) * (passed <= OPAQUE_BELOW))
 
 
@@ -156,7 +156,7 @@ def _through_lenses(rgb: np.ndarray, passed: float, random: np.random.Generator)
         is_mirror = passed <= OPAQUE_BELOW and random.random() < 0.2
         veil = random.uniform(0.2, 0.7) * (1 + 0.25 * scene) if is_mirror else 0.14 * random.random() ** 2
         colour = 200 * np.exp(random.normal((-0.05, 0, 0.05), 0.35 if is_mirror else 0.12))
-        behind = behind + cv2.transform(three(glare + veil), np.diag(colour))
+        behind = behind + cv2.transform(three_channels(glare + veil), np.diag(colour))
     return behind
 
 
@@ -174,4 +174,5 @@ def _material(frame: np.ndarray, skin: np.ndarray, random: np.random.Generator, 
     grain = noise(random, int(random.integers(8, 50)), _SIZE)
     edge = (frame - np.roll(frame, 1, axis=0)).clip(min=0) + 0.3 * is_wire
     shine = edge * (noise(random, 16, _SIZE) - random.uniform(-0.5, 1.5)).clip(0, 1) * random.uniform(0, 260)
-    return cv2.transform(three(np.exp(grain * random.uniform(0, 0.45))), np.diag(colour)) + three(shine)
+    shading = np.exp(grain * random.uniform(0, 0.45))
+    return cv2.transform(three_channels(shading), np.diag(colour)) + three_channels(shine)

@@ -122,10 +122,10 @@ class Sampler:
             shift = np.c_[np.eye(2), random.normal((0, 0.02), 0.035) * self.side_px]
             shadow = cv2.warpAffine(alpha, shift, alpha.shape, borderMode=cv2.BORDER_REPLICATE)
             shadow = cv2.blur(shadow, (int(random.uniform(0.04, 0.2) * self.side_px) | 1,) * 2)
-            face.rgb[:] *= three(1 - shadow * random.uniform(0.1, 0.55))
+            face.rgb[:] *= three_channels(1 - shadow * random.uniform(0.1, 0.55))
         across, down = random.normal(0, 0.45, 2).tolist()
         light = np.exp(self._x * across + self._y * down)
-        face.rgb[:] = face.rgb * three(1 - alpha) + colour * three(light)
+        face.rgb[:] = face.rgb * three_channels(1 - alpha) + colour * three_channels(light)
         face.cover[:] += alpha * (1 - face.cover)
 
     def _noise(self, random: np.random.Generator, cells: int) -> np.ndarray:
@@ -138,7 +138,7 @@ class Sampler:
         )
         shape = shape[..., 3]
         gain = random.uniform(0.3, 0.8) if random.random() < 0.65 else random.uniform(1.2, 1.9)
-        face.rgb[:] *= 1 + three(shape) * (gain * np.exp(random.normal(0, 0.1, 3)) - 1).astype(np.float32)
+        face.rgb[:] *= 1 + three_channels(shape) * (gain * np.exp(random.normal(0, 0.1, 3)) - 1).astype(np.float32)
 
     def _paint(self, face: Face, random: np.random.Generator) -> None:
         """Make-up, birthmarks and tattoos."""
@@ -146,7 +146,7 @@ class Sampler:
         shape = (4 * (pattern - 0.5) if random.random() < 0.6 else 1.5 - 6 * np.abs(pattern)).clip(0, 1)
         shape *= raster.polygons([face.points[PARTS["outline"]]], self.side_px) * (self._noise(random, 3) > -0.3)
         tint = random.uniform(0.3, 1.3) * np.exp(random.normal(0, 0.3, 3))
-        face.rgb[:] *= 1 + three(shape) * (tint - 1).astype(np.float32)
+        face.rgb[:] *= 1 + three_channels(shape) * (tint - 1).astype(np.float32)
 
     def _beard(self, face: Face, random: np.random.Generator) -> None:
         outline = face.points[PARTS["outline"]]
@@ -161,7 +161,8 @@ class Sampler:
         shape = (shape * (1 + 0.25 * strands) * random.uniform(0.8, 1.3)).clip(0, 1)
         level = random.uniform(10, 60) if random.random() < 0.6 else random.uniform(60, 210)
         colour = (level * random.uniform(0.75, 1) ** np.arange(3)).astype(np.float32)
-        face.rgb[:] += three(shape) * (three(1 + strands * random.uniform(0.05, 0.25)) * colour - face.rgb)
+        hair = three_channels(1 + strands * random.uniform(0.05, 0.25)) * colour
+        face.rgb[:] += three_channels(shape) * (hair - face.rgb)
 
     def _neighbour(self, face: Face, random: np.random.Generator) -> None:
         """Someone else's face in front is no safer to show."""
@@ -172,7 +173,7 @@ class Sampler:
         middle = np.full(2, self.side_px / 2)
         matrix = similarity_matrix(middle, random.normal(0, 0.3), random.uniform(0.8, 1.3), target, flip=False)
         rgb, shape = (cv2.warpAffine(layer, matrix, shape.shape) for layer in (other.rgb, cv2.blur(shape, (3, 3))))
-        face.rgb[:] += three(shape) * (rgb - face.rgb)
+        face.rgb[:] += three_channels(shape) * (rgb - face.rgb)
 
 
 def _one_of(cutouts: list[np.ndarray], random: np.random.Generator) -> np.ndarray:
@@ -186,7 +187,7 @@ def noise(random: np.random.Generator, cells: int, size: tuple[int, ...]) -> np.
     return cv2.resize(_GRAIN[top : top + rows, left : left + cells], size, None, 0, 0, cv2.INTER_CUBIC)
 
 
-def three(plane: np.ndarray) -> np.ndarray:
+def three_channels(plane: np.ndarray) -> np.ndarray:
     """NumPy is several times slower when it broadcasts along a last axis of three."""
     return cv2.merge([plane] * 3)
 

@@ -14,7 +14,7 @@ from pipelines.training.continuing import continue_from
 from pipelines.training.degrade import degrade
 from pipelines.training.glasses_rows import CLEAR_LENSES, DARK_LENSES, LIKE_GLASSES, UNSURE
 from pipelines.training.occluder_glasses import wear
-from pipelines.training.occluder_samples import Face, Sampler, as_bytes, three
+from pipelines.training.occluder_samples import Face, Sampler, as_bytes, three_channels
 from pipelines.training.onnx_export import write_onnx
 from pipelines.training.train_occluders import doubled
 from streamdeid.replacers.packs.compact import raster
@@ -107,7 +107,7 @@ def shade_eyes(face: Face, random: np.random.Generator) -> None:
         left, right = eyes[0][0, 1] + random.uniform(0.02, 0.16, 2)
         loops = [np.array([(0, 0), (1, 0), (1, right), (0, left)])]
     shape = cv2.GaussianBlur(raster.polygons(loops, WINDOW_PX), (0, 0), random.uniform(1, 3.5))
-    face.rgb[:] *= three(1 - shape * random.uniform(0.4, 0.88))
+    face.rgb[:] *= three_channels(1 - shape * random.uniform(0.4, 0.88))
 
 
 def _weights(face: Face, targets: np.ndarray) -> np.ndarray:

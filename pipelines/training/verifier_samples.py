@@ -52,7 +52,7 @@ def _crop(
     back = np.linalg.inv(linear) * VERIFIER_SIDE_PER_BOX
     crop = cut(picture, np.c_[back, centre - back.sum(axis=1) / 2], VERIFIER_PX)
     if size_px >= _SHARP_PX:
-        crop = _spoilt(crop, random)
+        crop = _degraded(crop, random)
     elif random.random() < 0.2:
         crop = degrade(crop, random, softest=1.2)
     if random.random() < 0.1:  # the frame's edge, past which a crop repeats its last pixels
@@ -61,7 +61,7 @@ def _crop(
     return crop, truth
 
 
-def _spoilt(crop: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def _degraded(crop: np.ndarray, random: np.random.Generator) -> np.ndarray:
     middle, face_px = np.full(2, VERIFIER_PX / 2), VERIFIER_PX / VERIFIER_SIDE_PER_BOX
     if random.random() < 0.08:
         occlude(crop, middle, face_px, random)

@@ -36,6 +36,7 @@ SOURCE_SHARES = {
 }
 WANTED_SIZES_PX = {PERSON: (36, 260), HEAD: (8, 64), PLATE: (18, 130), VEHICLE: (90, 400)}
 _PLATE_ASPECTS = (1.4, 2.0, 2.0, 2.4, 3.1, 3.1, 4.7)
+_PLATES_PER_ASPECT = 300
 _LARGEST_ENLARGEMENT = 1.7
 _TILTS = (0.86, 0.11, 0.03)  # the shares of tiles that are upright, slanted and turned any way
 
@@ -93,7 +94,7 @@ class Sampler:
         self._pictures = pictures
         self._cut_outs = _cut_outs(pictures["coco"] + pictures["outlined"] + 2 * pictures["pennfudan"])
         random = np.random.default_rng(0)
-        self._plates = [draw_plate(aspect, random) for aspect in _PLATE_ASPECTS for _ in range(300)]
+        self._plates = [draw_plate(aspect, random) for aspect in _PLATE_ASPECTS for _ in range(_PLATES_PER_ASPECT)]
 
     def mosaic(self, random: np.random.Generator) -> LabelledPicture:
         """Up to four tiles. Their seams cut people as doors and cars do."""
@@ -143,7 +144,8 @@ class Sampler:
         for box in tile.boxes(PLATE):
             if random.random() < 0.25:
                 alike = np.abs(np.log(aspects * (box[3] - box[1]) / (box[2] - box[0])) + random.normal(0, 0.2)).argmin()
-                paste_plate(tile.picture, box, self._plates[300 * alike + random.integers(300)], random)
+                plate = self._plates[_PLATES_PER_ASPECT * alike + random.integers(_PLATES_PER_ASPECT)]
+                paste_plate(tile.picture, box, plate, random)
         for vehicle in tile.boxes(VEHICLE):
             size, plate = vehicle[2:] - vehicle[:2], self._plates[random.integers(len(self._plates))]
             aspect = plate.shape[1] / plate.shape[0]
