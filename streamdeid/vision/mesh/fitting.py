@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import cv2
@@ -73,7 +73,7 @@ class MeshFitter:
     """Always on the CPU: each look depends on the last, and one small crop is done before a GPU has started."""
 
     def __init__(self, folder: Path = WEIGHTS) -> None:
-        self._network = Network((folder / "mesh.onnx").read_bytes(), cuda_index=None)
+        self._network = _shared_network((folder / "mesh.onnx").read_bytes())
 
     def read(self, crops: list[np.ndarray]) -> list[np.ndarray]:
         """MESH_OUTPUTS, with a row for each crop of MESH_PX."""
@@ -121,6 +121,12 @@ class MeshFitter:
             (window, Mesh(transform(points[i], window.to_picture), expression[i], errors[i], face.centre_px))
             for i, window in enumerate(windows)
         ]
+
+
+@lru_cache(maxsize=2)
+def _shared_network(model: bytes) -> Network:
+    """The align stage and the pack each have a fitter."""
+    return Network(model, cuda_index=None)
 
 
 def _guesses(face: Region, previous: Mesh | None, any_roll: bool) -> Iterator[list[Window]]:

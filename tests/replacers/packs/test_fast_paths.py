@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 
+from streamdeid.replacers.packs.compact import raster
 from streamdeid.replacers.packs.compact.layers import load_frozen
 from streamdeid.replacers.packs.compact.light import LIGHT_PX
 from streamdeid.replacers.packs.compact.traits import TraitNetwork
@@ -50,6 +51,15 @@ def test_the_optimisers_skin_agrees_with_the_layered_one(pack, seen, codes):
     smooth = dataclasses.replace(seen.footage_stats, roughness=0.0, grain=0.0)
     plain = skin.fine([dataclasses.replace(one, window=small, footage_stats=smooth) for one in faces], codes).rgb()
     assert (quick - plain).abs().mean() < 0.002 < (quick - plain.flip(0)).abs().mean() / 5
+
+
+def test_a_blend_is_near_the_exact_one_and_leaves_nothing_under_what_is_opaque():
+    random = np.random.default_rng(0)
+    below, above = random.integers(0, 256, (2, 50, 50, 3), np.uint8)
+    opacity = random.uniform(-0.5, 1.5, (50, 50)).clip(0, 1).astype(np.float32)
+    error = np.abs(raster.over(below, above, opacity) - (below + opacity[..., None] * (above - below.astype(int))))
+    assert error.max() < 1.5
+    assert not error[opacity % 1 == 0].any()
 
 
 def test_a_view_never_shows_the_eyes_of_the_view_before(pack, seen, codes):

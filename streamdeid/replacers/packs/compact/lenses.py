@@ -26,4 +26,4 @@ def with_blank_lenses(rgb: np.ndarray, from_window: np.ndarray, seen: CompactObs
     to_rgb = from_window / (MAP_PX, MAP_PX, 1)
     to_rgb[:, 2] += to_rgb[:, :2].sum(axis=1) / 2 - 0.5  # OpenCV counts from a pixel's centre
     fill, wiped = (cv2.warpAffine(x, to_rgb, rgb.shape[1::-1]) for x in (cv2.convertScaleAbs(colour / total), wiped))
-    return cv2.blendLinear(fill, rgb, wiped, 1 - wiped)
+    return raster.over(rgb, fill, wiped)

@@ -49,8 +49,7 @@ def paint(generator: Generator, seen: CompactObservation, codes: np.ndarray) -> 
         # With a rim, since OpenCV takes a slow way for every pixel that touches the border.
         rimmed = cv2.copyMakeBorder(skin, 1, 1, 1, 1, cv2.BORDER_REPLICATE)
         new = _read(rimmed, *(resized(axis * len(skin) + 0.5, size)[inside] for axis in (u, v)))
-        share = resized(share, size)[inside]
-        cv2.blendLinear(new, rgba[inside], share, 1 - share, rgba[inside])
+        rgba[inside] = raster.over(rgba[inside], new, resized(share, size)[inside])
     return canvas.patch(cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB), warp_weight, face, halved=seen.halved)
 
 

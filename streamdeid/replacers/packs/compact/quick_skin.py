@@ -24,6 +24,7 @@ from streamdeid.replacers.packs.compact.skin import (
 )
 
 _CACHED_FACES, _CACHED_LARGE_FACES, _LARGE_FROM_PX = 64, 16, 192  # few large faces fit in a frame
+_CACHED_PORES = 32  # sizes and softnesses
 
 
 class QuickSkin(Skin):
@@ -33,7 +34,7 @@ class QuickSkin(Skin):
         self._texture_by_codes = lru_cache(_CACHED_FACES)(self._texture_from_bytes)
         self._small_by_codes = lru_cache(_CACHED_FACES)(self._sized_from_bytes)
         self._large_by_codes = lru_cache(_CACHED_LARGE_FACES)(self._sized_from_bytes)
-        self._pores_by_size, self._lids_by_size = lru_cache(_CACHED_FACES)(self._new_pores), cache(self._new_lids)
+        self._pores_by_size, self._lids_by_size = lru_cache(_CACHED_PORES)(self._new_pores), cache(self._new_lids)
 
     def arrays(self, seen: CompactObservation, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The face's `Layers`, with colour and detail as logarithms, and the detail as one plane."""

@@ -33,8 +33,10 @@ _LEAST_GRAIN = 0.012  # below this it is the skin's own texture, or rounding
 @lru_cache(maxsize=512)
 def resampler(inputs: int, outputs: int, softness: float, sharpening: float) -> np.ndarray:
     sigma = max(softness, 0.42 / min(inputs, outputs))
-    plain, wider = (raster.gaussian(inputs, outputs, s) for s in (sigma, float(np.hypot(sigma, _SHARPENING_SIGMA))))
-    return plain + sharpening * (plain - wider)
+    plain = raster.gaussian(inputs, outputs, sigma)
+    if not sharpening:
+        return plain
+    return plain + sharpening * (plain - raster.gaussian(inputs, outputs, float(np.hypot(sigma, _SHARPENING_SIGMA))))
 
 
 @lru_cache(maxsize=512)
@@ -185,10 +187,8 @@ class Skin:
         """Luma and tint."""
         luma = self._model.luma(codes, boldness)
         if refined and self._refiner:
-            box = self._round_features
-            luma[..., *box].lerp_(
-                self._refiner(luma, box), self._features[box]
-            )  # on bare skin it would invent wrinkles
+            box = self._round_features  # on bare skin it would invent wrinkles
+            luma[..., *box].lerp_(self._refiner(luma, box), self._features[box])
         return luma, self._warmed(self._model.coarse(codes))[:, 1:]
 
     def _adjustment(self, seen: CompactObservation) -> tuple[float, float, float]:

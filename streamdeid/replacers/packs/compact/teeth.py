@@ -61,7 +61,7 @@ def with_own_teeth(
     drawn = _read(new, *(cv2.resize(axis, (width, tall)) for axis in places))
     alpha = cv2.extractChannel(drawn, 3) * np.float32(1 / 255)
     result, place = rgb.copy(), np.s_[top_px : top_px + tall, left_px : left_px + width]
-    result[place] = cv2.blendLinear(cv2.cvtColor(drawn, cv2.COLOR_RGBA2RGB), rgb[place], alpha, 1 - alpha)
+    result[place] = raster.over(rgb[place], cv2.cvtColor(drawn, cv2.COLOR_RGBA2RGB), alpha)
     return result
 
 

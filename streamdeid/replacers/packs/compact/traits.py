@@ -45,10 +45,8 @@ class TraitNetwork(nn.Module):
         self.age = nn.Linear(160 * 16, 1)
 
     def forward(self, pictures: torch.Tensor) -> Traits:
-        standardised = functional.layer_norm(
-            pictures, pictures.shape[1:], eps=LEAST_VARIANCE
-        )  # `standardise`, in one call
-        return self.read(self.trunk(standardised))
+        # This is `standardise`, in one call.
+        return self.read(self.trunk(functional.layer_norm(pictures, pictures.shape[1:], eps=LEAST_VARIANCE)))
 
     def read(self, trunk_output: torch.Tensor) -> Traits:
         features = trunk_output * 0.25

@@ -111,7 +111,7 @@ class WarmStarter:
             track.latent = self._pack.carry(track.latent, track.observation, current)
             track.observation = current
             track.unchecked_frames += 1
-        if not self._settings.warm_start or not track.latent.isfinite().all():
+        if not self._settings.warm_start or not math.isfinite(track.latent.sum()):
             track.latent, track.identity, track.safe = track.anchor, None, False
         return track
 

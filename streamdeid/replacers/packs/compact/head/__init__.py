@@ -64,7 +64,7 @@ class Heads:
         (left, top), (right, bottom) = (sheet.low_px, sheet.high_px) - seen.surroundings.corner_px
         real = seen.surroundings.rgb[top:bottom, left:right]
         rgb, opacity, own = (sheet.enlarged(layer) for layer in (drawing.rgb, opacity * shows, own * shows))
-        around = Surroundings(cv2.blendLinear(rgb, real, opacity, 1 - opacity), sheet.low_px)
+        around = Surroundings(raster.over(real, rgb, opacity), sheet.low_px)
         maps = cv2.merge([u, v, silhouette, openings])
         with_head = replace(seen, surroundings=around, real=around.cut(seen.window, MAP_PX), maps=maps, matte=drawn)
         return with_head, Patch(int(sheet.low_px[0]), int(sheet.low_px[1]), rgb, opacity, own)

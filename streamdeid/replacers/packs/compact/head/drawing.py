@@ -43,14 +43,14 @@ def draw_head(seen: CompactObservation, scene: Scene, wearer: Wearer, style: Sty
     )
     face = _face(seen, sheet)
     head = np.maximum(face, _channel(skin, 3, _OUTLINE))
-    rgb = _over(_over(room, body, _channel(body, 3, _OUTLINE)), skin, head)
+    rgb = raster.over(raster.over(room, body, _channel(body, 3, _OUTLINE)), skin, head)
     if not style.cut.fall:
         draw_ears(rgb, head, face, skin, seen.mesh.points_px[TEMPLES, :2], scene.pose, sheet)
 
     softness_px = max(0.5 * seen.footage_stats.softness * TEXTURE_SPAN * unit_px, 0.3)
     layers = cv2.GaussianBlur(hair.layers(scene.pose, tilt, sheet), (0, 0), softness_px)
     solid, in_front = np.maximum(head, _channel(body, 3, _WELL_INSIDE)), _channel(layers, 3)
-    cover, shadow = _over(_channel(layers, 2), in_front, solid), _shadow(in_front, unit_px) * solid
+    cover, shadow = cv2.blendLinear(in_front, _channel(layers, 2), solid, 1 - solid), _shadow(in_front, unit_px) * solid
     # The shadow is black and lies under the hair, so the two make one layer.
     clear, under = (1 - cover) * (1 - shadow), np.maximum(_channel(room, 3), head)
     opacity = 1 - clear * (1 - under)
@@ -120,7 +120,3 @@ def _light_colour(skin: np.ndarray) -> np.ndarray:
 
 def _channel(picture: np.ndarray, channel: int, table: np.ndarray = _BYTES) -> np.ndarray:
     return cv2.LUT(cv2.extractChannel(picture, channel), table)
-
-
-def _over(below: np.ndarray, above: np.ndarray, opacity: np.ndarray) -> np.ndarray:
-    return cv2.blendLinear(above, below, opacity, 1 - opacity)
