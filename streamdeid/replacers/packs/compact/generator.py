@@ -50,7 +50,7 @@ class _Sitting(NamedTuple):
     poses: Poses
     skins: CoarseSkins
     mattes: torch.Tensor
-    windows: torch.Tensor  # N x 6 maps: texture coordinates (2), the new skin's share, and what shows round it (3)
+    windows: torch.Tensor  # N x 7: the observations' maps, and the RGB that shows round the new skin
 
 
 class Generator:
@@ -73,18 +73,18 @@ class Generator:
         poses, skins, mattes, windows = self._sitting(tuple(faces), tuple(map(tuple, styles)))
         offsets = self.offsets(poses, codes)
         at = self._template_grid(poses.points + offsets, side_px)
-        coordinates, share, real = sample(windows, at - sample(self.warps(poses, offsets), at)).split([2, 1, 3], dim=1)
+        source = at - sample(self.warps(poses, offsets), at)
+        coordinates, silhouette, mouth, real = sample(windows, source).split([2, 1, 1, 3], dim=1)
         new, matte = sample(torch.cat([self.skin.coarse(skins, codes), mattes], dim=1), coordinates).split(3, dim=1)
-        return real.addcmul(new - real, share * matte)
+        return real.addcmul(new - real, silhouette * matte * (1 - mouth), value=self.new_share)
 
     def _new_sitting(self, faces: Faces, styles: Sequence[Sequence[float]]) -> _Sitting:
         eyes, teeth = np.split(np.array(styles), [EYE_STYLE_SIZE], axis=1)
-        windows = np.empty((len(faces), 6, MAP_PX, MAP_PX), np.float32)
+        windows = np.empty((len(faces), 7, MAP_PX, MAP_PX), np.float32)
         for window, seen, its_teeth in zip(windows, faces, teeth, strict=True):
-            window[0], window[1], silhouette, mouth = cv2.split(seen.maps)
-            window[2] = silhouette * (1 - mouth) * self.new_share
-            window[3:] = cv2.split(self._retouched(seen.real, np.eye(2, 3) * MAP_PX, seen, its_teeth))
-            window[3:] /= 255
+            window[:4] = cv2.split(seen.maps)
+            window[4:] = cv2.split(self._retouched(seen.real, np.eye(2, 3) * MAP_PX, seen, its_teeth))
+            window[4:] /= 255
         skins, mattes = self.skin.coarse_skins(faces, eyes), self._stacked(faces, "matte")[:, None]
         return _Sitting(self.poses(faces), skins, mattes, self._tensor(windows))
 
