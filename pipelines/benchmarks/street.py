@@ -1,6 +1,6 @@
 """How well people, heads and plates are covered in the street clips.
 
-python -m pipelines.benchmarks.street
+python -m pipelines.benchmarks.street [--quick]
 """
 
 import argparse
@@ -12,6 +12,7 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import av
 import numpy as np
@@ -41,6 +42,14 @@ def people_cover(clip: str, hide: str, scratch: Path) -> Figures:
     labels = json.loads(source.with_suffix(".json").read_text())["frames"]
     switches = {"identity_switches": identity_switches(labels, TrackFile.read(tracks))} if tracks else {}
     return _scored("people", source, output) | switches
+
+
+def quick_heads_cover(clip: str, scratch: Path) -> Figures:
+    """With a camera's preset. The clips are too small for its quick search, which is therefore forced."""
+    source, output = STREET / f"{clip}.mp4", scratch / "out.mp4"
+    with mock.patch("streamdeid.vision.people.search.QUICK_FROM_PX", 0):
+        anonymise(source, output, Settings.load("live", **SOLID, overwrite=True))
+    return _scored("people", source, output)
 
 
 def stills_cover(clip: str, scratch: Path, every_frames: int = 10) -> Figures:
@@ -91,9 +100,16 @@ def _write_lossless(path: Path, pictures: list[np.ndarray]) -> None:
 
 
 def main() -> None:
-    argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter).parse_args()
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--quick", action="store_true", help="only compare a camera's quick search with a file's")
+    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
+        if arguments.quick:
+            for clip in LABELLED:
+                print(clip, "file", people_cover(clip, "heads", scratch), flush=True)
+                print(clip, "quick", quick_heads_cover(clip, scratch), flush=True)
+            return
         for clip, hide in itertools.product(LABELLED, ("heads", "people", "motion")):
             print(clip, hide, people_cover(clip, hide, scratch), flush=True)
         for clip in LABELLED:
