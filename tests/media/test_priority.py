@@ -1,5 +1,6 @@
 import os
 import sys
+from contextlib import suppress
 
 import numpy as np
 import psutil
@@ -16,7 +17,9 @@ def test_av1_leaves_no_thread_with_real_time_priority(tmp_path, monkeypatch):
 
     def watched(*arguments):
         stream = open_video(*arguments)
-        policies.update(os.sched_getscheduler(thread.id) for thread in psutil.Process().threads())
+        for thread in psutil.Process().threads():
+            with suppress(ProcessLookupError):  # it has just ended
+                policies.add(os.sched_getscheduler(thread.id))
         return stream
 
     monkeypatch.setattr(VideoSink, "_open_video", watched)
