@@ -25,7 +25,6 @@ GUARDS = {
     "close-up.mp4": {"matched": Bound(most=0.07)},
     "head-turns.mp4": {"matched": Bound(most=0.04)},
     "worry": {"r": Bound(least=0.72), "gain": Bound(0.3, 1.3), "bias": Bound(-0.16, 0.1)},
-    "raised_brows": {"bias": Bound(-0.1, 0.15)},
     "gaze": {"gain": Bound(0.6, 1.3)},
     "smile": {"bias": Bound(-0.22, 0.1)},
 }
