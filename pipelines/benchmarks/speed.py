@@ -53,7 +53,6 @@ class Benchmark:
         self._options, self._scratch = options, scratch
         self._frames = max(1, round(options.seconds * FRAME_RATE))
         self._tenth = "--end", str(self._frames / FRAME_RATE / 10)
-        self._peaks: dict[str, float] = {}
 
     def figures(self, case: str) -> Figures:
         others = {
@@ -66,7 +65,6 @@ class Benchmark:
 
     def _speed(self, case: str) -> Figures:
         cost, report = self._streamdeid(case)
-        self._peaks[case] = cost.peak_megabytes
         ours = _rates(cost, self._frames) | {
             "peak_megabytes": cost.peak_megabytes,
             "detector": report["detector"],
@@ -132,8 +130,8 @@ class Benchmark:
         return {"first_frame_over_import_torch": min(job) / min(torch), "seconds": seconds}
 
     def _memory(self) -> Figures:
-        whole = self._peaks.get(LARGE) or self._streamdeid(LARGE)[0].peak_megabytes
-        tenth = self._streamdeid(LARGE, *self._tenth)[0].peak_megabytes
+        """Of one worker, which starts no second process."""
+        whole, tenth = (self._streamdeid(LARGE, "--jobs", "1", *end)[0].peak_megabytes for end in ((), self._tenth))
         return {"peak_megabytes": whole, "over_peak_on_a_tenth_of_the_clip": whole / tenth}
 
     def _warm_start(self) -> Figures:

@@ -6,7 +6,9 @@ import re
 import subprocess
 import sys
 import tempfile
+import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -15,6 +17,7 @@ from typing import Any
 import av
 import cv2
 import numpy as np
+import psutil
 
 QUALITY_FRAMES, BLOCK_PX = 24, 40
 _X264_SETTINGS = ("crf", "me", "subme", "analyse", "ref", "bframes", "threads")
@@ -32,12 +35,22 @@ def measure(*command: str | Path, cores: int | None = None) -> Cost:
     pin = partial(os.sched_setaffinity, 0, sorted(os.sched_getaffinity(0))[:cores]) if cores else None
     began = time.perf_counter()
     with tempfile.TemporaryFile() as log, subprocess.Popen(command, stdout=log, stderr=log, preexec_fn=pin) as process:
+        ended, sums = threading.Event(), [0]
+        threading.Thread(target=_watch_memory, args=(psutil.Process(process.pid), ended, sums), daemon=True).start()
         _, status, usage = os.wait4(process.pid, 0)
+        ended.set()
         if status:
             log.seek(0)
             raise SystemExit(f"{command[0]} failed: {log.read().decode()[-500:]}")
-    megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-    return Cost(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, megabytes)
+    largest_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return Cost(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, max(largest_bytes, *sums) / 1e6)
+
+
+def _watch_memory(process: psutil.Process, ended: threading.Event, sums: list[int]) -> None:
+    """The system's own peak is that of the largest process. A child adds what it does not share with others."""
+    while not ended.wait(0.5):
+        with suppress(psutil.Error):
+            sums.append(process.memory_info().rss + sum(child.memory_full_info().uss for child in process.children()))
 
 
 def describe_output(original: Path, output: Path) -> dict[str, Any]:

@@ -12,6 +12,7 @@ Result = TypeVar("Result")
 class Stage(ABC, Generic[Record, Result]):
     name: str
     takes_turns = False  # it makes so many short calls that more such stages than cores would only slow each other
+    has_own_process = False  # which takes a core from those
 
     @abstractmethod
     def __call__(self, records: Iterable[Record]) -> Iterator[Result]:

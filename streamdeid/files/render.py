@@ -35,7 +35,7 @@ def render_file(
     with open_input(task.input, settings) as source:
         make_folder(task.output.parent)
         with claimed(task.output, overwrite=settings.overwrite), open_output(task.output, source, settings) as sink:
-            chain = make_chain(Video(settings, result.tally, task.name))
+            chain = make_chain(Video(settings, result.tally, task.name, expected_frames=source.expected_frames or 0))
             if settings.fps and isinstance(source, VideoSource):
                 chain = replace(chain, prepare=[Thin(settings.fps, source.frame_rate), *chain.prepare])
             began = time.perf_counter()

@@ -30,6 +30,7 @@ from streamdeid.files.two_passes import KeptRegions, TwoPasses
 from streamdeid.media.frame_index import CannotSplitError
 from streamdeid.pipeline.chain import Chain
 from streamdeid.pipeline.cores import cores_shared_between_stages
+from streamdeid.pipeline.find_apart import finding_apart
 from streamdeid.pipeline.models import Models
 from streamdeid.replacers.replacer import Video
 from streamdeid.settings import Settings
@@ -46,8 +47,14 @@ log = logging.getLogger(__name__)
 
 class Worker:
     def __init__(
-        self, settings: Settings, progress: bool = False, before_torch: Callable[[], None] | None = None
+        self,
+        settings: Settings,
+        progress: bool = False,
+        before_torch: Callable[[], None] | None = None,
+        *,
+        has_every_core: bool = False,
     ) -> None:
+        self._has_every_core = has_every_core
         self._settings, self._progress, self._before_torch = settings, progress, before_torch
 
     @cached_property
@@ -126,7 +133,10 @@ class Worker:
         hashes = [sha256_of(path) if order.staging or needs_tracks else "" for path in inputs]
 
         def make_chain(video: Video) -> Chain[SafeFrame]:
-            return noting.added_to(self._models.chain(video)) if noting else self._models.chain(video)
+            chain = self._models.chain(video)
+            if self._has_every_core:
+                chain = finding_apart(chain, self._models.search(video), video.expected_frames)
+            return noting.added_to(chain) if noting else chain
 
         made: _Made
         if needs_tracks:
@@ -173,7 +183,7 @@ class Worker:
 @contextmanager
 def in_this_process(settings: Settings, progress: bool) -> Iterator[Worker]:
     with cores_shared_between_stages(uses_torch=False) as include_torch:
-        yield Worker(settings, progress, include_torch)
+        yield Worker(settings, progress, include_torch, has_every_core=settings.jobs != 1)
 
 
 def _save_tracks(tracks: TrackFile, path: Path, *, edited: bool) -> list[str]:

@@ -1,13 +1,12 @@
 """The child process that talks to an RTSP server. It gets the address over a socket, and never sees a real face."""
 
-import pickle
 import signal
-import socket
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 import av
 
+from streamdeid.core.child import link_to_parent
 from streamdeid.live.chunks import MUXER_OPTIONS, Chunk, Muxer
 from streamdeid.live.status import reason_for
 
@@ -49,16 +48,16 @@ class _Session:
 
 
 def main() -> None:
-    parent, session = socket.socket(fileno=0), _Session()
+    session = _Session()
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
-    with parent.makefile("rb") as requests, suppress(EOFError):
+    with link_to_parent() as parent:
         while True:
-            request = pickle.load(requests)
+            request = parent.receive()
             # The alarm ends this process wherever it hangs, even if the parent has been killed meanwhile.
             signal.setitimer(signal.ITIMER_REAL, request.seconds)
             problem = session.handle(request)
             signal.setitimer(signal.ITIMER_REAL, 0)
-            parent.sendall(pickle.dumps(problem))
+            parent.send(problem)
     signal.alarm(1)
 
 

@@ -52,8 +52,7 @@ class Models:
         }
 
     def hashes(self) -> dict[str, str]:
-        files = {role: model.files for role, model in self.tools.loaded.items()} | {"pack": self.replacer.files}
-        return {f"{role}/{name}": sha256 for role, named in files.items() for name, sha256 in named.items()}
+        return self.tools.hashes() | {f"pack/{name}": sha256 for name, sha256 in self.replacer.files.items()}
 
     def search(self, video: Video) -> Search:
         return Search(self.tools, video.settings, video.tally.warn, is_live=video.is_live)

@@ -19,10 +19,12 @@ _ALLOCATOR = {
 }
 _CORE_SECONDS_BETWEEN_TRIMS = 5.0
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000  # at Python's 700, importing torch spends 0.4 s looking for garbage
+_tuned = threading.Event()
 
 
 def tune_process() -> None:
     """Call before NumPy is imported. Workers inherit the environment, and what the user has set there wins."""
+    _tuned.set()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the matrices are small, and its idle threads spin
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER:
@@ -36,6 +38,11 @@ def tune_process() -> None:
                 os.environ[name] = str(value)
                 libc.mallopt(number, value)
         threading.Thread(target=_give_back_gaps, args=(libc,), name="trim", daemon=True).start()
+
+
+def is_ours_alone() -> bool:
+    """In a caller's program, `sys.executable` may not be Python, and a child would lack what the caller changed."""
+    return _tuned.is_set()
 
 
 def _give_back_gaps(libc: ctypes.CDLL) -> None:

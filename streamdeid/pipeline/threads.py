@@ -92,6 +92,12 @@ def _in_turns(stage: Stage[Any, Any], inlet: Iterable[Any], turns: threading.Sem
         yield result
 
 
+def stage_failure(name: str, error: Exception) -> StreamdeidError:
+    if isinstance(error, StreamdeidError):
+        return error
+    return StreamdeidError(f"the {name} stage failed: {type(error).__name__}: {error}")
+
+
 def run_in_threads(
     stages: Sequence[Stage[Any, Any]], inlets: dict[str, Sized] | None = None, queue_records: int = QUEUE_RECORDS
 ) -> dict[str, StageTimes]:
@@ -103,7 +109,8 @@ def run_in_threads(
     times = [StageTimes() for _ in stages]
     queues = [_Queue(*pair, queue_records) for pair in itertools.pairwise(times)]
     failures: list[tuple[str, BaseException]] = []
-    ended, turns = threading.Semaphore(0), threading.Semaphore(cv2.getNumberOfCPUs())
+    cores = max(1, cv2.getNumberOfCPUs() - sum(stage.has_own_process for stage in stages))
+    ended, turns = threading.Semaphore(0), threading.Semaphore(cores)
     if inlets is not None:
         inlets.update({stage.name: queue for stage, queue in zip(stages[1:], queues, strict=True)})
 
@@ -147,5 +154,5 @@ def run_in_threads(
     for name, error in failures[:1]:
         if isinstance(error, StreamdeidError) or not isinstance(error, Exception):
             raise error
-        raise StreamdeidError(f"the {name} stage failed: {type(error).__name__}: {error}") from error
+        raise stage_failure(name, error) from error
     return {stage.name: spent for stage, spent in zip(stages, times, strict=True)}

@@ -20,6 +20,7 @@ class Video:
     tally: Tally = field(default_factory=Tally)
     name: str = ""  # keeps the files of a seeded run from sharing their strangers
     is_live: bool = False  # no stage after detection may hold a frame back
+    expected_frames: int = 0  # by what a file states of itself
 
 
 class Replacer:

@@ -27,3 +27,6 @@ class Toolbox:
         if role not in self.loaded:
             self.loaded[role] = open_model()
         return cast(Loaded, self.loaded[role])
+
+    def hashes(self) -> dict[str, str]:
+        return {f"{role}/{name}": sha256 for role, model in self.loaded.items() for name, sha256 in model.files.items()}
