@@ -7,6 +7,7 @@ from streamdeid.core.choices import TARGETS
 from streamdeid.core.records import TrackedFrame, TrackedRegion
 from streamdeid.core.regions import FACES, Region
 from streamdeid.core.stage import Stage, with_look_ahead
+from streamdeid.errors import StreamdeidError
 from streamdeid.media import Frame
 from streamdeid.pipeline.persons import Persons
 from streamdeid.settings import Settings
@@ -14,6 +15,7 @@ from streamdeid.vision.batch import Batch, batch_size
 from streamdeid.vision.cuts import CutFinder
 from streamdeid.vision.finder import Picture, Search
 from streamdeid.vision.shake import Shifts
+from streamdeid.vision.toolbox import Toolbox
 
 Found = dict[str, dict[int, Region]]  # by kind, and by the number that the kind's own tracker gave
 
@@ -81,6 +83,19 @@ class DetectAndTrack(Stage[Frame, TrackedFrame]):
     def _picture_of(self, frame: Frame) -> Picture:
         is_cut = self._cuts.is_cut(rgb := frame.rgb())
         return Picture(rgb, frame.index, frame.time_seconds, is_cut, self._shifts.of(rgb, is_cut))
+
+
+def load_detectors(tools: Toolbox) -> None:
+    faults = []
+    for kind in followed_kinds(tools.settings):
+        try:
+            TARGETS[kind].load(tools)
+        except StreamdeidError as error:
+            if not tools.settings.permissive_only:
+                raise
+            faults.append(str(error))  # so that every kind without a model is named at once
+    if faults:
+        raise StreamdeidError(". ".join(dict.fromkeys(faults)))
 
 
 def hidden_kinds(settings: Settings) -> list[str]:

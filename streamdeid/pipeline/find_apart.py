@@ -79,7 +79,7 @@ class FindApart(Stage[Frame, TrackedFrame]):
         try:
             self._child = Child("streamdeid.pipeline.find_process")
             self._child.send(self._search.settings)
-            if self._child.receive().items() <= self._search.tools.hashes().items():
+            if self._child.receive() == self._search.tools.hashes():
                 return self._child
         except GONE:
             log.debug("the detector's process did not start", exc_info=True)

@@ -6,7 +6,7 @@ from streamdeid.core.child import Link, link_to_parent
 from streamdeid.core.tally import Tally
 from streamdeid.media import Frame
 from streamdeid.pipeline.cores import cores_shared_between_stages
-from streamdeid.pipeline.find import DetectAndTrack
+from streamdeid.pipeline.find import DetectAndTrack, load_detectors
 from streamdeid.pipeline.find_apart import NEXT_FRAME, Answer
 from streamdeid.pipeline.process import tune_process
 from streamdeid.pipeline.threads import stage_failure
@@ -16,7 +16,8 @@ from streamdeid.vision.toolbox import Toolbox
 
 def _serve(parent: Link) -> None:
     settings, tally = parent.receive().model_copy(update={"offline": True}), Tally()  # the parent has downloaded all
-    find = DetectAndTrack(Search(tools := Toolbox(settings), settings, tally.warn))
+    load_detectors(tools := Toolbox(settings))
+    find = DetectAndTrack(Search(tools, settings, tally.warn))
     parent.send(tools.hashes())
     try:
         for found in find(_frames_from(parent)):

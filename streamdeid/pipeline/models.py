@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from streamdeid.core.choices import MODES, TARGETS
+from streamdeid.core.choices import MODES
 from streamdeid.core.records import SafeFrame
 from streamdeid.core.terms import Terms
-from streamdeid.errors import StreamdeidError
 from streamdeid.pipeline.blend import Blend
 from streamdeid.pipeline.chain import Chain
-from streamdeid.pipeline.find import DetectAndTrack, followed_kinds
+from streamdeid.pipeline.find import DetectAndTrack, load_detectors
 from streamdeid.replacers.replacer import Video
 from streamdeid.settings import Settings
 from streamdeid.targets.faces import face_detector
@@ -25,16 +24,7 @@ class Models:
         self.tools = Toolbox(settings, cuda_index(settings.device))
         self.replacer = open_replacer(settings)
         self.replacer.load(before_torch or (lambda: None), on_demand=before_torch is not None)
-        faults = []
-        for kind in followed_kinds(settings):
-            try:
-                TARGETS[kind].load(self.tools)
-            except StreamdeidError as error:
-                if not settings.permissive_only:
-                    raise
-                faults.append(str(error))  # so that every kind without a model is named at once
-        if faults:
-            raise StreamdeidError(". ".join(dict.fromkeys(faults)))
+        load_detectors(self.tools)
         self.detector = face_detector(self.tools)
 
     def describe(self) -> dict[str, Any]:

@@ -10,12 +10,14 @@ import psutil
 import pytest
 
 from streamdeid import Settings, StreamdeidError, anonymise
+from streamdeid.core.choices import TARGETS
 from streamdeid.pipeline import find_apart
 from streamdeid.pipeline.find import DetectAndTrack
 from streamdeid.vision.motion.search import CAMERA_MOVES
 from streamdeid.vision.toolbox import Toolbox
 from tests import faces
 from tests.media.awkward import write_video
+from tests.media.viewing import watch
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32" or cv2.getNumberOfCPUs() < 2, reason="it needs a second core")
 
@@ -32,10 +34,11 @@ def children(monkeypatch, models_loaded_once):
 
 
 def run(clip, name, **settings):
-    output = clip.with_name(f"{name}.mp4")
-    report = anonymise(clip, output, Settings(detector="embedded", seed=0, **settings))
+    """In a lossless codec, since x264 does not always give the same bytes twice."""
+    output = clip.with_name(f"{name}.mkv")
+    report = anonymise(clip, output, Settings(detector="embedded", seed=0, codec="ffv1", **settings))
     assert report["faces_replaced"] + report["faces_masked"] >= report["frames"]
-    return output.read_bytes(), report["files"][0]["warnings"]
+    return np.array(watch(output).pictures).tobytes(), report["files"][0]["warnings"]
 
 
 def change_fourth_frame(monkeypatch, change):
@@ -45,15 +48,12 @@ def change_fourth_frame(monkeypatch, change):
     )
 
 
-@pytest.mark.parametrize("look_ahead_frames", [0, 4, 60])
-def test_the_output_and_the_warnings_are_the_same(children, monkeypatch, tmp_path, look_ahead_frames):
-    panning = [np.roll(faces.scene()[0], 3 * shift, axis=1) for shift in range(10)]
-    clip, settings = (
-        write_video(tmp_path / "in.mp4", panning),
-        {"look_ahead_frames": look_ahead_frames, "hide": "people"},
-    )
+@pytest.mark.parametrize(("hide", "ahead"), [*zip(TARGETS.names, itertools.cycle([0, 4, 60]))])
+def test_the_output_and_the_warnings_are_the_same(children, monkeypatch, tmp_path, hide, ahead):
+    clip = write_video(tmp_path / "in.mp4", [np.roll(faces.scene()[0], 3 * shift, axis=1) for shift in range(8)])
+    settings = {"look_ahead_frames": ahead, "hide": hide}
     here = run(clip, "here", jobs=1, **settings)
-    assert not children and CAMERA_MOVES in here[1]
+    assert not children and (CAMERA_MOVES in here[1]) == (hide in ("heads", "motion", "people"))
     monkeypatch.delattr(DetectAndTrack, "_look")  # so that this process cannot do it
     assert run(clip, "apart", **settings) == here
 
