@@ -79,6 +79,13 @@ def extra_pictures(kind: str) -> list[Path]:
     return sorted(path for path in (WORK / "extra" / kind).rglob("*") if path.is_file())
 
 
+def extra_faces(trained_count: int = 36_000) -> tuple[list[Path], list[Path]]:
+    """Those that are trained on, and the rest."""
+    extra = extra_pictures("faces")
+    shuffled = [extra[i] for i in np.random.default_rng(0).permutation(len(extra))]
+    return shuffled[:trained_count], shuffled[trained_count:]
+
+
 def save(path: Path, content: np.ndarray | dict[str, np.ndarray]) -> None:
     """Whole or not at all, so that a file's presence means its job is done."""
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from functools import cache
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -16,7 +15,6 @@ STORED_PX = 80
 MARGIN = 0.06  # kept round the template, so that training can shift and turn it
 WITH_MARGIN = np.array([[1 + 2 * MARGIN, 0, -MARGIN], [0, 1 + 2 * MARGIN, -MARGIN], [0, 0, 1]])
 SHARD = 2000
-EXTRA_FACES = 36_000
 HINT_LAYERS, HINT_CELLS = ("_plus9", "_plus11"), 8
 
 
@@ -75,15 +73,9 @@ def _located(pictures: Iterable[np.ndarray]) -> Iterable[tuple[np.ndarray, np.nd
             yield picture, row[4:14].reshape(5, 2) / scale
 
 
-def shuffled_extra() -> list[Path]:
-    """The first EXTRA_FACES are trained on."""
-    extra = data.extra_pictures("faces")
-    return [extra[i] for i in np.random.default_rng(0).permutation(len(extra))]
-
-
 def main() -> None:
     cv2.setNumThreads(1)
-    faces, points, extra = data.faces(), indexed_points(), shuffled_extra()[:EXTRA_FACES]
+    faces, points, extra = data.faces(), indexed_points(), data.extra_faces()[0]
     for first in range(0, len(faces), SHARD):
         rows = slice(first, first + SHARD)
         label_shard(f"faces-{first:06}", zip(faces[rows], points[rows], strict=True))

@@ -16,7 +16,7 @@ import numpy as np
 import torch
 
 from pipelines.benchmarks.strangers.judges import Judges, Verdict, smile_scores
-from pipelines.training import data, label_identities
+from pipelines.training import data
 from streamdeid import Settings
 from streamdeid.media import array_frame
 from streamdeid.pipeline.models import Models
@@ -36,7 +36,7 @@ def photos(kind: str, people: int) -> list[np.ndarray]:
     if kind == "portraits":
         pairs = [[PORTRAITS / mood / f"{row['face_id']}.jpg" for mood in ("neutral", "smiling")] for row in stated()]
     else:
-        unseen = sorted(label_identities.shuffled_extra()[label_identities.EXTRA_FACES :], reverse=True)
+        unseen = sorted(data.extra_faces()[1], reverse=True)
         by_person = [list(files) for _, files in itertools.groupby(unseen, lambda file: file.name.split("_")[0])]
         pairs = [files[:2] for files in by_person if len(files) > 1]
     pictures = [data.decode(file.read_bytes()) for pair in pairs[:people] for file in pair]
