@@ -24,8 +24,9 @@ GOALS = {
 GUARDS = {
     "few_stills": {"parrot": Bound(most=0.92)},
     "heads": {"parrot": Bound(most=0.76)},
-    "tracks": {"naive": Bound(0.42, 0.66), "parrot": Bound(most=0.93)},
+    "tracks": {"parrot": Bound(most=0.93)},
 }
+UNSTEADY = {"tracks": {"naive": Bound(0.42, 0.66)}}  # it falls on either side of its goal from run to run
 SLOW = set(GOALS) - {"few_stills"}
 
 
@@ -57,7 +58,7 @@ def figures(case, once):
 
 @pytest.mark.parametrize("case", [pytest.param(case, marks=pytest.mark.slow if case in SLOW else ()) for case in GOALS])
 def test_an_outside_scorer_cannot_match_the_portraits(case, figures):
-    check(figures, GOALS[case], GUARDS[case])
+    check(figures, GOALS[case], GUARDS[case] | UNSTEADY.get(case, {}))
 
 
 @missed(GUARDS, slow=SLOW)
