@@ -6,7 +6,6 @@ Each figure is for a whole process, start-up included. Run it on an idle machine
 """
 
 import argparse
-import compileall
 import json
 import multiprocessing
 import subprocess
@@ -19,8 +18,8 @@ from typing import Any
 
 from pipelines.benchmarks import speed_clips
 from pipelines.benchmarks.speed_clips import CLIPS, FRAME_RATE
-from pipelines.benchmarks.speed_measures import Cost, describe_output, measure
-from pipelines.training.data import SHARED, WEIGHTS, WORK
+from pipelines.benchmarks.speed_measures import Cost, compile_package, describe_output, measure
+from pipelines.training.data import SHARED, WORK
 
 DEFACE_PACKAGES = ["deface==1.5.0", "onnx", "onnxruntime"]  # without the last two it takes a slower back end
 DEFACE_START_UP_FRAMES = 4
@@ -186,7 +185,7 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := set(options.cases) - set(CASES):
         parser.error(f"no such case: {', '.join(sorted(unknown))}; choose from {', '.join(CASES)}")
-    compileall.compile_dir(WEIGHTS.parent, quiet=1)  # as an installation does, and as torch and deface are
+    compile_package()
     with tempfile.TemporaryDirectory() as scratch:
         benchmark = Benchmark(options, Path(scratch))
         for case in options.cases or CASES:

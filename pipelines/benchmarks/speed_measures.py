@@ -1,5 +1,6 @@
 """What the benchmark measures of a process and of the video that it wrote."""
 
+import compileall
 import itertools
 import os
 import re
@@ -19,6 +20,8 @@ import cv2
 import numpy as np
 import psutil
 
+from pipelines.training.data import WEIGHTS
+
 QUALITY_FRAMES, BLOCK_PX = 24, 40
 _X264_SETTINGS = ("crf", "me", "subme", "analyse", "ref", "bframes", "threads")
 
@@ -28,6 +31,11 @@ class Cost:
     seconds: float
     core_seconds: float
     peak_megabytes: float
+
+
+def compile_package() -> None:
+    """As an installation does, and as torch and deface are."""
+    compileall.compile_dir(WEIGHTS.parent, quiet=1)
 
 
 def measure(*command: str | Path, cores: int | None = None) -> Cost:

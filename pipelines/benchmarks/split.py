@@ -7,7 +7,6 @@ and one stranger may take four times the optimiser steps of another. Run it on a
 """
 
 import argparse
-import compileall
 import json
 import sys
 import tempfile
@@ -15,8 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from pipelines.benchmarks.speed_clips import CLIPS, FRAME_RATE, clip
-from pipelines.benchmarks.speed_measures import measure
-from pipelines.training.data import WEIGHTS, WORK
+from pipelines.benchmarks.speed_measures import compile_package, measure
+from pipelines.training.data import WORK
 
 _FROM_REPORT = ("parts", "frames", "tracks", "faces_replaced", "faces_masked", "optimiser_steps")
 
@@ -42,7 +41,7 @@ def main() -> None:
     parser.add_argument("--clips", type=Path, default=WORK / "benchmark", help="where the built clips are kept")
     options, flags = parser.parse_known_args()
     source = clip(options.case, round(options.seconds * FRAME_RATE), options.clips)
-    compileall.compile_dir(WEIGHTS.parent, quiet=1)  # as an installation does
+    compile_package()
     pairs = [[figures_of_run(source, flags, cores, seed) for cores in (1, 2)] for seed in range(options.seeds)]
     whole, split = (
         {key: round(sum(run[key] for run in runs), 2) for key in runs[0]} for runs in zip(*pairs, strict=True)

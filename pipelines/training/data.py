@@ -15,6 +15,7 @@ import numpy as np
 CHECKOUT = Path(__file__).resolve().parents[2]
 SHARED = Path(os.environ.get("STREAMDEID_SHARED", CHECKOUT.parent / "shared"))
 WORK = Path(os.environ.get("STREAMDEID_WORK", CHECKOUT / "work"))
+TRAINED_EXTRA_FACES = 36_000
 WEIGHTS = CHECKOUT / "streamdeid" / "weights"
 HELD_OUT_FACES = 1000  # the first rows of the face index are never trained on
 
@@ -79,11 +80,11 @@ def extra_pictures(kind: str) -> list[Path]:
     return sorted(path for path in (WORK / "extra" / kind).rglob("*") if path.is_file())
 
 
-def extra_faces(trained_count: int = 36_000) -> tuple[list[Path], list[Path]]:
+def extra_faces() -> tuple[list[Path], list[Path]]:
     """Those that are trained on, and the rest."""
     extra = extra_pictures("faces")
     shuffled = [extra[i] for i in np.random.default_rng(0).permutation(len(extra))]
-    return shuffled[:trained_count], shuffled[trained_count:]
+    return shuffled[:TRAINED_EXTRA_FACES], shuffled[TRAINED_EXTRA_FACES:]
 
 
 def save(path: Path, content: np.ndarray | dict[str, np.ndarray]) -> None:

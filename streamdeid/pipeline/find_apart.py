@@ -88,7 +88,7 @@ class FindApart(Stage[Frame, TrackedFrame]):
         return None
 
     def _found_by(self, child: Child, sender: Executor, frames: Iterator[Frame]) -> Iterator[TrackedFrame]:
-        """This thread only receives, or both sides could wait on a full socket. It learns of a failed send that way."""
+        """Another thread sends, or both processes could be writing to a full socket at once."""
         waiting: deque[Frame] = deque()
         upcoming = next(frames, None)
         while waiting or upcoming:

@@ -92,10 +92,12 @@ def _in_turns(stage: Stage[Any, Any], inlet: Iterable[Any], turns: threading.Sem
         yield result
 
 
-def stage_failure(name: str, error: Exception) -> StreamdeidError:
-    if isinstance(error, StreamdeidError):
+def stage_failure(name: str, error: BaseException) -> BaseException:
+    if isinstance(error, StreamdeidError) or not isinstance(error, Exception):
         return error
-    return StreamdeidError(f"the {name} stage failed: {type(error).__name__}: {error}")
+    failure = StreamdeidError(f"the {name} stage failed: {type(error).__name__}: {error}")
+    failure.__cause__ = error
+    return failure
 
 
 def run_in_threads(
@@ -151,8 +153,6 @@ def run_in_threads(
         for thread in threads:
             if thread.is_alive():
                 thread.join()
-    for name, error in failures[:1]:
-        if isinstance(error, StreamdeidError) or not isinstance(error, Exception):
-            raise error
-        raise stage_failure(name, error) from error
+    if failures:
+        raise stage_failure(*failures[0])
     return {stage.name: spent for stage, spent in zip(stages, times, strict=True)}
